@@ -1,0 +1,71 @@
+"""Embeddings and matrix products at each precision. No row's result depends on another row."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abreast_models.export.graph import FLOAT, Graph, Value
+
+Matrix = NDArray[np.float32]
+
+# Without VNNI, x86 adds pairs of byte products in 16 bits, which 8-bit weights would overflow.
+_WEIGHT_LIMIT = 63
+_SMALLEST_SCALE = 1e-20
+
+
+class Float32Dense:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def embed(self, pieces: Value, table: Matrix) -> Value:
+        return self.graph.op("Gather", table, pieces)
+
+    def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
+        """`rows @ matrix.T` for each matrix."""
+        return [self.graph.op("MatMul", rows, matrix.T) for matrix in matrices]
+
+    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
+        (hidden,) = self.project(rows, up)
+        return self.project(self.graph.op("Relu", hidden), down)[0]
+
+
+class Int8Dense:
+    """Weights are scaled per output and activations per row.
+
+    The runtime's own dynamic quantization takes one scale for the whole batch, which would let
+    one stream change another's translation.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    def embed(self, pieces: Value, table: Matrix) -> Value:
+        return self.graph.op("Cast", self.graph.op("Gather", table.astype(np.float16), pieces), to=FLOAT)
+
+    def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
+        quantized, scales = self._quantize(rows, signed=True)
+        return [self.graph.op("Mul", self._multiply(quantized, each, signed=True), scales) for each in matrices]
+
+    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
+        # Unsigned quantization clips at zero, so it is the ReLU. Row scales pass through a ReLU,
+        # so both are applied at the end, to the narrow output.
+        quantized, scales = self._quantize(rows, signed=True)
+        hidden, hidden_scales = self._quantize(self._multiply(quantized, up, signed=True), signed=False)
+        output = self._multiply(hidden, down, signed=False)
+        return self.graph.op("Mul", output, self.graph.op("Mul", scales, hidden_scales))
+
+    def _quantize(self, rows: Value, signed: bool) -> tuple[Value, Value]:
+        op = self.graph.op
+        largest = op("ReduceMax", op("Abs", rows) if signed else rows, [1])
+        scales = op("Max", largest, _SMALLEST_SCALE)
+        return op("QuantizeLinear", op("Div", rows, scales), *_byte_grid(signed)), scales
+
+    def _multiply(self, quantized: Value, matrix: Matrix, signed: bool) -> Value:
+        scales = np.maximum(np.abs(matrix).max(axis=1), _SMALLEST_SCALE) / _WEIGHT_LIMIT
+        weights = np.rint(matrix / scales[:, None]).astype(np.int8)
+        step, zero = _byte_grid(signed)
+        return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
+
+
+def _byte_grid(signed: bool) -> tuple[float, np.uint8]:
+    """The step and zero point that spread [-1, 1], or [0, 1], over a byte."""
+    return (1 / 127, np.uint8(128)) if signed else (1 / 255, np.uint8(0))

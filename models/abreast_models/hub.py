@@ -1,0 +1,49 @@
+"""Downloads from the Hugging Face hub, whose client shows progress and survives interruption."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from abreast_models import t5
+from abreast_models.errors import ModelError
+
+PINNED_REVISIONS = {
+    "google-t5/t5-small": "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
+    "google-t5/t5-base": "a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1",
+}
+_HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repository: str
+    revision: str
+
+    @classmethod
+    def parse(cls, name: str) -> Self | None:
+        """Read `owner/model` or `owner/model@revision`; None if `name` is neither."""
+        if not (match := _HUB_NAME.fullmatch(name)):
+            return None
+        repository = match["repository"]
+        return cls(repository, match["revision"] or PINNED_REVISIONS.get(repository, "main"))
+
+    def download(self) -> Path:
+        """Fetch what an import needs, and return the folder that holds it."""
+        config = self._fetch(t5.CONFIG_FILE, self.revision)
+        t5.read_t5_config(config, self.repository)  # Refuse a model before its weights are fetched.
+        commit = config.parent.name  # A branch may move between two downloads.
+        self._fetch(t5.TOKENIZER_FILE, commit)
+        self._fetch(t5.WEIGHTS_FILE, commit)
+        return config.parent
+
+    def _fetch(self, file: str, revision: str) -> Path:
+        from huggingface_hub import hf_hub_download  # Slow to import, and a cached start never needs it.
+
+        try:
+            return Path(hf_hub_download(self.repository, file, revision=revision))
+        except Exception as error:  # The client lets its HTTP and storage libraries' own errors through.
+            reason = " ".join(str(error).split()) or type(error).__name__
+            raise ModelError(
+                f"{self.repository} is not a folder here, and its {file} cannot be fetched from the hub: {reason}"
+            ) from error

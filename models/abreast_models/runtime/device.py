@@ -1,0 +1,63 @@
+"""ONNX Runtime sessions and tensors on the CPU or a GPU."""
+
+from pathlib import Path
+from typing import Literal, get_args
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from abreast_models.config import Precision
+from abreast_models.errors import DeviceError, ModelError
+
+DeviceName = Literal["cpu", "cuda"]
+
+_PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
+_GPU_INSTALL = 'pip uninstall -y onnxruntime onnxruntime-gpu && pip install "onnxruntime-gpu[cuda,cudnn]"'
+
+
+class Device:
+    def __init__(self, name: DeviceName = "cpu") -> None:
+        if name not in _PROVIDERS:
+            raise DeviceError(f"unknown device {name!r}: choose {' or '.join(get_args(DeviceName))}")
+        self.name = name
+        self._provider = _PROVIDERS[name]
+        if self._provider not in onnxruntime.get_available_providers():
+            raise DeviceError(
+                "CUDA needs onnxruntime-gpu, but the ONNX Runtime in use has no CUDA provider. "
+                f"The two packages conflict, so replace one with the other: {_GPU_INSTALL}"
+            )
+        if name == "cuda":
+            onnxruntime.preload_dlls()
+
+    @property
+    def best_precision(self) -> Precision:
+        return "int8" if self.name == "cpu" else "float32"
+
+    def require_support(self, precision: Precision) -> None:
+        if self.name == "cuda" and precision == "int8":
+            raise DeviceError(
+                "an int8 bundle cannot run on CUDA, which lacks its operators: export with --precision float32"
+            )
+
+    def open(self, graph: Path) -> onnxruntime.InferenceSession:
+        options = onnxruntime.SessionOptions()
+        # Callers bring their own threads, one batch each. The runtime's would spin, and would sum
+        # a query's pages in an order that varies.
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # Shapes change with every batch.
+        try:
+            session = onnxruntime.InferenceSession(graph, options, [self._provider], enable_fallback=False)
+        except Exception as error:  # The runtime's errors share no base class.
+            failure = ModelError if self.name == "cpu" else DeviceError
+            raise failure(f"cannot load {graph} on {self.name.upper()}: {error}") from error
+        if self._provider not in session.get_providers():
+            raise DeviceError(
+                "CUDA did not start, and Abreast does not fall back to the CPU: check the NVIDIA driver and the "
+                "CUDA and cuDNN libraries (ONNX Runtime has printed its reason above)"
+            )
+        return session
+
+    def place(self, array: NDArray[np.float32]) -> onnxruntime.OrtValue:
+        """A tensor that stays on the device between runs. On the CPU it shares the array's memory."""
+        return onnxruntime.OrtValue.ortvalue_from_numpy(array, self.name, 0)

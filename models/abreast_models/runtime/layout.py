@@ -1,0 +1,57 @@
+"""The index tensors that tell a graph where a batch's pieces and pages are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abreast_models.runtime.cache import CachedSequence
+
+Indices = NDArray[np.int64]
+
+
+class Layout:
+    """A batch's new pieces, packed end to end and cut into tiles. Each row is (start, pieces)."""
+
+    def __init__(self, rows: Sequence[tuple[int, Sequence[int]]], tile_size: int) -> None:
+        self._spans = [range(start, start + len(pieces)) for start, pieces in rows]
+        self._tile_rows: list[int] = []
+        tiles: list[int] = []
+        slots: list[int] = []
+        last: list[int] = []
+        for row, span in enumerate(self._spans):
+            first, count = len(slots), len(span)
+            slots += range(len(tiles), len(tiles) + count)
+            tiles += range(first, first + count)
+            last.append(tiles[-1])
+            tiles += [tiles[-1]] * (-count % tile_size)  # The filler's results are never read.
+            self._tile_rows += [row] * -(-count // tile_size)
+        self.last = _indices(last)
+        """Where each row's last piece is."""
+        self.queries = {
+            "pieces": _indices([piece for _, pieces in rows for piece in pieces]),
+            "positions": _indices([position for span in self._spans for position in span]),
+            "tiles": _indices(tiles).reshape(-1, tile_size),
+            "slots": _indices(slots),
+        }
+
+    def pages(self, sequences: Sequence[CachedSequence]) -> Indices:
+        """The page that each piece is written to."""
+        size = sequences[0].pool.page_size
+        rows = zip(sequences, self._spans, strict=True)
+        return _indices([sequence.pages[position // size] for sequence, span in rows for position in span])
+
+    def pairs(self, sequences: Sequence[CachedSequence]) -> Indices:
+        """For each tile and each page of its sequence: the two, the page's first position, and the length."""
+        size = sequences[0].pool.page_size
+        pairs: list[int] = []
+        for tile, row in enumerate(self._tile_rows):
+            sequence = sequences[row]
+            for index, page in enumerate(sequence.pages):
+                pairs += (tile, page, index * size, sequence.length)
+        return np.ascontiguousarray(_indices(pairs).reshape(-1, 4).T)
+
+
+def _indices(values: Sequence[Any]) -> Indices:
+    return np.array(values, np.int64)

@@ -1,0 +1,165 @@
+"""One direction of a bundle: its two graphs and the caches that they work on."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from abreast_models.bundle import Bundle, graph_file
+from abreast_models.config import Direction
+from abreast_models.errors import ModelError
+from abreast_models.runtime.cache import CachedSequence, PagePool
+from abreast_models.runtime.device import Device
+from abreast_models.runtime.layout import Indices, Layout
+
+# Fixed for each graph, since a tile's size is part of its arithmetic. The forward decoder gets
+# one piece a call; the backward one catches up on many.
+_ENCODER_TILE = 8
+_DECODER_TILES = {"forward": 1, "backward": 8}
+
+
+class State:
+    """What a network remembers of one sentence. `clear` frees it."""
+
+    __slots__ = ("decoder", "encoder", "memory", "network")
+
+    def __init__(self, network: "Network") -> None:
+        self.network = network
+        self.encoder, self.memory, self.decoder = map(CachedSequence, network.pools)
+
+    def close_source(self) -> None:
+        """Free what only a further `Encode` would need."""
+        self.encoder.resize(0)
+
+    def clear(self) -> None:
+        for sequence in (self.encoder, self.memory, self.decoder):
+            sequence.resize(0)
+
+
+@dataclass(slots=True)
+class Encode:
+    """Replace the source from position `start` on. The pieces see each other and all before them."""
+
+    state: State
+    start: int
+    pieces: Sequence[int]
+
+
+@dataclass(slots=True)
+class Decode:
+    """Replace the target from position `start` on, and predict the next piece among those of `mask`."""
+
+    state: State
+    start: int
+    pieces: Sequence[int]
+    mask: int = 0
+
+
+Call = Encode | Decode
+
+
+class Prediction(NamedTuple):
+    probabilities: NDArray[np.float32]
+    best: int
+    runner_up: np.float32
+    """The second highest probability."""
+
+
+class Network:
+    """Safe to call from several threads, as long as each state is in one call at a time."""
+
+    def __init__(
+        self, bundle: Bundle, direction: Direction, device: Device, masks: NDArray[np.bool_] | None = None
+    ) -> None:
+        """`masks` is [masks, vocabulary]: each a set of pieces that a `Decode` may be held to."""
+        manifest = bundle.manifest
+        architecture = manifest.forward if direction == "forward" else manifest.backward
+        if architecture is None:
+            raise ModelError(f"{manifest.name} has no backward model")
+        device.require_support(manifest.precision)
+        self.direction = direction
+        self._encoder = device.open(bundle.folder / graph_file(direction, "encoder"))
+        self._decoder = device.open(bundle.folder / graph_file(direction, "decoder"))
+        if masks is None:
+            masks = np.ones((1, architecture.vocabulary_size), np.bool_)
+        self._masks = device.place(np.where(masks, np.float32(0), np.float32(-np.inf)))
+        self.pools = tuple(
+            PagePool(name, layers, architecture, manifest.page_size, device)
+            for name, layers in (
+                ("encoder", architecture.encoder_layers),
+                ("memory", architecture.decoder_layers),
+                ("decoder", architecture.decoder_layers),
+            )
+        )
+
+    @property
+    def pages_in_use(self) -> int:
+        return sum(pool.pages_in_use for pool in self.pools)
+
+    def encode(self, calls: Sequence[Encode]) -> None:
+        own = [_extended(call.state.encoder, call) for call in calls]
+        memory = [_extended(call.state.memory, call) for call in calls]
+        layout = Layout([(call.start, call.pieces) for call in calls], _ENCODER_TILE)
+        indices = {
+            "encoder_pages": layout.pages(own),
+            "encoder_pairs": layout.pairs(own),
+            "memory_pages": layout.pages(memory),
+        }
+        pools = {own[0].pool: True, memory[0].pool: True}
+        _run(self._encoder, self._encoder.io_binding(), layout.queries | indices, pools)
+
+    def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
+        own = [_extended(call.state.decoder, call) for call in calls]
+        memory = [call.state.memory for call in calls]
+        layout = Layout([(call.start, call.pieces) for call in calls], _DECODER_TILES[self.direction])
+        indices = {
+            "decoder_pages": layout.pages(own),
+            "decoder_pairs": layout.pairs(own),
+            "memory_pairs": layout.pairs(memory),
+            "last": layout.last,
+            "mask_choices": np.array([call.mask for call in calls], np.int64),
+        }
+        probabilities = np.empty((len(calls), self._masks.shape()[1]), np.float32)
+        binding = self._decoder.io_binding()
+        binding.bind_ortvalue_input("masks", self._masks)
+        binding.bind_ortvalue_output("probabilities", onnxruntime.OrtValue.ortvalue_from_numpy(probabilities))
+        _run(self._decoder, binding, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
+        return _rank(probabilities)
+
+
+def _extended(sequence: CachedSequence, call: Call) -> CachedSequence:
+    if not call.pieces or call.start > sequence.length:
+        raise ValueError(f"cannot put {len(call.pieces)} pieces at {call.start} of {sequence.length} positions")
+    sequence.resize(call.start + len(call.pieces))
+    return sequence
+
+
+def _run(
+    session: onnxruntime.InferenceSession,
+    binding: onnxruntime.IOBinding,
+    indices: dict[str, Indices],
+    pools: dict[PagePool, bool],
+) -> None:
+    """`pools` says whether each is written. They come in `Network.pools` order, or growth could deadlock."""
+    for name, values in indices.items():
+        binding.bind_cpu_input(name, values)
+    with ExitStack() as held:
+        for pool, written in pools.items():
+            for layer, tensor in enumerate(held.enter_context(pool.layers())):
+                binding.bind_ortvalue_input(f"{pool.name}.{layer}", tensor)
+                if written:
+                    binding.bind_ortvalue_output(f"{pool.name}.{layer}.updated", tensor)
+        session.run_with_iobinding(binding)
+
+
+def _rank(probabilities: NDArray[np.float32]) -> list[Prediction]:
+    rows, best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
+    highest = probabilities[rows, best]
+    probabilities[rows, best] = 0
+    runners_up = probabilities.max(axis=1)
+    probabilities[rows, best] = highest
+    return list(map(Prediction, probabilities, best.tolist(), runners_up))

@@ -1,0 +1,122 @@
+"""From what a user calls a model (a hub name or a folder) to a checkpoint or a cached bundle."""
+
+import hashlib
+import logging
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from abreast_models import bundle, checkpoint, t5
+from abreast_models.bundle import Bundle
+from abreast_models.checkpoint import Checkpoint
+from abreast_models.config import Precision
+from abreast_models.errors import ModelError
+from abreast_models.hub import HubModel
+from abreast_models.storage import remove_with_drafts, sha256
+from abreast_models.tokenizer import TOKENIZER_FILE
+
+DEFAULT_MODEL = "google-t5/t5-small"
+EXPORT_VERSION = 1
+"""Part of each cached bundle's key. Raise it when the exporter's output changes."""
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Folder:
+    path: Path
+    kind: Literal["bundle", "checkpoint", "transformers"]
+
+
+def load_checkpoint(model: str | Path) -> Checkpoint:
+    """Open a checkpoint folder, or import T5 from a hub name or a `transformers` folder."""
+    match _locate(model):
+        case HubModel() as hub:
+            return t5.import_t5(hub.download(), hub.repository)
+        case _Folder(path, "transformers"):
+            return t5.import_t5(path, path.name)
+        case _Folder(path, "checkpoint"):
+            return Checkpoint.load(path)
+    raise ModelError(f"{model} is a bundle, which is already exported: give a checkpoint or a hub name")
+
+
+def export_model(
+    model: str | Path, out: str | Path, *, backward: str | Path | None = None, precision: Precision = "int8"
+) -> Bundle:
+    """Export to `out`. Without `backward`, an imported T5 gets its mirror and a checkpoint gets none."""
+    from abreast_models.export import export_bundle  # A cached start never needs the ONNX libraries.
+
+    source, forward = _locate(model), load_checkpoint(model)
+    imported = isinstance(source, HubModel) or source.kind == "transformers"
+    partner = load_checkpoint(backward) if backward else t5.mirror(forward) if imported else None
+    return export_bundle(forward, out, backward=partner, precision=precision)
+
+
+def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8") -> Bundle:
+    """Open a bundle as it is. Anything else is exported at `precision` on first use, and cached."""
+    source = _locate(model)
+    if isinstance(source, _Folder) and source.kind == "bundle":
+        return Bundle.load(source.path)
+    folder = cache_folder() / f"{_cache_key(source)}-{precision}-v{EXPORT_VERSION}"
+    if cached := _open_cached(folder):  # No lock yet, so that a read-only cache works.
+        return cached
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if cached := _open_cached(folder):
+                return cached
+            if folder.exists():
+                logger.warning("The cached bundle %s is damaged and will be replaced", folder)
+            logger.info("Preparing %s in %s for its first use", model, precision)
+            remove_with_drafts(folder)
+            return export_model(model, folder, precision=precision)
+    except OSError as error:
+        raise ModelError(f"cannot write to the cache {folder.parent}: {error.strerror}") from error
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ABREAST_CACHE") or user_cache_path("abreast")).expanduser()
+
+
+def _locate(model: str | Path) -> HubModel | _Folder:
+    path = Path(model).expanduser()
+    if path.is_dir():
+        path = path.resolve()
+        if (path / bundle.MANIFEST_FILE).exists():
+            return _Folder(path, "bundle")
+        if (path / checkpoint.CONFIG_FILE).exists():
+            return _Folder(path, "checkpoint")
+        if (path / t5.CONFIG_FILE).exists():
+            return _Folder(path, "transformers")
+        raise ModelError(
+            f"{model} holds no model: it has no {bundle.MANIFEST_FILE} (a bundle), "
+            f"{checkpoint.CONFIG_FILE} (a checkpoint) or {t5.CONFIG_FILE} (a transformers model)"
+        )
+    if path.exists():
+        raise ModelError(f"{model} is a file: give the folder that holds the model")
+    if isinstance(model, str) and (hub := HubModel.parse(model)):
+        return hub
+    raise ModelError(f"the model {model} does not exist: give a folder, or a hub name such as {DEFAULT_MODEL}")
+
+
+def _cache_key(source: HubModel | _Folder) -> str:
+    if isinstance(source, HubModel):
+        name, content = source.repository, [source.revision]
+    else:
+        own_files = (checkpoint.CONFIG_FILE, checkpoint.WEIGHTS_FILE, TOKENIZER_FILE)
+        files = t5.FILES if source.kind == "transformers" else own_files
+        name, content = source.path.name, [sha256(source.path / file) for file in files]
+    digest = hashlib.sha256(repr([name, *content]).encode()).hexdigest()
+    return re.sub(r"[^\w-]", "-", name)[-60:] + "-" + digest[:12]
+
+
+def _open_cached(folder: Path) -> Bundle | None:
+    try:
+        return Bundle.load(folder)
+    except ModelError:
+        return None
