@@ -60,7 +60,9 @@ class Checkpoint:
         """Write to a new or empty folder."""
         with new_folder(Path(folder)) as draft:
             (draft / CONFIG_FILE).write_text(self.config.model_dump_json(indent=2), encoding="utf-8")
-            save_file({name: np.ascontiguousarray(w) for name, w in self.weights.items()}, draft / WEIGHTS_FILE)
+            save_file(
+                {name: np.ascontiguousarray(w) for name, w in self.weights.items()}, draft / WEIGHTS_FILE
+            )
             self.tokenizer.save(draft / TOKENIZER_FILE)
 
 

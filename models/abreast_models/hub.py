@@ -45,5 +45,5 @@ class HubModel:
         except Exception as error:  # The client lets its HTTP and storage libraries' own errors through.
             reason = " ".join(str(error).split()) or type(error).__name__
             raise ModelError(
-                f"{self.repository} is not a folder here, and its {file} cannot be fetched from the hub: {reason}"
+                f"{self.repository} is not a folder, and the hub did not give its {file}: {reason}"
             ) from error

@@ -101,7 +101,9 @@ def _locate(model: str | Path) -> HubModel | _Folder:
         raise ModelError(f"{model} is a file: give the folder that holds the model")
     if isinstance(model, str) and (hub := HubModel.parse(model)):
         return hub
-    raise ModelError(f"the model {model} does not exist: give a folder, or a hub name such as {DEFAULT_MODEL}")
+    raise ModelError(
+        f"the model {model} does not exist: give a folder, or a hub name such as {DEFAULT_MODEL}"
+    )
 
 
 def _cache_key(source: HubModel | _Folder) -> str:

@@ -7,7 +7,13 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from abreast_models.checkpoint import FORMAT_VERSION, Checkpoint, CheckpointConfig, read_weights, weight_shapes
+from abreast_models.checkpoint import (
+    FORMAT_VERSION,
+    Checkpoint,
+    CheckpointConfig,
+    read_weights,
+    weight_shapes,
+)
 from abreast_models.config import Architecture, LanguagePair, Task
 from abreast_models.errors import ModelError
 from abreast_models.storage import first_problem, read_json
@@ -15,7 +21,11 @@ from abreast_models.tokenizer import Tokenizer
 
 CONFIG_FILE, TOKENIZER_FILE, WEIGHTS_FILE = FILES = ("config.json", "spiece.model", "model.safetensors")
 
-_BLOCKS = {"self_attention": "SelfAttention", "cross_attention": "EncDecAttention", "feed_forward": "DenseReluDense"}
+_BLOCKS = {
+    "self_attention": "SelfAttention",
+    "cross_attention": "EncDecAttention",
+    "feed_forward": "DenseReluDense",
+}
 _MATRICES = {"query": "q", "key": "k", "value": "v", "output": "o", "up": "wi", "gate": "wi_0", "down": "wo"}
 
 
@@ -90,7 +100,9 @@ def _language_pairs(config: dict[str, Any], name: str) -> tuple[LanguagePair, ..
     for task, settings in (config.get("task_specific_params") or {}).items():
         match task.split("_"):
             case ["translation", source, "to", target]:
-                pairs.append(LanguagePair(source=source, target=target, prefix=settings.get("prefix", "").strip()))
+                pairs.append(
+                    LanguagePair(source=source, target=target, prefix=settings.get("prefix", "").strip())
+                )
     if not pairs:
         raise ModelError(
             f"{name} names no language pair: its {CONFIG_FILE} needs an entry such as "

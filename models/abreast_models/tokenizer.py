@@ -42,7 +42,9 @@ class Tokenizer:
     def unknown_spans(self, text: str) -> list[str]:
         """The characters behind each unknown piece of `encode(text)`."""
         spellings = self._processor.encode(text, out_type=str)
-        return [span for span, piece in zip(spellings, self.encode(text), strict=True) if piece == self.unknown]
+        return [
+            span for span, piece in zip(spellings, self.encode(text), strict=True) if piece == self.unknown
+        ]
 
     def decode_word(self, pieces: Sequence[int], unknown_spans: deque[str]) -> str:
         """Spell a word. Each unknown piece takes the next of `unknown_spans`, or vanishes."""
@@ -61,5 +63,7 @@ class Tokenizer:
         processor = self._processor
         return [
             None if control else spelling
-            for spelling, control in zip(processor.id_to_piece(pieces), processor.is_control(pieces), strict=True)
+            for spelling, control in zip(
+                processor.id_to_piece(pieces), processor.is_control(pieces), strict=True
+            )
         ]

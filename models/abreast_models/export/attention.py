@@ -78,7 +78,9 @@ class WritableCache(Cache):
         queries = self._queries
         op = queries.graph.op
         updates = op("Reshape", keys_and_values, [-1, 2, queries.heads, queries.head_width])
-        updated = op("ScatterND", self.layer(layer), self._indices, updates, name=f"{self.name}.{layer}.updated")
+        updated = op(
+            "ScatterND", self.layer(layer), self._indices, updates, name=f"{self.name}.{layer}.updated"
+        )
         return queries.graph.output(updated, self._shape)
 
 
@@ -97,7 +99,9 @@ class Attention:
         keys = op("Add", op("Reshape", first_keys, [-1, 1, 1]), np.arange(queries.page_size))
         positions = op("Gather", op("Gather", queries.positions, queries.tiles), self._tiles)
         self._distances = op("Sub", keys, op("Unsqueeze", positions, [2]))  # [pairs, tile size, page size]
-        visible = op("Less", self._distances, 1) if causal else op("Less", keys, op("Reshape", lengths, [-1, 1, 1]))
+        visible = (
+            op("Less", self._distances, 1) if causal else op("Less", keys, op("Reshape", lengths, [-1, 1, 1]))
+        )
         self._bias = op("Unsqueeze", op("Where", visible, 0.0, _HIDDEN), [1])
 
         self._lowest = queries.filled(_HIDDEN, 1)

@@ -1,5 +1,7 @@
 """Embeddings and matrix products at each precision. No row's result depends on another row."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -43,7 +45,9 @@ class Int8Dense:
 
     def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
         quantized, scales = self._quantize(rows, signed=True)
-        return [self.graph.op("Mul", self._multiply(quantized, each, signed=True), scales) for each in matrices]
+        return [
+            self.graph.op("Mul", self._multiply(quantized, each, signed=True), scales) for each in matrices
+        ]
 
     def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
         # Unsigned quantization clips at zero, so it is the ReLU. Row scales pass through a ReLU,
@@ -64,6 +68,17 @@ class Int8Dense:
         weights = np.rint(matrix / scales[:, None]).astype(np.int8)
         step, zero = _byte_grid(signed)
         return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
+
+
+def balance(gain: Matrix, matrices: Sequence[Matrix]) -> tuple[Matrix, list[Matrix]]:
+    """Move scale between a norm's gain and the next matrices' columns, leaving their product as it is.
+
+    A few of T5's channels are up to 90 times the rest and meet tiny weights. Left so, they set a
+    row's int8 scale and round the other channels away.
+    """
+    columns = np.sqrt(np.mean(np.square(np.concatenate(matrices)), axis=0))
+    scales = np.sqrt((np.abs(gain) + 1e-6) / (columns + 1e-6))
+    return gain / scales, [matrix * scales for matrix in matrices]
 
 
 def _byte_grid(signed: bool) -> tuple[float, np.uint8]:

@@ -41,7 +41,11 @@ class WeightFile:
             data_type=helper.np_dtype_to_tensor_dtype(array.dtype),
             data_location=TensorProto.EXTERNAL,
         )
-        for key, value in {"location": self._location, "offset": self._offsets[digest], "length": len(data)}.items():
+        for key, value in {
+            "location": self._location,
+            "offset": self._offsets[digest],
+            "length": len(data),
+        }.items():
             tensor.external_data.add(key=key, value=str(value))
         return tensor
 

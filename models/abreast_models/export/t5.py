@@ -7,7 +7,7 @@ from abreast_models.bundle import Stack
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
 from abreast_models.export.attention import Attention, Cache, Queries, WritableCache
-from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix
+from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balance
 from abreast_models.export.graph import FLOAT, INT64, Graph, Value
 
 
@@ -30,8 +30,10 @@ class T5Graph:
             hidden = self._feed_forward(hidden, f"encoder.layers.{layer}.feed_forward")
 
         memory = WritableCache(self._queries, "memory")
-        blocks = [f"decoder.layers.{layer}.cross_attention" for layer in range(self._architecture.decoder_layers)]
-        projected = self._dense.project(self._norm(hidden, "encoder"), *map(self._key_and_value, blocks))
+        blocks = [
+            f"decoder.layers.{layer}.cross_attention" for layer in range(self._architecture.decoder_layers)
+        ]
+        projected = self._project(hidden, "encoder", *map(self._key_and_value, blocks))
         for layer, keys_and_values in enumerate(projected):
             memory.write(layer, keys_and_values)
         return self._graph
@@ -45,7 +47,7 @@ class T5Graph:
         for layer in range(self._architecture.decoder_layers):
             hidden = self._attend_to_self(hidden, "decoder", layer, cache, attention)
             block = f"decoder.layers.{layer}.cross_attention"
-            (queries,) = self._dense.project(self._norm(hidden, block), self._weight(f"{block}.query"))
+            (queries,) = self._project(hidden, block, self._weight(f"{block}.query"))
             hidden = self._add_attended(hidden, cross_attention(queries, memory.layer(layer)), block)
             hidden = self._feed_forward(hidden, f"decoder.layers.{layer}.feed_forward")
         self._predict(hidden)
@@ -58,7 +60,8 @@ class T5Graph:
         else:
             projection = self._weight("projection")
         last = graph.op("Gather", hidden, graph.input("last", INT64, ["rows"]))
-        (logits,) = self._dense.project(self._norm(last, "decoder"), projection)
+        # The mean row moves all logits alike, which the softmax ignores, and would use up int8's range.
+        (logits,) = self._project(last, "decoder", projection - projection.mean(axis=0))
         masks = graph.input("masks", FLOAT, ["mask_count", architecture.vocabulary_size])
         mask = graph.op("Gather", masks, graph.input("mask_choices", INT64, ["rows"]))
         probabilities = graph.op("Softmax", graph.op("Add", logits, mask), name="probabilities")
@@ -76,8 +79,8 @@ class T5Graph:
         self, hidden: Value, stack: Stack, layer: int, cache: WritableCache, attention: Attention
     ) -> Value:
         block = f"{stack}.layers.{layer}.self_attention"
-        queries, keys_and_values = self._dense.project(
-            self._norm(hidden, block), self._weight(f"{block}.query"), self._key_and_value(block)
+        queries, keys_and_values = self._project(
+            hidden, block, self._weight(f"{block}.query"), self._key_and_value(block)
         )
         return self._add_attended(hidden, attention(queries, cache.write(layer, keys_and_values)), block)
 
@@ -86,18 +89,27 @@ class T5Graph:
 
     def _feed_forward(self, hidden: Value, block: str) -> Value:
         op, dense = self._graph.op, self._dense
-        rows, up, down = self._norm(hidden, block), self._weight(f"{block}.up"), self._weight(f"{block}.down")
+        up, down = self._weight(f"{block}.up"), self._weight(f"{block}.down")
         if self._architecture.activation == "relu":
+            rows, (up,) = self._norm(hidden, block, up)
             return op("Add", hidden, dense.relu_network(rows, up, down))
-        gates, values = dense.project(rows, self._weight(f"{block}.gate"), up)
+        gates, values = self._project(hidden, block, self._weight(f"{block}.gate"), up)
         return op("Add", hidden, *dense.project(op("Mul", op("com.microsoft.FastGelu", gates), values), down))
 
     def _embed(self) -> Value:
         return self._dense.embed(self._queries.pieces, self._weight("embedding"))
 
-    def _norm(self, hidden: Value, block: str) -> Value:
-        gain, epsilon = self._weight(f"{block}.norm"), self._architecture.norm_epsilon
-        return self._graph.op("SimplifiedLayerNormalization", hidden, gain, axis=-1, epsilon=epsilon)
+    def _project(self, hidden: Value, block: str, *matrices: Matrix) -> list[Value]:
+        rows, balanced = self._norm(hidden, block, *matrices)
+        return self._dense.project(rows, *balanced)
+
+    def _norm(self, hidden: Value, block: str, *matrices: Matrix) -> tuple[Value, list[Matrix]]:
+        """Normalize for the `matrices` that come next, and return them rescaled to match."""
+        gain, balanced = balance(self._weight(f"{block}.norm"), matrices)
+        epsilon = self._architecture.norm_epsilon
+        return self._graph.op(
+            "SimplifiedLayerNormalization", hidden, gain, axis=-1, epsilon=epsilon
+        ), balanced
 
     def _key_and_value(self, block: str) -> Matrix:
         return np.concatenate([self._weight(f"{block}.key"), self._weight(f"{block}.value")])

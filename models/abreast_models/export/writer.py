@@ -49,7 +49,9 @@ def export_bundle(
 def _check_roles(forward: Checkpoint, backward: Checkpoint | None) -> None:
     for role, checkpoint in (("forward", forward), ("backward", backward)):
         if checkpoint and (found := checkpoint.config.direction) != role:
-            raise ModelError(f"{checkpoint.config.name} is a {found} checkpoint, and cannot be the {role} model")
+            raise ModelError(
+                f"{checkpoint.config.name} is a {found} checkpoint, and cannot be the {role} model"
+            )
     if backward and (ours := _shared_parts(forward)) != (theirs := _shared_parts(backward)):
         differing = ", ".join(part for part in ours if ours[part] != theirs[part])
         raise ModelError(f"the forward and backward models cannot be fused: they differ in {differing}")

@@ -20,13 +20,17 @@ class PagePool:
     Several threads may run graphs on a pool at once, since no two sequences share a page.
     """
 
-    def __init__(self, name: str, layers: int, architecture: Architecture, page_size: int, device: Device) -> None:
+    def __init__(
+        self, name: str, layers: int, architecture: Architecture, page_size: int, device: Device
+    ) -> None:
         self.name = name
         self.page_size = page_size
         self._device = device
         self._block = (architecture.heads, page_size, architecture.head_width)
         self._changed = threading.Condition()
-        self._free: list[int] = []  # A heap: reusing the lowest pages leaves the rest untouched, and free of cost.
+        self._free: list[
+            int
+        ] = []  # A heap: reusing the lowest pages leaves the rest untouched, and free of cost.
         self._issued = 0
         self._capacity = _FIRST_CAPACITY
         self._layers = [device.place(self._zeros()) for _ in range(layers)]

@@ -36,9 +36,7 @@ class Device:
 
     def require_support(self, precision: Precision) -> None:
         if self.name == "cuda" and precision == "int8":
-            raise DeviceError(
-                "an int8 bundle cannot run on CUDA, which lacks its operators: export with --precision float32"
-            )
+            raise DeviceError("CUDA lacks the operators of an int8 bundle: export with --precision float32")
 
     def open(self, graph: Path) -> onnxruntime.InferenceSession:
         options = onnxruntime.SessionOptions()
@@ -53,8 +51,8 @@ class Device:
             raise failure(f"cannot load {graph} on {self.name.upper()}: {error}") from error
         if self._provider not in session.get_providers():
             raise DeviceError(
-                "CUDA did not start, and Abreast does not fall back to the CPU: check the NVIDIA driver and the "
-                "CUDA and cuDNN libraries (ONNX Runtime has printed its reason above)"
+                "CUDA did not start, and Abreast does not fall back to the CPU: check the NVIDIA driver "
+                "and the CUDA and cuDNN libraries (ONNX Runtime has printed its reason above)"
             )
         return session
 

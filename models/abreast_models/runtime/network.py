@@ -133,7 +133,9 @@ class Network:
 
 def _extended(sequence: CachedSequence, call: Call) -> CachedSequence:
     if not call.pieces or call.start > sequence.length:
-        raise ValueError(f"cannot put {len(call.pieces)} pieces at {call.start} of {sequence.length} positions")
+        raise ValueError(
+            f"cannot put {len(call.pieces)} pieces at {call.start} of {sequence.length} positions"
+        )
     sequence.resize(call.start + len(call.pieces))
     return sequence
 

@@ -1,0 +1,21 @@
+"""Talk to an Abreast server, with or without asyncio."""
+
+from abreast_client.asynchronous import AsyncClient, AsyncStream
+from abreast_client.events import AbreastError, Delta, Done, Error, Event, Flushed, Latency, Ready, Segment
+from abreast_client.synchronous import Client, Stream
+
+__all__ = [
+    "AbreastError",
+    "AsyncClient",
+    "AsyncStream",
+    "Client",
+    "Delta",
+    "Done",
+    "Error",
+    "Event",
+    "Flushed",
+    "Latency",
+    "Ready",
+    "Segment",
+    "Stream",
+]

@@ -1,0 +1,85 @@
+"""What a server sends."""
+
+import json
+from dataclasses import dataclass, fields
+from typing import Any
+
+
+class AbreastError(Exception):
+    """A refusal or a failure. `code` is the server's, or else `connection_failed` or `connection_lost`."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Ready:
+    model: str
+    fingerprint: str
+    options: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Delta:
+    """Committed text. Each but a segment's first starts with a space."""
+
+    segment: int
+    text: str
+    read: int
+    compute_ms: float
+
+
+@dataclass(frozen=True)
+class Latency:
+    al: float
+    laal: float
+    ap: float
+    dal: float
+
+
+@dataclass(frozen=True)
+class Segment:
+    segment: int
+    offset: int
+    source: str
+    text: str
+    reason: str
+    latency: Latency
+
+
+@dataclass(frozen=True)
+class Flushed:
+    """Answers a flush, after all output for the input before it."""
+
+
+@dataclass(frozen=True)
+class Error:
+    """A message was refused. If the error is fatal, iteration raises it next."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Done:
+    """All is delivered."""
+
+
+Event = Ready | Delta | Segment | Flushed | Error | Done
+_TYPES = {kind.__name__.lower(): kind for kind in (Ready, Delta, Segment, Flushed, Error, Done)}
+
+
+def parse_event(frame: str | bytes) -> Event | None:
+    """Types and fields that a newer server has added are ignored."""
+    message = json.loads(frame)
+    if (kind := _TYPES.get(message["type"])) is None:
+        return None
+    if kind is Segment:
+        message["latency"] = _build(Latency, message["latency"])
+    event: Event = _build(kind, message)
+    return event
+
+
+def _build(kind: Any, message: dict[str, Any]) -> Any:
+    return kind(**{field.name: message[field.name] for field in fields(kind)})

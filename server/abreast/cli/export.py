@@ -1,0 +1,31 @@
+"""`abreast export`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abreast_models import export_model
+
+
+class PrecisionChoice(StrEnum):
+    INT8 = "int8"
+    FLOAT32 = "float32"
+
+
+def export(
+    model: Annotated[str, typer.Argument(help="A hub name or a checkpoint folder.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
+    backward: Annotated[
+        str | None,
+        typer.Option(help="A backward checkpoint. Without one, an imported T5 gets its own mirror."),
+    ] = None,
+    precision: Annotated[
+        PrecisionChoice, typer.Option(help="int8 is for the CPU; CUDA needs float32.")
+    ] = PrecisionChoice.INT8,
+) -> None:
+    """Export a model as a bundle of ONNX graphs."""
+    bundle = export_model(model, out, backward=backward, precision=precision.value)
+    directions = "forward and backward" if bundle.manifest.backward else "forward only"
+    print(f"Wrote {bundle.manifest.name} to {out}: {precision.value}, {directions}")

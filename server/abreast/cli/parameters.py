@@ -1,0 +1,33 @@
+"""Parameters that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from abreast.options import Options
+
+MODEL_HELP = "A hub name, a checkpoint folder or a bundle."
+
+
+class DeviceChoice(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+def _help(option: str) -> str | None:
+    return Options.model_fields[option].description
+
+
+Model = Annotated[str, typer.Option(envvar="ABREAST_MODEL", help=MODEL_HELP)]
+Device = Annotated[DeviceChoice, typer.Option(envvar="ABREAST_DEVICE", help="Where the model runs.")]
+Threads = Annotated[
+    int | None,
+    typer.Option(envvar="ABREAST_THREADS", min=1, help="Worker threads. By default, one a core, up to 8."),
+]
+MaxSegmentWords = Annotated[
+    int, typer.Option(envvar="ABREAST_MAX_SEGMENT_WORDS", min=1, help="A segment is cut at this many words.")
+]
+Target = Annotated[str, typer.Option("--to", help=_help("target"))]
+SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source"))]
+BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]

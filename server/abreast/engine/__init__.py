@@ -1,0 +1,21 @@
+"""The one engine behind the socket, REST, the command line and evaluation."""
+
+from abreast.engine.engine import Engine
+from abreast.engine.events import Delta, Done, Event, Failed, Flushed, Segment
+from abreast.engine.policy import POLICIES, Policy
+from abreast.engine.scheduler import BatchReport
+from abreast.engine.stream import Stream
+
+__all__ = [
+    "POLICIES",
+    "BatchReport",
+    "Delta",
+    "Done",
+    "Engine",
+    "Event",
+    "Failed",
+    "Flushed",
+    "Policy",
+    "Segment",
+    "Stream",
+]

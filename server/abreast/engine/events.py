@@ -1,0 +1,64 @@
+"""What a stream gives out, in order."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from abreast.engine.lag import Lag
+from abreast.errors import EngineError
+from abreast.text.segmenter import Reason
+
+
+@dataclass(frozen=True, slots=True)
+class Delta:
+    """Committed text: all that one read allowed. Each but a segment's first starts with a space."""
+
+    segment: int
+    text: str
+    read: int
+    """How many of the segment's source words it was based on."""
+    arrived_at: float = field(compare=False, repr=False)
+    """When the input that allowed it arrived, on `time.perf_counter`'s clock."""
+    started_at: float = field(compare=False, repr=False)
+    """When the segment's first word arrived."""
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    """A finished segment."""
+
+    segment: int
+    offset: int
+    """How many of the stream's words came before it."""
+    source: str
+    text: str
+    reason: Reason
+    delays: tuple[int, ...]
+    """For each word of `text`, how many source words had been read."""
+
+    @property
+    def latency(self) -> Lag:
+        return Lag.measure(self.delays, len(self.source.split()))
+
+
+@dataclass(frozen=True, slots=True)
+class Flushed:
+    """Answers a flush, after all output for the input before it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Done:
+    """The stream has ended, and all is delivered."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    """The stream has ended early."""
+
+    error: EngineError
+
+
+Event = Delta | Segment | Flushed | Done | Failed
+
+
+def joined_text(segments: Iterable[Segment]) -> str:
+    return " ".join(segment.text for segment in segments)

@@ -1,0 +1,109 @@
+"""Finished texts, whose segments are translated side by side."""
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from functools import partial
+from typing import NamedTuple
+
+from abreast.engine.events import Segment
+from abreast.engine.model import Plan
+from abreast.engine.scheduler import Scheduler, Steps, Task
+from abreast.engine.translation import Translation
+from abreast.errors import EngineError
+from abreast.text.segmenter import Read
+
+
+class _Item(NamedTuple):
+    """One segment of a job."""
+
+    text: int
+    segment: int
+    offset: int
+    reads: list[Read]
+
+
+class Job:
+    """`future` gives each text's segments. Cancelling it drops the work that has not begun."""
+
+    def __init__(self, plan: Plan, texts: Sequence[list[list[Read]]]) -> None:
+        self.plan = plan
+        self.future: Future[list[list[Segment]]] = Future()
+        self.waiting: deque[_Item] = deque()
+        for text, segments in enumerate(texts):
+            offset = 0
+            for segment, reads in enumerate(segments):
+                self.waiting.append(_Item(text, segment, offset, reads))
+                offset += sum(read.word is not None for read in reads)
+        self.segments = len(self.waiting)
+        self.finished = 0
+        self._results: list[list[Segment]] = [[] for _ in texts]
+        if not self.segments:
+            self.future.set_result(self._results)
+
+    def record(self, text: int, segment: Segment) -> None:
+        self._results[text].append(segment)
+        self.finished += 1
+        if self.finished == self.segments:
+            with suppress(InvalidStateError):  # Cancelled at the last moment.
+                self.future.set_result(
+                    [sorted(each, key=lambda done: done.segment) for each in self._results]
+                )
+
+    def fail(self, error: EngineError) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+
+class JobQueue:
+    """Keeps at most `slots` segments in the scheduler, which bounds memory. Jobs take turns at them."""
+
+    def __init__(self, scheduler: Scheduler, slots: int) -> None:
+        self._scheduler = scheduler
+        self._free_slots = slots
+        self._jobs: deque[Job] = deque()
+        self._lock = threading.RLock()  # A future's callbacks may submit.
+
+    def submit(self, job: Job) -> None:
+        with self._lock:
+            self._jobs.append(job)
+            self._fill_slots()
+
+    def _fill_slots(self) -> None:
+        while self._free_slots and self._jobs:
+            job = self._jobs.popleft()
+            if job.future.done() or not job.waiting:
+                continue
+            try:
+                self._scheduler.start(
+                    Task(self._translate(job, job.waiting.popleft()), partial(self._fail, job))
+                )
+            except EngineError as error:
+                job.fail(error)
+            else:
+                self._free_slots -= 1
+                self._jobs.append(job)
+
+    def _translate(self, job: Job, item: _Item) -> Steps[None]:
+        translation = Translation(job.plan)
+        try:
+            for read in item.reads:
+                yield from translation.read(read)
+        finally:
+            translation.release()
+        with self._lock:
+            job.record(
+                item.text, translation.result(item.segment, item.offset, item.reads[-1].end or "client")
+            )
+            self._free_slot()
+
+    def _fail(self, job: Job, error: EngineError) -> None:
+        with self._lock:
+            job.fail(error)
+            self._free_slot()
+
+    def _free_slot(self) -> None:
+        self._free_slots += 1
+        self._fill_slots()

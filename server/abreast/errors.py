@@ -1,0 +1,35 @@
+"""The two ways that a translation fails: by the caller's fault, or by ours."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+
+class InputError(ValueError):
+    """Text or options that cannot be translated. `code` is stable; the message names the cause."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class EngineError(RuntimeError):
+    """The engine failed, or was closed, with work unfinished."""
+
+    code = "internal_error"
+
+
+def quote(text: str, limit: int = 40) -> str:
+    """Users' text, made short and printable for a message."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def describe(problems: Iterable[Mapping[str, Any]], limit: int = 3) -> str:
+    """pydantic's problems as one line, such as "k: must be at least 1"."""
+    lines = []
+    for problem in list(problems)[:limit]:
+        field = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            lines.append(f"unknown option {quote(field)}")
+        else:
+            lines.append(f"{field}: {problem['msg']}" if field else problem["msg"])
+    return "; ".join(lines)

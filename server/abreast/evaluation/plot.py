@@ -1,0 +1,43 @@
+"""The BLEU-against-lag plot."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from matplotlib.backend_bases import FigureCanvasBase
+from matplotlib.figure import Figure
+
+from abreast.errors import InputError
+from abreast.evaluation.scoring import Score
+
+
+def check_plot_path(path: Path) -> None:
+    """Called before the evaluation, so that a wrong path does not waste it."""
+    formats = FigureCanvasBase.get_supported_filetypes()
+    if path.suffix[1:].lower() not in formats:
+        raise InputError("invalid_option", f"cannot plot to {path}: its name must end in .png, .svg or .pdf")
+    if not path.parent.is_dir():
+        raise InputError("invalid_option", f"cannot plot to {path}: the folder {path.parent} does not exist")
+
+
+def plot_scores(scores: Sequence[Score], title: str, path: Path) -> None:
+    figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    streamed = sorted((score for score in scores if score.k != "full"), key=lambda score: score.lag.laal)
+    if streamed:
+        axes.plot(
+            [score.lag.laal for score in streamed], [score.bleu for score in streamed], "o-", label="wait-k"
+        )
+    for score in scores:
+        if score.k == "full":
+            label = f"whole sentences (LAAL {score.lag.laal:.1f})"
+            axes.axhline(score.bleu, color="gray", linestyle="--", label=label)
+        else:
+            axes.annotate(
+                f"k={score.k}", (score.lag.laal, score.bleu), xytext=(6, -12), textcoords="offset points"
+            )
+    axes.set_title(title, parse_math=False)
+    axes.set(xlabel="Lag (LAAL, source words)", ylabel="BLEU")
+    axes.margins(0.12)
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    figure.savefig(path)

@@ -1,0 +1,80 @@
+"""The options of a translation, typed once for Python, HTTP, the WebSocket and the command line."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
+from pydantic_core import PydanticCustomError
+
+from abreast.errors import InputError, describe
+
+DEFAULT_IDLE_FLUSH_MS = 2000
+
+
+def _one_error_for_k(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    refusal = PydanticCustomError("k", "must be a whole number of at least 1, or 'full'")
+    if isinstance(value, bool):
+        raise refusal
+    try:
+        return validate(value)
+    except ValidationError:
+        raise refusal from None
+
+
+K = Annotated[
+    PositiveInt | Literal["full"],
+    WrapValidator(_one_error_for_k),
+    Field(description="Source words read before the first is written; `full` waits for the whole sentence."),
+]
+Segmentation = Literal["auto", "manual"]
+
+
+class Options(BaseModel):
+    """Options that every way of translating takes."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    target: str = Field(description="The language to translate into, such as `de`.")
+    source: str | None = Field(None, description="The language of the text. By default, the model's.")
+    model: str | None = Field(None, description="The model's name, as `/v1/models` lists it.")
+    k: K = "full"
+    backward_weight: float | None = Field(
+        None,
+        ge=0,
+        le=1000,
+        allow_inf_nan=False,
+        description="The backward model's weight, against 1 for the forward one. By default, the bundle's.",
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, object]) -> Self:
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError("invalid_option", describe(error.errors())) from None
+
+
+class StreamOptions(Options):
+    k: K = 5
+    policy: str = Field("wait-k", description="The read/write policy.")
+    segment: Segmentation = Field("auto", description="`manual` keeps punctuation from ending a segment.")
+    idle_flush_ms: int | None = Field(
+        None,
+        ge=0,
+        le=3_600_000,
+        description="Silence that ends a segment; 0 is off. By default 2000, or off with `segment=manual`.",
+    )
+
+    @property
+    def idle_ms(self) -> int:
+        if self.idle_flush_ms is not None:
+            return self.idle_flush_ms
+        return DEFAULT_IDLE_FLUSH_MS if self.segment == "auto" else 0

@@ -1,0 +1,1 @@
+"""From running text to words, and from words to segments."""

@@ -1,0 +1,20 @@
+"""Keeps the line breaks of finished texts, which a stream would treat as spaces."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+_LINE_BREAK = re.compile(r"(\r\n|[\r\n])")
+
+
+class Lines:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._parts = [_LINE_BREAK.split(text) for text in texts]  # Lines at even places, breaks at odd ones.
+        self.lines = [line for parts in self._parts for line in parts[::2]]
+
+    def rejoin(self, translated_lines: Iterable[str]) -> list[str]:
+        """The texts again, with each of `lines` replaced in turn."""
+        translated = iter(translated_lines)
+        return [
+            "".join(part if place % 2 else next(translated) for place, part in enumerate(parts))
+            for parts in self._parts
+        ]

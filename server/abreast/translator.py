@@ -1,0 +1,128 @@
+"""Translation inside a Python program, with no server."""
+
+import weakref
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Literal, Self, overload
+
+from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Segment
+from abreast.engine.events import joined_text
+from abreast.options import Options, Segmentation, StreamOptions
+from abreast.text.lines import Lines
+from abreast.text.segmenter import DEFAULT_MAX_WORDS
+from abreast_models import DEFAULT_MODEL
+from abreast_models.runtime import DeviceName
+
+
+class Translator:
+    """Runs `model`: a hub name, a checkpoint folder or a bundle. Threads may share one, and its batches."""
+
+    def __init__(
+        self,
+        model: str | Path = DEFAULT_MODEL,
+        *,
+        device: DeviceName = "cpu",
+        threads: int | None = None,
+        max_segment_words: int = DEFAULT_MAX_WORDS,
+    ) -> None:
+        self.engine = Engine(model, device=device, threads=threads, max_segment_words=max_segment_words)
+        # Also at exit: a worker that is still inside ONNX Runtime then would abort the process.
+        self._close = weakref.finalize(self, self.engine.close)
+
+    @overload
+    def translate(  # type: ignore[overload-overlap]
+        self,
+        texts: str,
+        target: str,
+        *,
+        source: str | None = None,
+        k: int | Literal["full"] = "full",
+        backward_weight: float | None = None,
+    ) -> str: ...
+
+    @overload
+    def translate(
+        self,
+        texts: Iterable[str],
+        target: str,
+        *,
+        source: str | None = None,
+        k: int | Literal["full"] = "full",
+        backward_weight: float | None = None,
+    ) -> list[str]: ...
+
+    def translate(self, texts: str | Iterable[str], target: str, **options: object) -> str | list[str]:
+        """Translate finished texts, sentence by sentence. One string gives one string."""
+        lines = Lines([texts] if isinstance(texts, str) else list(texts))
+        job = self.engine.submit(lines.lines, Options.parse({"target": target, **options}))
+        try:
+            translations = lines.rejoin(map(joined_text, job.future.result()))
+        finally:
+            job.future.cancel()  # After a KeyboardInterrupt, the rest is not wanted.
+        return translations[0] if isinstance(texts, str) else translations
+
+    def stream(
+        self,
+        target: str,
+        *,
+        source: str | None = None,
+        k: int | Literal["full"] = 5,
+        policy: str = "wait-k",
+        backward_weight: float | None = None,
+        segment: Segmentation = "auto",
+        idle_flush_ms: int | None = None,
+    ) -> "LocalStream":
+        """Open a stream, with the WebSocket's options."""
+        options = {
+            "target": target,
+            "source": source,
+            "k": k,
+            "policy": policy,
+            "backward_weight": backward_weight,
+            "segment": segment,
+            "idle_flush_ms": idle_flush_ms,
+        }
+        return LocalStream(self, StreamOptions.parse(options))
+
+    def close(self) -> None:
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class LocalStream:
+    """Sending never blocks. Iterating, on any one thread, gives events as they come, up to `Done`."""
+
+    def __init__(self, translator: Translator, options: StreamOptions) -> None:
+        self._translator = translator  # Its engine stops when it is collected.
+        self._events: SimpleQueue[Event | None] = SimpleQueue()
+        self._finished = False
+        stream = self._stream = translator.engine.open_stream(options, self._events.put)
+        self.send_words, self.send_text = stream.send_words, stream.send_text
+        self.flush, self.end = stream.flush, stream.end
+        weakref.finalize(self, stream.close)
+
+    def __iter__(self) -> Iterator[Delta | Segment | Flushed | Done]:
+        while not self._finished:
+            event = self._events.get()
+            self._finished = event is None or isinstance(event, Done | Failed)
+            if isinstance(event, Failed):
+                raise event.error
+            if event is not None:
+                yield event
+
+    def close(self) -> None:
+        """Drop unfinished work, and end iteration."""
+        self._stream.close()
+        self._events.put(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
