@@ -1,0 +1,73 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from abreast import Translator
+from abreast_models import DEFAULT_MODEL, ModelError, export_model, load_bundle
+from abreast_models.hub import HubModel
+from tests.support import needs, tiny
+from tests.support.running import serving
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    """Bundles come from this checkout's exporter, whatever the user has cached or set."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("ABREAST_")]:
+            patch.delenv(name)
+        patch.setenv("ABREAST_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def t5_small_files():
+    try:
+        return HubModel.parse(DEFAULT_MODEL).download()
+    except ModelError as error:
+        return needs.unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def t5_small(t5_small_files):
+    from transformers import T5ForConditionalGeneration
+
+    return T5ForConditionalGeneration.from_pretrained(t5_small_files).eval()
+
+
+@pytest.fixture(scope="session")
+def bundles(t5_small_files):
+    return {precision: load_bundle(precision=precision) for precision in ("int8", "float32")}
+
+
+@pytest.fixture(scope="session")
+def translator(bundles):
+    with Translator(threads=2) as translator:
+        yield translator
+
+
+@pytest.fixture(scope="session")
+def server(bundles):
+    with serving() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "tiny"
+    tiny.save_t5(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_bundle(tiny_t5, tmp_path_factory):
+    return export_model(tiny_t5, tmp_path_factory.mktemp("bundle")).folder
+
+
+@pytest.fixture
+def tiny_translator(tiny_bundle):
+    with Translator(tiny_bundle, threads=2) as translator:
+        yield translator

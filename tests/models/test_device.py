@@ -1,0 +1,36 @@
+"""CUDA never falls back to the CPU. These run without a GPU, on a runtime that only claims one."""
+
+import onnxruntime
+import pytest
+
+from abreast_models import DeviceError, load_bundle
+from abreast_models.runtime import Device, Network
+
+
+@pytest.fixture
+def claimed_cuda(monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: None)
+    return Device("cuda")
+
+
+def test_the_cpu_package_is_refused_with_the_remedy(monkeypatch):
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CPUExecutionProvider"])
+    with pytest.raises(DeviceError, match=r"pip uninstall .*onnxruntime-gpu"):
+        Device("cuda")
+
+
+def test_a_session_that_lands_on_the_cpu_is_refused(claimed_cuda, tiny_t5, monkeypatch):
+    real = onnxruntime.InferenceSession
+    monkeypatch.setattr(
+        onnxruntime,
+        "InferenceSession",
+        lambda graph, *_, **__: real(graph, providers=["CPUExecutionProvider"]),
+    )
+    with pytest.raises(DeviceError, match="does not fall back"):
+        Network(load_bundle(tiny_t5, claimed_cuda.best_precision), "forward", claimed_cuda)
+
+
+def test_int8_is_refused_on_cuda(claimed_cuda, tiny_bundle):
+    with pytest.raises(DeviceError, match="--precision float32"):
+        Network(load_bundle(tiny_bundle), "forward", claimed_cuda)

@@ -1,0 +1,160 @@
+"""The exported graphs compute T5, on a cache, whatever else is in the batch."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import torch
+from transformers.models.t5.modeling_t5 import T5Attention
+
+from abreast_models import export_model
+from abreast_models.export.t5 import position_buckets
+from abreast_models.runtime import Decode, Device, Encode, Network, State
+from tests.support import tiny
+from tests.support.reference import RecomputedT5
+from tests.support.text import SENTENCES
+
+GERMAN = "Als ich ein Kind war, erzählte mir meine Großmutter jeden Abend Geschichten über das Meer."
+
+
+def predictions(network, source, target):
+    """[target, vocabulary] probabilities, a piece at a time."""
+    state = State(network)
+    network.encode([Encode(state, 0, source)])
+    rows = [network.decode([Decode(state, at, [piece])])[0].probabilities for at, piece in enumerate(target)]
+    state.clear()
+    return np.array(rows)
+
+
+def assert_same_logits(probabilities, logits):
+    """The graphs give the softmax, which fixes the logits up to each row's constant."""
+    np.testing.assert_allclose(np.log(probabilities), torch.as_tensor(logits).log_softmax(-1), atol=3e-4)
+
+
+def logits_of(model, source, target):
+    with torch.no_grad():
+        return model(input_ids=torch.tensor([source]), decoder_input_ids=torch.tensor([target])).logits[0]
+
+
+def random_pieces(rng, count):
+    return [rng.randrange(3, 90) for _ in range(count)]
+
+
+@pytest.fixture(scope="module")
+def example(bundles):
+    encode = bundles["float32"].tokenizer.encode
+    return [*encode(f"{tiny.PREFIX} {SENTENCES[1]}"), 1], [0, *encode(GERMAN)]
+
+
+def test_float32_logits_equal_transformers(bundles, t5_small, example):
+    network = Network(bundles["float32"], "forward", Device())
+    assert_same_logits(predictions(network, *example), logits_of(t5_small, *example))
+
+
+def test_the_mirror_computes_the_same_from_reversed_pieces(bundles, t5_small, example):
+    source, target = example
+    network = Network(bundles["float32"], "backward", Device())
+    assert_same_logits(predictions(network, source[::-1], target), logits_of(t5_small, source, target))
+
+
+def test_int8_stays_close_to_float32(bundles, t5_small, example):
+    exact = logits_of(t5_small, *example).softmax(-1).numpy()
+    rounded = predictions(Network(bundles["int8"], "forward", Device()), *example)
+    divergence = (exact * np.log(exact / rounded)).sum(axis=1).mean()
+    assert 0 < divergence < 0.004  # Without balanced channels it is over 0.01.
+
+
+@pytest.mark.parametrize("settings", [{}, {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}])
+def test_both_kinds_of_t5_match_past_the_longest_bucket(tmp_path, settings):
+    model = tiny.save_t5(tmp_path / "t5", **settings)
+    network = Network(
+        export_model(tmp_path / "t5", tmp_path / "out", precision="float32"), "forward", Device()
+    )
+    source, target = random_pieces(random.Random(0), 150), random_pieces(random.Random(1), 140)
+    assert_same_logits(predictions(network, source, target), logits_of(model, source, target))
+
+
+@pytest.mark.parametrize("two_sided", [True, False])
+@pytest.mark.parametrize(("count", "reach"), [(32, 128), (16, 64), (64, 256)])
+def test_position_buckets_equal_transformers(count, reach, two_sided):
+    expected = T5Attention._relative_position_bucket(torch.arange(-reach, reach + 1), two_sided, count, reach)
+    assert position_buckets(count, reach, two_sided).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("window", [0, 3, 20])
+def test_cached_equals_recomputed(tmp_path, window):
+    reference = RecomputedT5(tiny.save_t5(tmp_path / "t5"))
+    network = Network(
+        export_model(tmp_path / "t5", tmp_path / "out", precision="float32"), "forward", Device()
+    )
+    rng, state, source, target = random.Random(window), State(network), [], [0]
+    for _ in range(25):
+        start = max(0, len(source) - window)
+        source += random_pieces(rng, rng.randint(1, 3))
+        network.encode([Encode(state, start, source[start:])])
+        reference.encode(source, start)
+        for new in ([], *([piece] for piece in random_pieces(rng, 2))):  # The first step replaces an entry.
+            target += new
+            (prediction,) = network.decode([Decode(state, len(target) - 1, target[-1:])])
+            assert_same_logits(prediction.probabilities, reference.decode(target, len(target) - 1))
+
+
+@pytest.mark.parametrize("direction", ["forward", "backward"])
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_a_row_is_the_same_to_the_bit_in_any_batch(bundles, precision, direction):
+    network, rng = Network(bundles[precision], direction, Device()), random.Random(0)
+    sources = [random_pieces(rng, length) for length in (1, 2, 7, 16, 17, 33, 90, *range(3, 29))]
+    targets = [random_pieces(rng, rng.choice([1, 1, 2, 18])) for _ in sources]
+
+    def run(rows):
+        states = {row: State(network) for row in rows}
+        network.encode([Encode(states[row], 0, sources[row]) for row in rows])
+        found = network.decode([Decode(states[row], 0, targets[row]) for row in rows])
+        for state in states.values():
+            state.clear()  # The next run then gets pages with this one's leftovers in them.
+        return {row: each.probabilities for row, each in zip(rows, found, strict=True)}
+
+    together = run(range(len(sources)))
+    for rows in ([0], [1], [4], [6], [6, 0], [5, 3, 2], list(range(32, 10, -1))):
+        for row, probabilities in run(rows).items():
+            np.testing.assert_array_equal(probabilities, together[row])
+
+
+def test_the_backward_decoder_is_the_same_to_the_bit_however_it_catches_up(bundles, example):
+    source, target = example
+    network = Network(bundles["int8"], "backward", Device())
+    state = State(network)
+    network.encode([Encode(state, 0, source)])
+    network.decode([Decode(state, 0, target[:3])])
+    (at_once,) = network.decode([Decode(state, 3, target[3:])])
+    np.testing.assert_array_equal(at_once.probabilities, predictions(network, source, target)[-1])
+
+
+def test_a_mask_renormalizes_over_the_allowed_pieces(tiny_t5, tmp_path):
+    allowed = np.arange(96) % 3 == 0
+    network = Network(
+        export_model(tiny_t5, tmp_path), "forward", Device(), np.stack([allowed | True, allowed])
+    )
+    state = State(network)
+    network.encode([Encode(state, 0, [5, 6, 1])])
+    free, held = (network.decode([Decode(state, 0, [0], mask)])[0] for mask in (0, 1))
+    expected = free.probabilities * allowed / (free.probabilities * allowed).sum()
+    np.testing.assert_allclose(held.probabilities, expected, atol=1e-6)
+    assert held.best == expected.argmax()
+    assert held.runner_up == np.sort(held.probabilities)[-2]
+
+
+def test_pools_grow_under_running_threads_and_lose_nothing(tiny_t5, tmp_path):
+    network = Network(export_model(tiny_t5, tmp_path), "forward", Device())
+    sources = [random_pieces(random.Random(seed), 100) for seed in range(200)]
+    expected = [predictions(network, source, [0])[0] for source in sources]
+    states = [State(network) for _ in sources]
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda state, source: network.encode([Encode(state, 0, source)]), states, sources))
+    found = network.decode([Decode(state, 0, [0]) for state in states])
+    np.testing.assert_array_equal([each.probabilities for each in found], expected)
+    assert network.pages_in_use > 2000
+    for state in states:
+        state.clear()
+    assert network.pages_in_use == 0

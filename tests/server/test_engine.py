@@ -1,0 +1,231 @@
+"""Streams, jobs and the scheduler, through `Translator`."""
+
+import gc
+import json
+import shutil
+import time
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from abreast import Delta, Done, EngineError, Flushed, InputError, Segment, Translator
+from abreast.engine import POLICIES
+from abreast.options import Options
+from abreast_models import export_model, load_checkpoint
+from abreast_models.runtime import Network
+from tests.support.running import deltas, eventually, segments, stream_events
+from tests.support.text import SENTENCES, TALK
+
+
+def next_segment(stream):
+    return next(event for event in stream if isinstance(event, Segment))
+
+
+def test_the_default_model_translates_into_three_languages(translator):
+    found = [translator.translate("The house is small.", target) for target in ("de", "FR", "ro")]
+    assert found == ["Das Haus ist klein.", "La maison est petite.", "Casa este mică."]
+
+
+def test_texts_keep_their_order_their_sentences_and_their_lines(translator):
+    texts = ["Thank you.\n\nThe house is small. Good morning.", "", "  ", "Why?"]
+    thanks, house, morning, why = translator.translate(
+        ["Thank you.", "The house is small.", "Good morning.", "Why?"], "de"
+    )
+    assert translator.translate(texts, "de") == [f"{thanks}\n\n{house} {morning}", "", "", why]
+    assert translator.translate([], "de") == []
+
+
+def test_characters_outside_the_vocabulary_are_copied(translator):
+    assert "Søren" in translator.translate("Søren lives in a small house.", "de")
+
+
+def test_segments_say_where_they_start_and_why_they_end(tiny_bundle):
+    with (
+        Translator(tiny_bundle, max_segment_words=3) as translator,
+        translator.stream("de", idle_flush_ms=0) as stream,
+    ):
+        stream.flush()
+        stream.send_text("One two. a b c d")
+        stream.flush()
+        stream.send_words(["e f"], final=True)
+        stream.send_words([], final=True)
+        stream.send_text("g ")
+        stream.send_text("", final=True)
+        stream.send_text("h")
+        stream.end()
+        events = [event for event in stream if not isinstance(event, Delta)]
+    assert [(e.segment, e.offset, e.source, e.reason) if isinstance(e, Segment) else e for e in events] == [
+        Flushed(),
+        (0, 0, "One two.", "punctuation"),
+        (1, 2, "a b c", "length"),
+        (2, 5, "d", "client"),
+        Flushed(),
+        (3, 6, "e f", "client"),
+        (4, 8, "g", "client"),
+        (5, 9, "h", "client"),
+        Done(),
+    ]
+
+
+def test_final_is_one_read_with_its_word_and_a_flush_is_another(translator):
+    text = "The house is very small "
+    assert [read for _, read in deltas(stream_events(translator, [text], final=True, k=3))] == [3, 4, 5]
+    assert [read for _, read in deltas(stream_events(translator, [text], k=3))] == [3, 4, 5, 5]
+
+
+def test_silence_ends_a_segment_with_its_unfinished_word(tiny_translator):
+    with tiny_translator.stream("de", idle_flush_ms=30) as stream:
+        for text in ("The house", "is small"):
+            stream.send_text(text)
+            segment = next_segment(stream)
+            assert (segment.source, segment.reason) == (text, "idle")
+
+
+def test_silence_can_be_turned_off(tiny_translator):
+    with (
+        tiny_translator.stream("de", idle_flush_ms=0) as quiet,
+        tiny_translator.stream("de", idle_flush_ms=1) as other,
+    ):
+        quiet.send_text("The hou")
+        other.send_text("Ring")
+        next_segment(other)
+        time.sleep(0.05)
+        quiet.send_text("se", final=True)
+        assert next_segment(quiet).source == "The house"
+
+
+def test_output_is_capped(tiny_translator):
+    """The untrained model never ends a sentence by itself."""
+    (segment,) = segments(stream_events(tiny_translator, ["the"], k="full"))
+    encode = tiny_translator.engine.model.vocabulary.tokenizer.encode
+    assert len(encode(segment.text)) == 3 * len(encode("the")) + 8
+
+
+@given(
+    st.lists(st.text(st.sampled_from(" .a\u200b\0") | st.characters(codec="utf-8"), max_size=12), max_size=5)
+)
+@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_any_text_is_translated_whole(tiny_translator, chunks):
+    found = segments(stream_events(tiny_translator, chunks, k=2))
+    assert " ".join(segment.source for segment in found).split() == "".join(chunks).split()
+    assert all(len(segment.text.split()) == len(segment.delays) > 0 for segment in found)
+
+
+def test_a_researcher_can_add_a_policy(tiny_translator, monkeypatch):
+    class Pairs:
+        def __init__(self, k):
+            self.k = k
+
+        def should_read(self, read, written):
+            return read < self.k + written // 2 * 2
+
+    monkeypatch.setitem(POLICIES, "pairs", Pairs)
+    (segment,) = segments(stream_events(tiny_translator, [SENTENCES[1]], k=2, policy="pairs"))
+    assert all(delay >= min(2 + t // 2 * 2, 15) for t, delay in enumerate(segment.delays))
+    assert segment.delays[0] == 2
+
+
+def test_a_unidirectional_model_encodes_whole_sentences_word_by_word(tiny_bundle, tmp_path):
+    manifest = shutil.copytree(tiny_bundle, tmp_path / "copy") / "manifest.json"
+    content = json.loads(manifest.read_text())
+    content["task"] |= {"revise": 0, "unidirectional": True}
+    manifest.write_text(json.dumps(content))
+    for folder, encodes in ((tiny_bundle, 1), (manifest.parent, 4)):
+        with Translator(folder) as translator:
+            graphs = []
+            translator.engine.scheduler.observers.append(
+                lambda batch, graphs=graphs: graphs.append(batch.graph)
+            )
+            translator.translate("The house is small.", "de")
+            assert graphs.count("forward_encoder") == encodes
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        ({"target": "xx"}, "unsupported_language", "'xx'; supported: de"),
+        ({"source": "fr"}, "unsupported_language", "source language 'fr'; supported: en"),
+        *(
+            ({"k": k}, "invalid_option", "k: must be a whole number of at least 1")
+            for k in (0, -1, 1.5, True, "x")
+        ),
+        ({"policy": "guess"}, "invalid_option", "supported: wait-k"),
+        ({"backward_weight": float("nan")}, "invalid_option", "backward_weight"),
+        ({"backward_weight": -1}, "invalid_option", "backward_weight"),
+    ],
+)
+def test_bad_options_are_named(tiny_translator, options, code, message):
+    with pytest.raises(InputError, match=message) as refusal:
+        tiny_translator.stream(**{"target": "de"} | options)
+    assert refusal.value.code == code
+
+
+def test_fusion_needs_a_backward_model(tiny_t5, tmp_path):
+    load_checkpoint(tiny_t5).save(tmp_path / "forward")
+    with Translator(export_model(tmp_path / "forward", tmp_path / "bundle").folder) as translator:
+        assert translator.translate("Why?", "de")
+        with pytest.raises(InputError, match="no backward model"):
+            translator.translate("Why?", "de", backward_weight=0.1)
+
+
+def test_an_ended_stream_takes_no_more(tiny_translator):
+    with tiny_translator.stream("de") as stream:
+        stream.end()
+        with pytest.raises(InputError, match="has ended"):
+            stream.send_text("more")
+        assert list(stream) == [Done()]
+
+
+@pytest.mark.parametrize("leave", ["end", "close", "forget"])
+def test_a_stream_frees_its_state(tiny_translator, leave):
+    model, stream = tiny_translator.engine.model, tiny_translator.stream("de", k=1, idle_flush_ms=0)
+    stream.send_text("The house is ")
+    next(iter(stream))
+    assert model.pages_in_use > 0
+    if leave == "forget":
+        del stream
+        gc.collect()
+    else:
+        getattr(stream, leave)()
+    eventually(lambda: model.pages_in_use == 0)
+
+
+def test_a_cancelled_job_stops_and_a_small_one_need_not_wait_for_a_large_one(tiny_translator):
+    engine = tiny_translator.engine
+    large = engine.submit(["The house is small."] * 20_000, Options(target="de"))
+    assert tiny_translator.translate("Why?", "de")
+    assert large.future.cancel()
+    eventually(lambda: engine.model.pages_in_use == 0)
+    assert large.finished < large.segments
+
+
+def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch):
+    expected, real_encode = tiny_translator.translate(SENTENCES, "de", k=2), Network.encode
+    poison = tiny_translator.engine.model.vocabulary.tokenizer.unknown
+
+    def encode(network, calls):
+        if any(list(call.pieces).count(poison) > 2 for call in calls):
+            raise MemoryError
+        real_encode(network, calls)
+
+    monkeypatch.setattr(Network, "encode", encode)
+    jobs = [
+        tiny_translator.engine.submit([text], Options(target="de", k=2)) for text in ["§ § §", *SENTENCES]
+    ]
+    with pytest.raises(EngineError, match="MemoryError"):
+        stream_events(tiny_translator, ["§ § §"])
+    assert isinstance(jobs[0].future.exception(), EngineError)
+    assert [job.future.result()[0][0].text for job in jobs[1:]] == expected
+    assert tiny_translator.engine.model.pages_in_use == 0
+
+
+def test_closing_fails_unfinished_work(tiny_translator):
+    stream, job = (
+        tiny_translator.stream("de"),
+        tiny_translator.engine.submit([TALK] * 500, Options(target="de")),
+    )
+    tiny_translator.close()
+    for attempt in (lambda: list(stream), job.future.result, lambda: tiny_translator.translate("Why?", "de")):
+        with pytest.raises(EngineError, match="closed"):
+            attempt()

@@ -1,0 +1,101 @@
+import io
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abreast import InputError
+from abreast.text.files import batches_of_lines, read_chunks, read_lines
+from abreast.text.lines import Lines
+from abreast.text.segmenter import MAX_PIECES, Read, Segmenter
+from abreast.text.words import WordSplitter
+
+
+def sources(text, mode="auto", max_words=100):
+    segments = Segmenter(mode, max_words, len).split(text.split())
+    return [" ".join(read.word for read in reads if read.word) for reads in segments]
+
+
+@given(st.lists(st.text(st.sampled_from("ab \n\t\u00a0é👩") | st.characters(codec="utf-8"))))
+def test_any_chunking_gives_the_same_words(chunks):
+    splitter = WordSplitter()
+    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_words([])
+    assert words == "".join(chunks).split()
+
+
+def test_words_complete_the_unfinished_one_and_are_split_at_whitespace():
+    splitter = WordSplitter()
+    assert splitter.add_text("one tw") == ["one"]
+    assert splitter.add_words(["o", " a  b ", ""]) == ["tw", "o", "a", "b"]
+
+
+@pytest.mark.parametrize(("text", "code"), [("x" * 1023, "word_too_long"), ("\ud800", "invalid_text")])
+def test_refused_text_changes_nothing(text, code):
+    splitter = WordSplitter()
+    splitter.add_text("ke")
+    with pytest.raises(InputError) as refusal:
+        splitter.add_text(text)
+    assert refusal.value.code == code
+    assert splitter.add_text("pt ") == ["kept"]
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "It works. | Does it? | Yes! | it does",
+        "Dr. Meyer met Mr. J. R. Smith at 9 a.m. sharp.",
+        "We moved to the U.S. | The U.S. Army did not.",
+        "It costs 3.50 dollars, i.e. The Price.",
+        "It began in 2010. | Nobody noticed.",
+        "See No. 5 below. | No. | Never.",
+        "Well... maybe not... | But why?",
+        '"Why?" he asked. | "Because." | She left.',
+        "Apples, pears etc. are fruit, and so are plums etc. | We like them.",
+    ],
+)
+def test_sentence_ends(marked):
+    assert sources(marked.replace("|", "")) == marked.split(" | ")
+
+
+def test_a_clear_end_is_read_with_its_word_and_a_doubtful_one_with_the_next():
+    segmenter = Segmenter("auto", 100, len)
+    assert segmenter.add("Stop.") == [Read("Stop.", "punctuation")]
+    assert segmenter.add("etc.") == [Read("etc.")]
+    assert segmenter.add("The") == [Read(None, "punctuation"), Read("The")]
+    assert segmenter.end("idle") == [Read(None, "idle")]
+    assert segmenter.end("idle") == []
+
+
+def test_only_length_ends_a_manual_segment():
+    assert sources("One. Two. Three. Four.", "manual", max_words=3) == ["One. Two. Three.", "Four."]
+    assert sources(f"a {'x' * MAX_PIECES} b", "manual") == [f"a {'x' * MAX_PIECES}", "b"]
+
+
+@given(
+    st.lists(st.sampled_from(["a", "The", "end.", "etc.", "5.", "Dr.", "?", '"x?"', "..."])),
+    st.integers(1, 5),
+)
+def test_segments_add_up_to_the_text(words, max_words):
+    found = sources(" ".join(words), max_words=max_words)
+    assert " ".join(found).split() == words
+    assert all(1 <= len(source.split()) <= max_words for source in found)
+
+
+def test_line_breaks_are_put_back():
+    lines = Lines(["a\r\n\nb", "", "c\n"])
+    assert lines.rejoin(line.upper() for line in lines.lines) == ["A\r\n\nB", "", "C\n"]
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_files_as_editors_save_them(tmp_path, encoding, end):
+    lines = ["Grüße", "", "one\u2028line", "é" * 70_000, "last"]
+    (tmp_path / "text").write_bytes(end.join(lines).encode(encoding))
+    assert read_lines(tmp_path / "text") == lines
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 1)])
+def test_another_encoding_is_refused_with_its_line(encoding, line):
+    data = io.BytesIO(("plain\ncafé au lait" if line == 2 else "plain").encode(encoding))
+    with pytest.raises(InputError, match=f"talk.txt is not UTF-8 text, at line {line}"):
+        list(batches_of_lines(read_chunks(data, "talk.txt")))

@@ -1,0 +1,82 @@
+"""Drives engines, servers and commands."""
+
+import re
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import httpx
+from prometheus_client.parser import text_string_to_metric_families
+
+from abreast import Delta, Segment
+
+ABREAST = [sys.executable, "-m", "abreast"]
+PATIENCE = 300
+"""Seconds after which a test that hangs fails. No test depends on being quick."""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+def run(*arguments, text="", command=ABREAST, **settings):
+    return subprocess.run(
+        [*command, *map(str, arguments)],
+        input=text,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE,
+        **settings,
+    )
+
+
+@contextmanager
+def serving(*arguments, command=ABREAST, **settings):
+    """Run `abreast serve` on a free loopback port, and yield its URL."""
+    with NamedTemporaryFile("a+") as log:
+        process = subprocess.Popen(
+            [*command, "serve", *map(str, arguments), "--port", "0"], stderr=log, **settings
+        )
+
+        def announced_url():
+            output = Path(log.name).read_text()
+            assert process.poll() is None, output
+            return re.search(r"http://127\.0\.0\.1:\d+", output)
+
+        try:
+            yield eventually(announced_url)[0]
+        finally:
+            process.terminate()
+            process.wait(PATIENCE)
+        assert "Traceback" not in (output := Path(log.name).read_text()), output
+
+
+def metric(url, name, **labels):
+    """The sum of a metric's samples that have these labels."""
+    families = text_string_to_metric_families(httpx.get(f"{url}/metrics", timeout=PATIENCE).text)
+    samples = [sample for family in families for sample in family.samples if sample.name == name]
+    return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def stream_events(translator, chunks, final=False, **options):
+    """Every event of a local stream that is sent `chunks` of text."""
+    with translator.stream(**{"target": "de", "idle_flush_ms": 0} | options) as stream:
+        for count, chunk in enumerate(chunks, 1):
+            stream.send_text(chunk, final=final and count == len(chunks))
+        stream.end()
+        return list(stream)
+
+
+def deltas(events):
+    return [(event.text, event.read) for event in events if isinstance(event, Delta)]
+
+
+def segments(events):
+    return [event for event in events if isinstance(event, Segment)]
