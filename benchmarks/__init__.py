@@ -1,0 +1,1 @@
+"""Abreast beside CTranslate2, in one run: `python -m benchmarks --help`."""

@@ -1,0 +1,127 @@
+"""Speed and memory beside CTranslate2. Run it on a quiet machine."""
+
+import platform
+import sys
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Annotated
+
+import psutil
+import typer
+from sacrebleu.metrics.bleu import BLEU
+
+from abreast.text.files import read_lines
+from abreast_models import DEFAULT_MODEL, load_bundle
+from benchmarks.peer import Peer, Settings
+from benchmarks.server import Server
+from benchmarks.workload import Workload
+
+
+def main(
+    source: Annotated[Path, typer.Option(exists=True, help="English text, one sentence a line.")],
+    reference: Annotated[
+        Path | None, typer.Option(exists=True, help="Also report the peer's BLEU on all lines.")
+    ] = None,
+    to: str = "de",
+    model: Annotated[str, typer.Option(help="A hub name or a transformers folder.")] = DEFAULT_MODEL,
+    k: int = 5,
+    streams: int = 64,
+    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 540,
+    rounds: Annotated[int, typer.Option(help="The systems take turns, and medians are reported.")] = 3,
+    cores: int = psutil.cpu_count() or 1,
+) -> None:
+    """Measure Abreast's speed and memory beside CTranslate2's, and print a Markdown table."""
+    everything = Workload([line.split() for line in read_lines(source)], to, k)
+    workload = Workload([sentence for sentence in everything.sentences if sentence], to, k).sample(lines)
+    lone = workload.sample(max(1, lines // 36))
+    load_bundle(model)  # Start-up is timed with a cached bundle.
+
+    with TemporaryDirectory() as folder:
+        peer = Peer(model, to, Path(folder) / "peer")
+        for_whole, for_streams, for_lone = _tune(peer, workload, lone, streams, cores)
+        figures: dict[str, list[float]] = defaultdict(list)
+        for turn in range(rounds):
+            print(f"round {turn + 1} of {rounds}", file=sys.stderr)
+            with closing(Server(model, cores)) as server:
+                figures["start"].append(server.start_seconds)
+                figures["lone"].append(1000 * median(server.word_latencies(lone)))
+                figures["peer lone"].append(1000 * median(peer.stream(lone, 1, for_lone)[1]))
+                figures["streams"].append(server.stream(workload, streams))
+                figures["peer whole"].append(peer.translate(workload, for_whole)[0])
+                figures["forward streams"].append(server.stream(workload, streams, backward_weight=0))
+                figures["memory"].append(server.peak_bytes / 1e6)
+                figures["whole"].append(server.translate(workload))
+                figures["forward whole"].append(server.translate(workload, backward_weight=0))
+                figures["peer streams"].append(peer.stream(workload, streams, for_streams)[0])
+        _report(figures, streams, k)
+        print(f"\n{model}, {len(workload.sentences)} lines and {workload.words} words of {source.name}.")
+        print(f"Peer: whole sentences, {for_whole}; streams, {for_streams}; one stream, {for_lone}.")
+        libraries = ", ".join(f"{name} {version(name)}" for name in ("onnxruntime", "ctranslate2"))
+        print(f"{cores} cores of {_processor()}; {libraries}.")
+        if reference:
+            bleu = BLEU().corpus_score(peer.translate(everything, for_whole)[1], [read_lines(reference)])
+            print(f"The peer's whole-sentence BLEU on all lines: {bleu.score:.2f}.")
+
+
+def _tune(peer: Peer, workload: Workload, lone: Workload, streams: int, cores: int) -> list[Settings]:
+    """The peer's fastest settings for whole sentences, many streams and one stream."""
+
+    def best(name: str, candidates: list[Settings], speed: Callable[[Settings], float]) -> Settings:
+        speeds = {settings: speed(settings) for settings in dict.fromkeys(candidates)}
+        for settings, words_per_second in speeds.items():
+            print(f"peer, {name}, {settings}: {words_per_second:.0f} words/s", file=sys.stderr)
+        return max(speeds, key=speeds.__getitem__)
+
+    def grid(*batch_sizes: int) -> list[Settings]:
+        return [Settings(*split, size) for split in ((cores, 1), (1, cores)) for size in batch_sizes]
+
+    one_each = workload.sample(streams)
+    return [
+        best("whole", grid(16, 32, 64, 128), lambda each: peer.translate(workload, each)[0]),
+        best("streams", grid(8, 16, 32, 64), lambda each: peer.stream(one_each, streams, each)[0]),
+        best(
+            "one stream",
+            [Settings(1, 1, 1), Settings(1, cores, 1)],
+            lambda each: peer.stream(lone, 1, each)[0],
+        ),
+    ]
+
+
+def _report(figures: dict[str, list[float]], streams: int, k: int) -> None:
+    many = f"{streams} streams at k={k}"
+    rows = [
+        (f"{many}, fused, words/s", "streams", "re-translating", "peer streams"),
+        (f"{many}, fused, words/s", "streams", "whole sentences", "peer whole"),
+        (f"{many}, forward only, words/s", "forward streams", "whole sentences", "peer whole"),
+        ("One stream, median word latency, ms", "lone", "re-translating", "peer lone"),
+        ("REST, whole sentences, fused, words/s", "whole", "whole sentences", "peer whole"),
+        ("REST, whole sentences, forward only, words/s", "forward whole", "whole sentences", "peer whole"),
+    ]
+    print("| Measure | Abreast | CTranslate2 | Ratio (range) |\n| --- | --- | --- | --- |")
+    for measure, ours, mode, theirs in rows:
+        ratios = [a / b for a, b in zip(figures[ours], figures[theirs], strict=True)]
+        spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        print(
+            f"| {measure} | {median(figures[ours]):.0f} | {median(figures[theirs]):.0f}, {mode} | {spread} |"
+        )
+    print(f"| Start with a cached bundle, s | {median(figures['start']):.1f} | | |")
+    print(f"| Peak memory with {streams} streams, MB | {max(figures['memory']):.0f} | | |")
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    names = (
+        [line for line in info.read_text().splitlines() if line.startswith("model name")]
+        if info.exists()
+        else []
+    )
+    return names[0].partition(": ")[2] if names else platform.processor()
+
+
+if __name__ == "__main__":
+    typer.run(main)
