@@ -80,10 +80,13 @@ def _tune(peer: Peer, workload: Workload, lone: Workload, streams: int, cores: i
     def grid(*batch_sizes: int) -> list[Settings]:
         return [Settings(*split, size) for split in ((cores, 1), (1, cores)) for size in batch_sizes]
 
-    one_each = workload.sample(streams)
+    # Re-translation is slow, so it is tuned on the first words of one sentence a stream.
+    openings = Workload(
+        [sentence[:12] for sentence in workload.sample(streams).sentences], workload.target, workload.k
+    )
     return [
-        best("whole", grid(16, 32, 64, 128), lambda each: peer.translate(workload, each)[0]),
-        best("streams", grid(8, 16, 32, 64), lambda each: peer.stream(one_each, streams, each)[0]),
+        best("whole", grid(16, 32, 64), lambda each: peer.translate(workload, each)[0]),
+        best("streams", grid(8, 16, 32), lambda each: peer.stream(openings, streams, each)[0]),
         best(
             "one stream",
             [Settings(1, 1, 1), Settings(1, cores, 1)],

@@ -11,7 +11,7 @@ import ctranslate2
 from sentencepiece import SentencePieceProcessor
 
 from abreast_models.hub import HubModel
-from abreast_models.t5 import CONFIG_FILE, TOKENIZER_FILE, read_t5_config
+from abreast_models.importers import read_config
 from abreast_models.tokenizer import WORD_START
 from benchmarks.workload import Sentence, Workload
 
@@ -64,8 +64,8 @@ class Peer:
             model, revision=hub.revision if hub else None
         )
         self._folder = converter.convert(str(folder), quantization="int8")
-        self._tokenizer = SentencePieceProcessor(str(files / TOKENIZER_FILE))
-        pairs = read_t5_config(files / CONFIG_FILE, model).task.pairs
+        self._tokenizer = SentencePieceProcessor(str(files / "spiece.model"))
+        pairs = read_config(files, model).task.pairs
         self._prefix = next(pair.prefix for pair in pairs if pair.target == target)
 
     def translate(self, workload: Workload, settings: Settings) -> tuple[float, list[str]]:

@@ -3,8 +3,8 @@
 from abreast_models.bundle import Bundle
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.errors import DeviceError, ModelError
+from abreast_models.importers.t5 import mirror
 from abreast_models.sources import DEFAULT_MODEL, export_model, load_bundle, load_checkpoint
-from abreast_models.t5 import mirror
 
 __all__ = [
     "DEFAULT_MODEL",

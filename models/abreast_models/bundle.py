@@ -3,21 +3,27 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Final, Literal, Self
+from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import NonNegativeFloat, PositiveInt, StringConstraints
+from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
-from abreast_models.config import Architecture, Direction, Precision, Record, Task
+from abreast_models.config import Architecture, Direction, Precision, Reading, Record, Task
 from abreast_models.errors import ModelError
 from abreast_models.storage import read_versioned, sha256
-from abreast_models.tokenizer import TOKENIZER_FILE, Tokenizer
+from abreast_models.tokenizer import Tokenizer
 
 FORMAT_VERSION: Final = 1
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.bin"
+COPY_GRAPH_FILE = "copy_pages.onnx"
 
 Stack = Literal["encoder", "decoder"]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
+
+
+class NetworkConfig(Record):
+    architecture: Architecture
+    reading: Reading
 
 
 class Manifest(Record):
@@ -25,13 +31,20 @@ class Manifest(Record):
     name: str
     precision: Precision
     task: Task
-    forward: Architecture
-    backward: Architecture | None
+    networks: dict[Direction, NetworkConfig] = Field(min_length=1)
     backward_weight: NonNegativeFloat
     page_size: PositiveInt
     """Positions in a page of cached keys and values. The graphs are built for it."""
     files: dict[FileName, str]
     """Each file's SHA-256."""
+
+    @property
+    def directions(self) -> list[Direction]:
+        return [direction for direction in get_args(Direction) if direction in self.networks]
+
+    @property
+    def vocabulary_size(self) -> int:
+        return self.networks[self.directions[0]].architecture.vocabulary_size
 
 
 def graph_file(direction: Direction, stack: Stack) -> str:
@@ -54,10 +67,21 @@ class Bundle:
                 raise ModelError(f"the bundle {folder} is damaged: {name} is missing")
             if sha256(folder / name) != checksum:
                 raise ModelError(f"the bundle {folder} is damaged: {name} does not match its checksum")
-        return cls(folder, manifest, Tokenizer.load(folder / TOKENIZER_FILE))
+        return cls(folder, manifest, Tokenizer.load(folder))
 
     @property
     def fingerprint(self) -> str:
         """Names the content: the same for every copy, whatever its folder or name."""
         content = self.manifest.model_dump_json(exclude={"name"}, exclude_defaults=True)
         return hashlib.sha256(content.encode()).hexdigest()[:16]
+
+
+def check_fusable(*models: tuple[Task, Tokenizer, int]) -> None:
+    """Each model is given by its task, tokenizer and vocabulary size."""
+    for part, values in zip(
+        ("languages or special pieces", "tokenizer", "vocabulary size"),
+        zip(*models, strict=True),
+        strict=True,
+    ):
+        if any(value != values[0] for value in values):
+            raise ModelError(f"the two models cannot be fused: they differ in {part}")

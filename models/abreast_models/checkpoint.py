@@ -1,6 +1,7 @@
 """The checkpoint format: one model's float32 weights, settings and tokenizer."""
 
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from typing import Final, Literal, Self
 
@@ -9,10 +10,10 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from abreast_models.config import Architecture, Direction, Record, Task
+from abreast_models.config import Architecture, Direction, Reading, Record, Task
 from abreast_models.errors import ModelError
 from abreast_models.storage import new_folder, read_versioned
-from abreast_models.tokenizer import TOKENIZER_FILE, Tokenizer
+from abreast_models.tokenizer import Tokenizer
 
 FORMAT_VERSION: Final = 1
 CONFIG_FILE = "checkpoint.json"
@@ -26,6 +27,7 @@ class CheckpointConfig(Record):
     name: str
     direction: Direction
     architecture: Architecture
+    reading: Reading = Reading()
     task: Task
 
 
@@ -54,7 +56,7 @@ class Checkpoint:
     def load(cls, folder: str | Path) -> Self:
         folder = Path(folder)
         config = read_versioned(folder / CONFIG_FILE, CheckpointConfig, FORMAT_VERSION)
-        return cls(config, read_weights(folder / WEIGHTS_FILE), Tokenizer.load(folder / TOKENIZER_FILE))
+        return cls(config, read_weights(folder / WEIGHTS_FILE), Tokenizer.load(folder))
 
     def save(self, folder: str | Path) -> None:
         """Write to a new or empty folder."""
@@ -63,7 +65,7 @@ class Checkpoint:
             save_file(
                 {name: np.ascontiguousarray(w) for name, w in self.weights.items()}, draft / WEIGHTS_FILE
             )
-            self.tokenizer.save(draft / TOKENIZER_FILE)
+            self.tokenizer.save(draft)
 
 
 def read_weights(path: Path) -> Weights:
@@ -78,7 +80,8 @@ def read_weights(path: Path) -> Weights:
 def weight_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     """Every weight's name and shape. Matrices are [outputs, inputs], as in `torch.nn.Linear`."""
     width, hidden = architecture.width, architecture.feed_forward_width
-    inner = architecture.heads * architecture.head_width
+    inner, pieces = architecture.heads * architecture.head_width, architecture.vocabulary_size
+    classic = architecture.family == "classic"
     attention = {
         "norm": (width,),
         "query": (inner, width),
@@ -92,16 +95,29 @@ def weight_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     encoder_layer = {"self_attention": attention, "feed_forward": feed_forward}
     decoder_layer = {**encoder_layer, "cross_attention": attention}
 
-    shapes: dict[str, tuple[int, ...]] = {"embedding": (architecture.vocabulary_size, width)}
+    shapes: dict[str, tuple[int, ...]] = {"embedding.weight": (pieces, width)}
+
+    def add(module: str, shape: tuple[int, ...], biased: bool = classic) -> None:
+        shapes[f"{module}.weight"] = shape
+        if biased:
+            shapes[f"{module}.bias"] = shape[:1]
+
     if not architecture.tied_embeddings:
-        shapes["projection"] = shapes["embedding"]
+        add("projection", (pieces, width), biased=False)
+    if classic:
+        shapes["logit_bias"] = (pieces,)
+    if architecture.enhanced_source:
+        add("enhancer.up", (width, width), biased=True)
+        add("enhancer.down", (width, width), biased=True)
     for stack, depth, layer in (
         ("encoder", architecture.encoder_layers, encoder_layer),
         ("decoder", architecture.decoder_layers, decoder_layer),
     ):
-        shapes[f"{stack}.position_bias"] = (architecture.position_buckets, architecture.heads)
-        shapes[f"{stack}.norm"] = (width,)
-        for index in range(depth):
-            for block, parts in layer.items():
-                shapes |= {f"{stack}.layers.{index}.{block}.{part}": shape for part, shape in parts.items()}
-    return {f"{module}.weight": shape for module, shape in shapes.items()}
+        if not classic:
+            add(f"{stack}.position_bias", (architecture.position_buckets, architecture.heads))
+        if architecture.norm_first:
+            add(f"{stack}.norm", (width,))
+        for index, (block, parts) in product(range(depth), layer.items()):
+            for part, shape in parts.items():
+                add(f"{stack}.layers.{index}.{block}.{part}", shape)
+    return shapes

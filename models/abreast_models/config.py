@@ -1,21 +1,28 @@
 """What checkpoints and bundles both say about a model."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+Activation = Literal["relu", "gelu", "swish", "gated-gelu"]
 Direction = Literal["forward", "backward"]
+Family = Literal["t5", "classic"]
 Precision = Literal["int8", "float32"]
+Unit = Literal["word", "piece"]
+
+BACKWARD_WEIGHT = 0.1
+"""The paper's fusion weight, against 1 for the forward model."""
 
 
 class Record(BaseModel):
     """Stored settings. An unknown key is refused: ignoring it could change the output silently."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Architecture(Record):
-    family: Literal["t5"] = "t5"
+    family: Family
+    """`classic` has biases, layer norm and sinusoids. `t5` has no biases, RMS norm and distance buckets."""
     vocabulary_size: PositiveInt
     width: PositiveInt
     feed_forward_width: PositiveInt
@@ -23,11 +30,48 @@ class Architecture(Record):
     head_width: PositiveInt
     encoder_layers: PositiveInt
     decoder_layers: PositiveInt
-    activation: Literal["relu", "gated-gelu"] = "relu"
+    activation: Activation = "relu"
     tied_embeddings: bool = True
+    norm_first: bool = True
     norm_epsilon: PositiveFloat = 1e-6
+    enhanced_source: bool = False
+    """The decoder also attends to the mean of the mapped encoder states."""
+    scale_embeddings: bool = True
+    """For the classic family."""
     position_buckets: int = Field(32, ge=4, multiple_of=2)
+    """For T5, as is `max_distance`."""
     max_distance: PositiveInt = 128
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.family == "t5" and not self.norm_first:
+            raise ValueError("the t5 family needs norm_first")
+        if self.enhanced_source and self.heads * self.head_width != self.width:
+            raise ValueError("an enhanced source needs heads * head_width to equal width")
+        return self
+
+    @property
+    def embedding_scale(self) -> float:
+        return float(self.width**0.5) if self.family == "classic" and self.scale_embeddings else 1.0
+
+    @property
+    def attention_scale(self) -> float:
+        return float(self.head_width**-0.5) if self.family == "classic" else 1.0
+
+    @property
+    def output_scale(self) -> float:
+        return float(self.width**-0.5) if self.family == "t5" and self.tied_embeddings else 1.0
+
+
+class Reading(Record):
+    """How a model's encoder takes a stream."""
+
+    revise: NonNegativeInt = 2
+    """Forward: how many earlier words are encoded again with each new one."""
+    unidirectional: bool = False
+    """Forward: trained on the revision window alone, so that whole sentences are encoded word by word too."""
+    sees_future: bool = False
+    """Backward: trained on the sentence's last words, which a live stream does not have yet."""
 
 
 class LanguagePair(Record):
@@ -38,12 +82,8 @@ class LanguagePair(Record):
 
 
 class Task(Record):
-    """What a model translates, and how its encoder reads a stream."""
+    """What a model translates, and the pieces that start and end a sentence."""
 
     pairs: tuple[LanguagePair, ...] = Field(min_length=1)
     start_piece: NonNegativeInt
     end_piece: NonNegativeInt
-    revise: NonNegativeInt = 2
-    """How many earlier words are encoded again with each new one."""
-    unidirectional: bool = False
-    """Trained on the revision window alone, so that whole sentences are encoded word by word too."""

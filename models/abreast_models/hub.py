@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from abreast_models import t5
+from abreast_models import importers
 from abreast_models.errors import ModelError
 
 PINNED_REVISIONS = {
@@ -13,6 +13,10 @@ PINNED_REVISIONS = {
     "google-t5/t5-base": "a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1",
 }
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?", re.ASCII)
+
+
+class MissingFileError(ModelError):
+    """The hub lacks a file; or it cannot be reached, and its cache here lacks the file."""
 
 
 @dataclass(frozen=True)
@@ -30,20 +34,27 @@ class HubModel:
 
     def download(self) -> Path:
         """Fetch what an import needs, and return the folder that holds it."""
-        config = self._fetch(t5.CONFIG_FILE, self.revision)
-        t5.read_t5_config(config, self.repository)  # Refuse a model before its weights are fetched.
+        config = self._fetch(importers.CONFIG_FILE, self.revision)
         commit = config.parent.name  # A branch may move between two downloads.
-        self._fetch(t5.TOKENIZER_FILE, commit)
-        self._fetch(t5.WEIGHTS_FILE, commit)
+        for file in importers.side_files(config.parent, self.repository):
+            self._fetch(file, commit)
+        importers.read_config(
+            config.parent, self.repository
+        )  # Refuse a model before its weights are fetched.
+        try:
+            self._fetch(importers.SAFETENSORS_FILE, commit)
+        except MissingFileError:
+            self._fetch(importers.PYTORCH_FILE, commit)
         return config.parent
 
     def _fetch(self, file: str, revision: str) -> Path:
         from huggingface_hub import hf_hub_download  # Slow to import, and a cached start never needs it.
+        from huggingface_hub.errors import EntryNotFoundError
 
         try:
             return Path(hf_hub_download(self.repository, file, revision=revision))
         except Exception as error:  # The client lets its HTTP and storage libraries' own errors through.
             reason = " ".join(str(error).split()) or type(error).__name__
-            raise ModelError(
+            raise (MissingFileError if isinstance(error, EntryNotFoundError) else ModelError)(
                 f"{self.repository} is not a folder, and the hub did not give its {file}: {reason}"
             ) from error

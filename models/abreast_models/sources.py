@@ -11,18 +11,19 @@ from typing import Literal
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from abreast_models import bundle, checkpoint, t5
+from abreast_models import bundle, checkpoint, importers
 from abreast_models.bundle import Bundle
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
 from abreast_models.errors import ModelError
 from abreast_models.hub import HubModel
-from abreast_models.storage import remove_with_drafts, sha256
-from abreast_models.tokenizer import TOKENIZER_FILE
+from abreast_models.importers.t5 import mirror
+from abreast_models.storage import remove_with_drafts, require_vacant, sha256
 
 DEFAULT_MODEL = "google-t5/t5-small"
 EXPORT_VERSION = 1
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
+_MODEL_SUFFIXES = (".bin", ".json", ".model", ".safetensors", ".spm")
 
 logger = logging.getLogger(__name__)
 
@@ -34,12 +35,12 @@ class _Folder:
 
 
 def load_checkpoint(model: str | Path) -> Checkpoint:
-    """Open a checkpoint folder, or import T5 from a hub name or a `transformers` folder."""
+    """Open a checkpoint folder, or import T5 or Marian from a hub name or a `transformers` folder."""
     match _locate(model):
         case HubModel() as hub:
-            return t5.import_t5(hub.download(), hub.repository)
+            return importers.import_model(hub.download(), hub.repository)
         case _Folder(path, "transformers"):
-            return t5.import_t5(path, path.name)
+            return importers.import_model(path, path.name)
         case _Folder(path, "checkpoint"):
             return Checkpoint.load(path)
     raise ModelError(f"{model} is a bundle, which is already exported: give a checkpoint or a hub name")
@@ -48,13 +49,15 @@ def load_checkpoint(model: str | Path) -> Checkpoint:
 def export_model(
     model: str | Path, out: str | Path, *, backward: str | Path | None = None, precision: Precision = "int8"
 ) -> Bundle:
-    """Export to `out`. Without `backward`, an imported T5 gets its mirror and a checkpoint gets none."""
+    """Export to `out`. Without `backward`, an imported T5 gets its mirror and others get none."""
     from abreast_models.export import export_bundle  # A cached start never needs the ONNX libraries.
 
-    source, forward = _locate(model), load_checkpoint(model)
+    require_vacant(Path(out))  # Before a download, not after it.
+    source, first = _locate(model), load_checkpoint(model)
     imported = isinstance(source, HubModel) or source.kind == "transformers"
-    partner = load_checkpoint(backward) if backward else t5.mirror(forward) if imported else None
-    return export_bundle(forward, out, backward=partner, precision=precision)
+    mirrored = imported and first.config.architecture.family == "t5"
+    second = load_checkpoint(backward) if backward else mirror(first) if mirrored else None
+    return export_bundle(first, out, backward=second, precision=precision)
 
 
 def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8") -> Bundle:
@@ -91,11 +94,11 @@ def _locate(model: str | Path) -> HubModel | _Folder:
             return _Folder(path, "bundle")
         if (path / checkpoint.CONFIG_FILE).exists():
             return _Folder(path, "checkpoint")
-        if (path / t5.CONFIG_FILE).exists():
+        if (path / importers.CONFIG_FILE).exists():
             return _Folder(path, "transformers")
         raise ModelError(
             f"{model} holds no model: it has no {bundle.MANIFEST_FILE} (a bundle), "
-            f"{checkpoint.CONFIG_FILE} (a checkpoint) or {t5.CONFIG_FILE} (a transformers model)"
+            f"{checkpoint.CONFIG_FILE} (a checkpoint) or {importers.CONFIG_FILE} (a transformers model)"
         )
     if path.exists():
         raise ModelError(f"{model} is a file: give the folder that holds the model")
@@ -110,9 +113,8 @@ def _cache_key(source: HubModel | _Folder) -> str:
     if isinstance(source, HubModel):
         name, content = source.repository, [source.revision]
     else:
-        own_files = (checkpoint.CONFIG_FILE, checkpoint.WEIGHTS_FILE, TOKENIZER_FILE)
-        files = t5.FILES if source.kind == "transformers" else own_files
-        name, content = source.path.name, [sha256(source.path / file) for file in files]
+        files = [path for path in sorted(source.path.iterdir()) if path.suffix in _MODEL_SUFFIXES]
+        name, content = source.path.name, [sha256(path) for path in files]
     digest = hashlib.sha256(repr([name, *content]).encode()).hexdigest()
     return re.sub(r"[^\w-]", "-", name)[-60:] + "-" + digest[:12]
 

@@ -17,11 +17,16 @@ from abreast_models.errors import ModelError
 Stored = TypeVar("Stored", bound=BaseModel)
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def read_bytes(path: Path) -> bytes:
     try:
-        content = json.loads(path.read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise ModelError(f"cannot read {path}: {error.strerror}") from error
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(read_bytes(path))
     except ValueError as error:
         raise ModelError(f"{path} is damaged: it is not valid JSON ({error})") from error
     if not isinstance(content, dict):
@@ -44,7 +49,8 @@ def read_versioned(path: Path, schema: type[Stored], version: int) -> Stored:
 
 def first_problem(error: ValidationError) -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    field, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
+    return f"{field}: {reason}" if field else reason
 
 
 def sha256(path: Path) -> str:

@@ -1,69 +1,106 @@
-"""SentencePiece, one word at a time."""
+"""SentencePiece, with its own numbering of pieces or, as in Marian, with a separate table."""
 
+import json
+import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
 from sentencepiece import SentencePieceProcessor
 
 from abreast_models.errors import ModelError
+from abreast_models.storage import read_bytes
 
-TOKENIZER_FILE = "tokenizer.model"
 WORD_START = "▁"
+LANGUAGE_TOKEN = re.compile(r">>(\w+)<<")
+
+_FILES = ("tokenizer.model", "target_tokenizer.model", "vocabulary.json")
+_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_CONTROLS = ("<pad>", "<s>", "</s>")
 
 
 class Tokenizer:
     """Text that looks like a special piece, such as `</s>`, is encoded as the characters it is."""
 
-    def __init__(self, serialized: bytes) -> None:
-        self.serialized = serialized
-        self._processor = SentencePieceProcessor()
-        self._processor.LoadFromSerializedProto(serialized)
-        self.size: int = self._processor.vocab_size()
-        self.unknown: int = self._processor.unk_id()
+    def __init__(self, source: bytes, target: bytes | None = None, table: bytes | None = None) -> None:
+        """`source` and `target` are SentencePiece models, and `table` is JSON that numbers their pieces."""
+        self._contents = (source, target, table)
+        self._source = _processor(source)
+        self._target = _processor(target) if target else self._source
+        self._table: dict[str, int] | None = json.loads(table) if table else None
+        self.spellings: list[str | None]
+        """Each piece as the vocabulary spells it; None for control pieces, which are not text."""
+        if self._table is None:
+            pieces = list(range(self._source.vocab_size()))
+            spelled = zip(self._source.id_to_piece(pieces), self._source.is_control(pieces), strict=True)
+            self.spellings = [None if control else spelling for spelling, control in spelled]
+            self.unknown: int = self._source.unk_id()
+        else:
+            text = {
+                n: each
+                for each, n in self._table.items()
+                if each not in _CONTROLS and not LANGUAGE_TOKEN.fullmatch(each)
+            }
+            self.spellings = [text.get(piece) for piece in range(max(self._table.values()) + 1)]
+            self.unknown = self._table["<unk>"]
+        self.size = len(self.spellings)
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def read(cls, *paths: Path) -> Self:
+        """From the files that the constructor takes."""
         try:
-            return cls(path.read_bytes())
-        except OSError as error:
-            raise ModelError(f"cannot read {path}: {error.strerror}") from error
-        except RuntimeError as error:
-            raise ModelError(f"{path} is damaged: it is not a SentencePiece model") from error
+            return cls(*map(read_bytes, paths))
+        except (RuntimeError, ValueError, KeyError, AttributeError, TypeError) as error:
+            raise ModelError(f"the tokenizer in {', '.join(map(str, paths))} is damaged: {error}") from error
 
-    def save(self, path: Path) -> None:
-        path.write_bytes(self.serialized)
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        """From a folder that `save` wrote to."""
+        names = _FILES if (folder / _FILES[-1]).exists() else _FILES[:1]
+        return cls.read(*(folder / name for name in names))
+
+    def save(self, folder: Path) -> None:
+        for name, content in zip(_FILES, self._contents, strict=True):
+            if content:
+                (folder / name).write_bytes(content)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tokenizer) and self._contents == other._contents
 
     def encode(self, text: str) -> list[int]:
-        pieces: list[int] = self._processor.encode(text)
-        return pieces
+        return self._encode(self._source, text)
+
+    def encode_target(self, text: str) -> list[int]:
+        return self._encode(self._target, text)
+
+    def encode_prefix(self, prefix: str) -> list[int]:
+        """A task prefix, which unlike users' text may be a language token."""
+        return [self._table[prefix]] if self._table and prefix in self._table else self.encode(prefix)
 
     def unknown_spans(self, text: str) -> list[str]:
         """The characters behind each unknown piece of `encode(text)`."""
-        spellings = self._processor.encode(text, out_type=str)
-        return [
-            span for span, piece in zip(spellings, self.encode(text), strict=True) if piece == self.unknown
-        ]
+        spelled = zip(self._source.encode(text, out_type=str), self.encode(text), strict=True)
+        return [span for span, piece in spelled if piece == self.unknown]
 
-    def decode_word(self, pieces: Sequence[int], unknown_spans: deque[str]) -> str:
-        """Spell a word. Each unknown piece takes the next of `unknown_spans`, or vanishes."""
-        text, known = "", list[int]()
+    def decode(self, pieces: Iterable[int], unknown_spans: deque[str] | None = None) -> str:
+        """Each unknown piece takes the next of `unknown_spans`, or vanishes."""
+        text = bytearray()
         for piece in pieces:
             if piece == self.unknown:
-                text += self._processor.decode(known) + (unknown_spans.popleft() if unknown_spans else "")
-                known = []
-            else:
-                known.append(piece)
-        return "".join((text + self._processor.decode(known)).split())
+                text += unknown_spans.popleft().encode() if unknown_spans else b""
+            elif piece < self.size and (spelling := self.spellings[piece]):
+                byte = _BYTE.fullmatch(spelling)
+                text += bytes.fromhex(byte[1]) if byte else spelling.encode()
+        return " ".join(text.decode(errors="ignore").replace(WORD_START, " ").split())
 
-    def spellings(self) -> list[str | None]:
-        """Each piece as the vocabulary spells it; None for control pieces, which are not text."""
-        pieces = list(range(self.size))
-        processor = self._processor
-        return [
-            None if control else spelling
-            for spelling, control in zip(
-                processor.id_to_piece(pieces), processor.is_control(pieces), strict=True
-            )
-        ]
+    def _encode(self, processor: SentencePieceProcessor, text: str) -> list[int]:
+        if self._table is None:
+            return list(processor.encode(text))
+        return [self._table.get(spelling, self.unknown) for spelling in processor.encode(text, out_type=str)]
+
+
+def _processor(model: bytes) -> SentencePieceProcessor:
+    processor = SentencePieceProcessor()
+    processor.LoadFromSerializedProto(model)
+    return processor

@@ -15,6 +15,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError
 
 from abreast.errors import InputError, describe
+from abreast_models.config import Unit
 
 DEFAULT_IDLE_FLUSH_MS = 2000
 
@@ -46,6 +47,9 @@ class Options(BaseModel):
     source: str | None = Field(None, description="The language of the text. By default, the model's.")
     model: str | None = Field(None, description="The model's name, as `/v1/models` lists it.")
     k: K = "full"
+    beam: int = Field(
+        1, ge=1, le=16, description="The width of beam search, which needs `k=full`; 1 is greedy."
+    )
     backward_weight: float | None = Field(
         None,
         ge=0,
@@ -60,6 +64,10 @@ class Options(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError("invalid_option", describe(error.errors())) from None
+
+
+class EvaluationOptions(Options):
+    unit: Unit = Field("word", description="What k and lag count.")
 
 
 class StreamOptions(Options):

@@ -1,12 +1,12 @@
 """Translation inside a Python program, with no server."""
 
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Literal, Self, overload
+from typing import Literal, Self, TypedDict, Unpack, overload
 
-from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Segment
+from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Segment, load_model
 from abreast.engine.events import joined_text
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.text.lines import Lines
@@ -15,44 +15,45 @@ from abreast_models import DEFAULT_MODEL
 from abreast_models.runtime import DeviceName
 
 
+class TranslateKeywords(TypedDict, total=False):
+    source: str | None
+    model: str | None
+    k: int | Literal["full"]
+    beam: int
+    backward_weight: float | None
+
+
+class StreamKeywords(TranslateKeywords, total=False):
+    policy: str
+    segment: Segmentation
+    idle_flush_ms: int | None
+
+
 class Translator:
-    """Runs `model`: a hub name, a checkpoint folder or a bundle. Threads may share one, and its batches."""
+    """Runs a model, or several: each a hub name, a checkpoint folder or a bundle. Threads may share one."""
 
     def __init__(
         self,
-        model: str | Path = DEFAULT_MODEL,
+        model: str | Path | Sequence[str | Path] = DEFAULT_MODEL,
         *,
         device: DeviceName = "cpu",
         threads: int | None = None,
         max_segment_words: int = DEFAULT_MAX_WORDS,
     ) -> None:
-        self.engine = Engine(model, device=device, threads=threads, max_segment_words=max_segment_words)
+        models = [load_model(name, device) for name in ([model] if isinstance(model, str | Path) else model)]
+        self.engine = Engine(models, threads=threads, max_segment_words=max_segment_words)
         # Also at exit: a worker that is still inside ONNX Runtime then would abort the process.
         self._close = weakref.finalize(self, self.engine.close)
 
     @overload
-    def translate(  # type: ignore[overload-overlap]
-        self,
-        texts: str,
-        target: str,
-        *,
-        source: str | None = None,
-        k: int | Literal["full"] = "full",
-        backward_weight: float | None = None,
-    ) -> str: ...
-
+    def translate(self, texts: str, target: str, **options: Unpack[TranslateKeywords]) -> str: ...  # type: ignore[overload-overlap]
     @overload
     def translate(
-        self,
-        texts: Iterable[str],
-        target: str,
-        *,
-        source: str | None = None,
-        k: int | Literal["full"] = "full",
-        backward_weight: float | None = None,
+        self, texts: Iterable[str], target: str, **options: Unpack[TranslateKeywords]
     ) -> list[str]: ...
-
-    def translate(self, texts: str | Iterable[str], target: str, **options: object) -> str | list[str]:
+    def translate(
+        self, texts: str | Iterable[str], target: str, **options: Unpack[TranslateKeywords]
+    ) -> str | list[str]:
         """Translate finished texts, sentence by sentence. One string gives one string."""
         lines = Lines([texts] if isinstance(texts, str) else list(texts))
         job = self.engine.submit(lines.lines, Options.parse({"target": target, **options}))
@@ -62,28 +63,9 @@ class Translator:
             job.future.cancel()  # After a KeyboardInterrupt, the rest is not wanted.
         return translations[0] if isinstance(texts, str) else translations
 
-    def stream(
-        self,
-        target: str,
-        *,
-        source: str | None = None,
-        k: int | Literal["full"] = 5,
-        policy: str = "wait-k",
-        backward_weight: float | None = None,
-        segment: Segmentation = "auto",
-        idle_flush_ms: int | None = None,
-    ) -> "LocalStream":
+    def stream(self, target: str, **options: Unpack[StreamKeywords]) -> "LocalStream":
         """Open a stream, with the WebSocket's options."""
-        options = {
-            "target": target,
-            "source": source,
-            "k": k,
-            "policy": policy,
-            "backward_weight": backward_weight,
-            "segment": segment,
-            "idle_flush_ms": idle_flush_ms,
-        }
-        return LocalStream(self, StreamOptions.parse(options))
+        return LocalStream(self, StreamOptions.parse({"target": target, **options}))
 
     def close(self) -> None:
         self._close()

@@ -8,10 +8,12 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import torch
 
+from abreast_client import Client
 from abreast_models import load_bundle
 from tests.support import tiny
-from tests.support.running import PATIENCE, run
+from tests.support.running import PATIENCE, run, serving
 
 LOAD = "import logging, sys, abreast_models as m; logging.basicConfig(level='INFO'); "
 PRINT = "print(m.load_bundle(sys.argv[1]).fingerprint)"
@@ -126,3 +128,12 @@ def test_a_changed_folder_is_exported_again(cache, tmp_path):
     before = load_bundle(tmp_path / "t5").fingerprint
     tiny.save_t5(tmp_path / "t5", seed=2)
     assert load_bundle(tmp_path / "t5").fingerprint != before
+
+
+def test_opus_mt_is_served_by_name_from_its_pytorch_file(hub, cache, tmp_path):
+    hub.folder = tmp_path / "marian"
+    torch.save(tiny.save_marian(hub.folder).state_dict(), hub.folder / "pytorch_model.bin")
+    (hub.folder / "model.safetensors").unlink()
+    with serving("lab/tiny") as url, Client(url) as client:
+        assert client.models()[0]["pairs"] == [{"source": "en", "target": "nl"}]
+        assert client.translate("The house is small.", "nl", k=2)

@@ -25,7 +25,7 @@ def test_a_checkpoint_comes_back_whole(tiny_t5, tmp_path):
     saved = load_checkpoint(tiny_t5)
     saved.save(tmp_path / "checkpoint")
     loaded = Checkpoint.load(tmp_path / "checkpoint")
-    assert (loaded.config, loaded.tokenizer.serialized) == (saved.config, saved.tokenizer.serialized)
+    assert (loaded.config, loaded.tokenizer) == (saved.config, saved.tokenizer)
     np.testing.assert_equal(loaded.weights, saved.weights)
 
 

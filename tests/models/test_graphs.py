@@ -9,42 +9,18 @@ import torch
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from abreast_models import export_model
-from abreast_models.export.t5 import position_buckets
+from abreast_models.positions import position_buckets
 from abreast_models.runtime import Decode, Device, Encode, Network, State
 from tests.support import tiny
+from tests.support.graphs import assert_same_logits, logits_of, predictions, random_pieces
 from tests.support.reference import RecomputedT5
-from tests.support.text import SENTENCES
-
-GERMAN = "Als ich ein Kind war, erzählte mir meine Großmutter jeden Abend Geschichten über das Meer."
-
-
-def predictions(network, source, target):
-    """[target, vocabulary] probabilities, a piece at a time."""
-    state = State(network)
-    network.encode([Encode(state, 0, source)])
-    rows = [network.decode([Decode(state, at, [piece])])[0].probabilities for at, piece in enumerate(target)]
-    state.clear()
-    return np.array(rows)
-
-
-def assert_same_logits(probabilities, logits):
-    """The graphs give the softmax, which fixes the logits up to each row's constant."""
-    np.testing.assert_allclose(np.log(probabilities), torch.as_tensor(logits).log_softmax(-1), atol=3e-4)
-
-
-def logits_of(model, source, target):
-    with torch.no_grad():
-        return model(input_ids=torch.tensor([source]), decoder_input_ids=torch.tensor([target])).logits[0]
-
-
-def random_pieces(rng, count):
-    return [rng.randrange(3, 90) for _ in range(count)]
+from tests.support.text import GERMAN, SENTENCES
 
 
 @pytest.fixture(scope="module")
 def example(bundles):
     encode = bundles["float32"].tokenizer.encode
-    return [*encode(f"{tiny.PREFIX} {SENTENCES[1]}"), 1], [0, *encode(GERMAN)]
+    return [*encode(f"{tiny.PREFIX} {SENTENCES[1]}"), 1], [0, *encode(GERMAN[1])]
 
 
 def test_float32_logits_equal_transformers(bundles, t5_small, example):
@@ -158,3 +134,18 @@ def test_pools_grow_under_running_threads_and_lose_nothing(tiny_t5, tmp_path):
     for state in states:
         state.clear()
     assert network.pages_in_use == 0
+
+
+def test_a_fork_goes_its_own_way(tiny_t5, tmp_path):
+    network, rng = Network(export_model(tiny_t5, tmp_path), "forward", Device()), random.Random(0)
+    source, shared = random_pieces(rng, 9), random_pieces(rng, 20)
+    parent = State(network)
+    network.encode([Encode(parent, 0, source)])
+    network.decode([Decode(parent, 0, shared)])
+    branches = {5: parent, 6: parent.fork()}
+    network.decode([Decode(state, 20, [piece]) for piece, state in branches.items()])
+    for piece, state in branches.items():
+        (found,) = network.decode([Decode(state, 21, [7])])
+        np.testing.assert_array_equal(
+            found.probabilities, predictions(network, source, [*shared, piece, 7])[-1]
+        )

@@ -98,7 +98,7 @@ def test_silence_can_be_turned_off(tiny_translator):
 def test_output_is_capped(tiny_translator):
     """The untrained model never ends a sentence by itself."""
     (segment,) = segments(stream_events(tiny_translator, ["the"], k="full"))
-    encode = tiny_translator.engine.model.vocabulary.tokenizer.encode
+    encode = tiny_translator.engine.models[0].vocabulary.tokenizer.encode
     assert len(encode(segment.text)) == 3 * len(encode("the")) + 8
 
 
@@ -129,7 +129,7 @@ def test_a_researcher_can_add_a_policy(tiny_translator, monkeypatch):
 def test_a_unidirectional_model_encodes_whole_sentences_word_by_word(tiny_bundle, tmp_path):
     manifest = shutil.copytree(tiny_bundle, tmp_path / "copy") / "manifest.json"
     content = json.loads(manifest.read_text())
-    content["task"] |= {"revise": 0, "unidirectional": True}
+    content["networks"]["forward"]["reading"] |= {"revise": 0, "unidirectional": True}
     manifest.write_text(json.dumps(content))
     for folder, encodes in ((tiny_bundle, 1), (manifest.parent, 4)):
         with Translator(folder) as translator:
@@ -179,16 +179,16 @@ def test_an_ended_stream_takes_no_more(tiny_translator):
 
 @pytest.mark.parametrize("leave", ["end", "close", "forget"])
 def test_a_stream_frees_its_state(tiny_translator, leave):
-    model, stream = tiny_translator.engine.model, tiny_translator.stream("de", k=1, idle_flush_ms=0)
+    engine, stream = tiny_translator.engine, tiny_translator.stream("de", k=1, idle_flush_ms=0)
     stream.send_text("The house is ")
     next(iter(stream))
-    assert model.pages_in_use > 0
+    assert engine.pages_in_use > 0
     if leave == "forget":
         del stream
         gc.collect()
     else:
         getattr(stream, leave)()
-    eventually(lambda: model.pages_in_use == 0)
+    eventually(lambda: engine.pages_in_use == 0)
 
 
 def test_a_cancelled_job_stops_and_a_small_one_need_not_wait_for_a_large_one(tiny_translator):
@@ -196,13 +196,13 @@ def test_a_cancelled_job_stops_and_a_small_one_need_not_wait_for_a_large_one(tin
     large = engine.submit(["The house is small."] * 20_000, Options(target="de"))
     assert tiny_translator.translate("Why?", "de")
     assert large.future.cancel()
-    eventually(lambda: engine.model.pages_in_use == 0)
+    eventually(lambda: engine.pages_in_use == 0)
     assert large.finished < large.segments
 
 
 def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch):
     expected, real_encode = tiny_translator.translate(SENTENCES, "de", k=2), Network.encode
-    poison = tiny_translator.engine.model.vocabulary.tokenizer.unknown
+    poison = tiny_translator.engine.models[0].vocabulary.tokenizer.unknown
 
     def encode(network, calls):
         if any(list(call.pieces).count(poison) > 2 for call in calls):
@@ -217,7 +217,7 @@ def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch
         stream_events(tiny_translator, ["§ § §"])
     assert isinstance(jobs[0].future.exception(), EngineError)
     assert [job.future.result()[0][0].text for job in jobs[1:]] == expected
-    assert tiny_translator.engine.model.pages_in_use == 0
+    assert tiny_translator.engine.pages_in_use == 0
 
 
 def test_closing_fails_unfinished_work(tiny_translator):

@@ -18,7 +18,7 @@ from tests.support.tiny import PREFIX
 
 def plain_wait_k(model, tokenizer, words, k, weight, revise=2):
     """The method as the docs state it, on `transformers`: no caches or batches, and no laziness."""
-    spellings = tokenizer.spellings()
+    spellings = tokenizer.spellings
     starts = [piece for piece, text in enumerate(spellings) if text and text.startswith("▁")]
     inner = [piece for piece, text in enumerate(spellings) if text and not text.startswith("▁")]
     forward, whole = (
@@ -76,7 +76,7 @@ def test_whole_sentences_equal_greedy_search_in_transformers(exact, bundles, t5_
     for sentence in SENTENCES[:4]:
         source = torch.tensor([[*tokenizer.encode(f"{PREFIX} {sentence}"), 1]])
         pieces = t5_small.generate(source, num_beams=1, max_new_tokens=99)[0, 1:-1].tolist()
-        expected = "".join(tokenizer.spellings()[piece] for piece in pieces).replace("▁", " ").strip()
+        expected = "".join(tokenizer.spellings[piece] for piece in pieces).replace("▁", " ").strip()
         assert exact.translate(sentence, "de") == expected
 
 

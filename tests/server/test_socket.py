@@ -59,6 +59,7 @@ def test_words_come_out_while_the_sentence_is_still_open(server, bundles):
                 "model": "google-t5/t5-small",
                 "policy": "wait-k",
                 "k": 2,
+                "beam": 1,
                 "backward_weight": 0.1,
                 "segment": "auto",
                 "idle_flush_ms": 2000,

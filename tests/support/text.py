@@ -11,6 +11,11 @@ SENTENCES = [
     "This is not a technical problem",
 ]
 
+GERMAN = [
+    "Das Haus ist klein.",
+    "Als ich ein Kind war, erzählte mir meine Großmutter jeden Abend Geschichten über das Meer.",
+]
+
 TALK = (
     "Good morning. Today I want to talk about water. Dr. Meyer and I have studied rivers in the U.S. "
     "since 2010. What did we find? The rivers are getting warmer, and the fish are moving north. Thank you"

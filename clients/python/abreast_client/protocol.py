@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     source: str | None
     model: str | None
     k: int | Literal["full"]
+    beam: int
     backward_weight: float | None
 
 

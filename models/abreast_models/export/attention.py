@@ -59,11 +59,11 @@ class Cache:
 
 
 class WritableCache(Cache):
-    def __init__(self, queries: Queries, name: str) -> None:
+    def __init__(self, queries: Queries, name: str, positions: Value) -> None:
         super().__init__(queries, name)
         op = queries.graph.op
-        pages = queries.graph.input(f"{name}_pages", INT64, ["pieces"])
-        offsets = op("Mod", queries.positions, queries.page_size)
+        pages = queries.graph.input(f"{name}_pages", INT64, [f"{name}_rows"])
+        offsets = op("Mod", positions, queries.page_size)
         first_blocks = op("Mul", op("Reshape", pages, [-1, 1, 1, 1]), [2, 0, 0])
         places = op("Add", first_blocks, op("Mul", op("Reshape", offsets, [-1, 1, 1, 1]), [0, 0, 1]))
         halves_and_heads = [[[half, head, 0] for head in range(queries.heads)] for half in (0, 1)]
@@ -102,7 +102,7 @@ class Attention:
         visible = (
             op("Less", self._distances, 1) if causal else op("Less", keys, op("Reshape", lengths, [-1, 1, 1]))
         )
-        self._bias = op("Unsqueeze", op("Where", visible, 0.0, _HIDDEN), [1])
+        self._bias = self._mask = op("Unsqueeze", op("Where", visible, 0.0, _HIDDEN), [1])
 
         self._lowest = queries.filled(_HIDDEN, 1)
         self._no_weight = queries.filled(0.0, 1)
@@ -117,10 +117,17 @@ class Attention:
 
     def __call__(self, query_rows: Value, cache: Value) -> Value:
         """[pieces, heads * head width] -> the same shape"""
+        return self._attend(query_rows, cache, self._bias)
+
+    def mean(self, rows: Value, cache: Value) -> Value:
+        """For each of `rows`, the plain mean of the values that it sees: attention with equal scores."""
+        return self._attend(self._queries.graph.op("Mul", rows, 0.0), cache, self._mask)
+
+    def _attend(self, query_rows: Value, cache: Value, bias: Value) -> Value:
         op = self._queries.graph.op
         queries = op("Gather", self._queries.to_tiles(query_rows), self._tiles)
         keys = op("Gather", cache, self._key_blocks)
-        scores = op("Add", op("com.microsoft.FusedMatMul", queries, keys, transB=1), self._bias)
+        scores = op("Add", op("com.microsoft.FusedMatMul", queries, keys, transB=1), bias)
 
         # A softmax whose rows are spread over several pairs.
         peaks = self._merge(op("ReduceMax", scores, [3]), self._lowest, "max")
@@ -131,3 +138,13 @@ class Attention:
 
     def _merge(self, by_pair: Value, initial: Value, reduction: str) -> Value:
         return self._queries.graph.op("ScatterND", initial, self._tile_indices, by_pair, reduction=reduction)
+
+
+def copy_graph(graph: Graph) -> Graph:
+    """Copies blocks within one layer of any cache, in place and on its device."""
+    shape = ["blocks", "heads", "page_size", "head_width"]
+    cache = graph.input("cache", FLOAT, shape)
+    blocks = graph.op("Gather", cache, graph.input("originals", INT64, ["copies"]))
+    places = graph.op("Unsqueeze", graph.input("copies", INT64, ["copies"]), [1])
+    graph.output(graph.op("ScatterND", cache, places, blocks, name="cache.updated"), shape)
+    return graph

@@ -70,15 +70,15 @@ class Int8Dense:
         return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
 
 
-def balance(gain: Matrix, matrices: Sequence[Matrix]) -> tuple[Matrix, list[Matrix]]:
-    """Move scale between a norm's gain and the next matrices' columns, leaving their product as it is.
+def balancing_scales(gain: Matrix, matrices: Sequence[Matrix]) -> Matrix:
+    """What to divide a norm's output by, and multiply the next matrices' columns by.
 
     A few of T5's channels are up to 90 times the rest and meet tiny weights. Left so, they set a
     row's int8 scale and round the other channels away.
     """
     columns = np.sqrt(np.mean(np.square(np.concatenate(matrices)), axis=0))
-    scales = np.sqrt((np.abs(gain) + 1e-6) / (columns + 1e-6))
-    return gain / scales, [matrix * scales for matrix in matrices]
+    scales: Matrix = np.sqrt((np.abs(gain) + 1e-6) / (columns + 1e-6))
+    return scales
 
 
 def _byte_grid(signed: bool) -> tuple[float, np.uint8]:

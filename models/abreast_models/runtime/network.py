@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from abreast_models.bundle import Bundle, graph_file
+from abreast_models.bundle import COPY_GRAPH_FILE, Bundle, graph_file
 from abreast_models.config import Direction
 from abreast_models.errors import ModelError
 from abreast_models.runtime.cache import CachedSequence, PagePool
@@ -30,6 +30,20 @@ class State:
     def __init__(self, network: "Network") -> None:
         self.network = network
         self.encoder, self.memory, self.decoder = map(CachedSequence, network.pools)
+
+    @property
+    def source_length(self) -> int:
+        return max(0, self.memory.length - self.network.summaries)
+
+    def fork(self) -> "State":
+        """Another hypothesis: it has a copy of the target's state, and shares the source's."""
+        twin = State(self.network)
+        twin.encoder, twin.memory = self.encoder, self.memory
+        self.network.copy(self.decoder, twin.decoder)
+        return twin
+
+    def clear_target(self) -> None:
+        self.decoder.resize(0)
 
     def close_source(self) -> None:
         """Free what only a further `Encode` would need."""
@@ -77,11 +91,14 @@ class Network:
     ) -> None:
         """`masks` is [masks, vocabulary]: each a set of pieces that a `Decode` may be held to."""
         manifest = bundle.manifest
-        architecture = manifest.forward if direction == "forward" else manifest.backward
-        if architecture is None:
-            raise ModelError(f"{manifest.name} has no backward model")
+        if direction not in manifest.networks:
+            raise ModelError(f"{manifest.name} has no {direction} model")
         device.require_support(manifest.precision)
-        self.direction = direction
+        architecture = manifest.networks[direction].architecture
+        self.direction, self.reading = direction, manifest.networks[direction].reading
+        self.summaries = int(architecture.enhanced_source)
+        """An enhanced source takes one more layer of the encoder's cache, and one more memory position."""
+        self._copier = device.open(bundle.folder / COPY_GRAPH_FILE)
         self._encoder = device.open(bundle.folder / graph_file(direction, "encoder"))
         self._decoder = device.open(bundle.folder / graph_file(direction, "decoder"))
         if masks is None:
@@ -90,7 +107,7 @@ class Network:
         self.pools = tuple(
             PagePool(name, layers, architecture, manifest.page_size, device)
             for name, layers in (
-                ("encoder", architecture.encoder_layers),
+                ("encoder", architecture.encoder_layers + self.summaries),
                 ("memory", architecture.decoder_layers),
                 ("decoder", architecture.decoder_layers),
             )
@@ -102,13 +119,19 @@ class Network:
 
     def encode(self, calls: Sequence[Encode]) -> None:
         own = [_extended(call.state.encoder, call) for call in calls]
-        memory = [_extended(call.state.memory, call) for call in calls]
+        memory = [_extended(call.state.memory, call, self.summaries) for call in calls]
         layout = Layout([(call.start, call.pieces) for call in calls], _ENCODER_TILE)
         indices = {
             "encoder_pages": layout.pages(own),
             "encoder_pairs": layout.pairs(own),
             "memory_pages": layout.pages(memory),
         }
+        if self.summaries:
+            summary_pages = [sequence.pages[-1] for sequence in memory]
+            indices |= {
+                "last": layout.last,
+                "memory_pages": np.append(indices["memory_pages"], summary_pages),
+            }
         pools = {own[0].pool: True, memory[0].pool: True}
         _run(self._encoder, self._encoder.io_binding(), layout.queries | indices, pools)
 
@@ -130,13 +153,28 @@ class Network:
         _run(self._decoder, binding, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
         return _rank(probabilities)
 
+    def copy(self, original: CachedSequence, copy: CachedSequence) -> None:
+        copy.resize(original.length)
+        if not original.length:
+            return
+        binding = self._copier.io_binding()
+        for name, sequence in (("originals", original), ("copies", copy)):
+            binding.bind_cpu_input(
+                name, np.array([2 * page + half for page in sequence.pages for half in (0, 1)])
+            )
+        with original.pool.layers() as layers:
+            for tensor in layers:
+                binding.bind_ortvalue_input("cache", tensor)
+                binding.bind_ortvalue_output("cache.updated", tensor)
+                self._copier.run_with_iobinding(binding)
 
-def _extended(sequence: CachedSequence, call: Call) -> CachedSequence:
+
+def _extended(sequence: CachedSequence, call: Call, extra: int = 0) -> CachedSequence:
     if not call.pieces or call.start > sequence.length:
         raise ValueError(
             f"cannot put {len(call.pieces)} pieces at {call.start} of {sequence.length} positions"
         )
-    sequence.resize(call.start + len(call.pieces))
+    sequence.resize(call.start + len(call.pieces) + extra)
     return sequence
 
 

@@ -51,9 +51,11 @@ class Metrics:
         )
         self._errors = counter("abreast_errors_total", "Errors sent to clients.", ("code",))
         pages = Gauge("abreast_cache_pages", "Pages of attention state in use.", registry=registry)
-        pages.set_function(lambda: engine.model.pages_in_use)
+        pages.set_function(lambda: engine.pages_in_use)
 
-        self._pairs = {pair: PairMetrics(self, pair) for pair in engine.model.manifest.task.pairs}
+        self._pairs = {
+            pair: PairMetrics(self, pair) for model in engine.models for pair in model.manifest.task.pairs
+        }
         self._errors.labels("internal_error")  # At zero from the start, so that an alert sees the first one.
         engine.scheduler.observers.append(self._observe_batch)
 
@@ -93,5 +95,5 @@ class PairMetrics:
             self.count_words(event)
 
     def count_words(self, segment: Segment) -> None:
-        self._words_in.inc(len(segment.source.split()))
+        self._words_in.inc(segment.source_length)
         self._words_out.inc(len(segment.delays))

@@ -18,7 +18,7 @@ from abreast.api.schemas import (
     TranslateResponse,
     Translation,
 )
-from abreast.engine import Engine
+from abreast.engine import Engine, Model
 from abreast.engine.events import joined_text
 from abreast.text.lines import Lines
 
@@ -57,16 +57,7 @@ def http_routes(engine: Engine, metrics: Metrics) -> APIRouter:
     @router.get("/v1/models")
     async def models() -> ModelList:
         """The models served, with their language pairs."""
-        manifest = engine.model.manifest
-        model = ModelInfo(
-            name=manifest.name,
-            fingerprint=engine.model.fingerprint,
-            precision=manifest.precision,
-            pairs=[Pair(source=pair.source, target=pair.target) for pair in manifest.task.pairs],
-            revise=manifest.task.revise,
-            backward_weight=manifest.backward_weight,
-        )
-        return ModelList(models=[model])
+        return ModelList(models=[_describe(model) for model in engine.models])
 
     @router.get("/healthz")
     async def health() -> Status:
@@ -86,3 +77,14 @@ def http_routes(engine: Engine, metrics: Metrics) -> APIRouter:
         return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
+
+
+def _describe(model: Model) -> ModelInfo:
+    return ModelInfo(
+        name=model.name,
+        fingerprint=model.fingerprint,
+        precision=model.manifest.precision,
+        pairs=[Pair(source=pair.source, target=pair.target) for pair in model.manifest.task.pairs],
+        revise=model.leader.reading.revise,
+        backward_weight=model.backward_weight,
+    )

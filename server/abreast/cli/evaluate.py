@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 from dataclasses import asdict
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,21 +19,30 @@ from abreast.cli.parameters import (
     Device,
     DeviceChoice,
     MaxSegmentWords,
-    Model,
+    ModelName,
+    PrecisionChoice,
     SourceLanguage,
     Target,
     Threads,
 )
-from abreast.engine import Engine
-from abreast.options import Options
+from abreast.engine import Engine, Model
+from abreast.errors import InputError
+from abreast.options import EvaluationOptions
 from abreast.text.files import read_lines
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
-from abreast_models import DEFAULT_MODEL
+from abreast_models import DEFAULT_MODEL, load_bundle
+from abreast_models.config import Precision
+from abreast_models.runtime import Device as Processor
 
 if TYPE_CHECKING:
     from abreast.evaluation import Score
 
 DEFAULT_KS = ["3", "5", "7", "full"]
+
+
+class UnitChoice(StrEnum):
+    WORD = "word"
+    PIECE = "piece"
 
 
 class EvaluateCommand(TyperCommand):
@@ -54,8 +64,20 @@ def evaluate(
     ],
     reference: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="Its reference translation.")],
     source_language: SourceLanguage = None,
-    model: Model = DEFAULT_MODEL,
+    model: ModelName = DEFAULT_MODEL,
     k: Annotated[list[str], typer.Option(help="One or more lags, each a number or `full`.")] = DEFAULT_KS,
+    beam: Annotated[int, typer.Option(help="The width of beam search, for `full`.")] = 1,
+    unit: Annotated[UnitChoice, typer.Option(help="What k and lag count.")] = UnitChoice.WORD,
+    tokenized: Annotated[
+        bool, typer.Option("--tokenized", help="The files are tokenized: BLEU splits at spaces alone.")
+    ] = False,
+    fuse_with: Annotated[
+        str | None, typer.Option(help="Any second checkpoint, in place of the model's own backward one.")
+    ] = None,
+    precision: Annotated[
+        PrecisionChoice | None,
+        typer.Option(help="For a model that is not yet a bundle. By default, the device's best."),
+    ] = None,
     backward_weight: BackwardWeight = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
     plot: Annotated[
@@ -69,14 +91,25 @@ def evaluate(
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
     from abreast.evaluation.plot import check_plot_path, plot_scores
 
-    values = {"target": target, "source": source_language, "backward_weight": backward_weight}
-    runs = [Options.parse(values | {"k": each}) for each in k]
+    values = {
+        "target": target,
+        "source": source_language,
+        "backward_weight": backward_weight,
+        "unit": unit.value,
+    }
+    runs = [
+        EvaluationOptions.parse(
+            values | {"k": each, "beam": beam if each == "full" or "full" not in k else 1}
+        )
+        for each in k
+    ]
     sources, references = read_lines(source), read_lines(reference)
     if plot:
         check_plot_path(plot)
 
     scores = []
-    engine = Engine(model, device=device.value, threads=threads, max_segment_words=max_segment_words)
+    loaded = _load(model, fuse_with, Processor(device.value), precision.value if precision else None)
+    engine = Engine([loaded], threads=threads, max_segment_words=max_segment_words)
     console = Console(stderr=True)
     with (
         closing(engine),
@@ -84,21 +117,44 @@ def evaluate(
     ):
         for options in runs:
             bar = partial(_move_bar, progress, progress.add_task(f"k={options.k}", total=1))
-            scores.append(evaluation.evaluate(engine, sources, references, options, bar))
+            scores.append(
+                evaluation.evaluate(
+                    engine, sources, references, options, tokenized=tokenized, on_progress=bar
+                )
+            )
             bar(1)
 
-    pair = engine.model.plan(runs[0]).pair
-    title = (
-        f"{engine.model.name}, {engine.model.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
-    )
+    plan = engine.plan(runs[0])
+    pair = plan.pair
+    title = f"{loaded.name}, {loaded.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
+    if plan.sees_future:
+        title += " (sees the future, so its lag is the whole sentence)"
     if as_json:
-        about = {"model": engine.model.name, "fingerprint": engine.model.fingerprint, "lines": len(sources)}
+        about = {
+            "model": loaded.name,
+            "fingerprint": loaded.fingerprint,
+            "sees_future": plan.sees_future,
+            "lines": len(sources),
+        }
         languages = {"source": pair.source, "target": pair.target}
         print(json.dumps(about | languages | {"results": [_as_json(score) for score in scores]}, indent=2))
     else:
         _print_table(scores, title)
     if plot:
         plot_scores(scores, title, plot)
+
+
+def _load(model: str, fuse_with: str | None, device: Processor, precision: Precision | None) -> Model:
+    bundles = [
+        load_bundle(name, precision or device.best_precision) for name in filter(None, (model, fuse_with))
+    ]
+    for bundle in bundles:
+        if precision not in (None, bundle.manifest.precision):
+            raise InputError(
+                "invalid_option",
+                f"{bundle.folder} is {bundle.manifest.precision}: give its checkpoints instead",
+            )
+    return Model(bundles[0], device, *bundles[1:])
 
 
 def _move_bar(progress: Progress, bar: TaskID, share: float) -> None:
@@ -118,6 +174,6 @@ def _print_table(scores: list["Score"], title: str) -> None:
     for score in scores:
         figures = (score.bleu, score.chrf, score.lag.al, score.lag.laal, score.lag.ap, score.lag.dal)
         table.add_row(str(score.k), *(f"{figure:.2f}" for figure in figures), f"{score.words_per_second:.0f}")
-    print(title)
+    print(f"{title}; k and lag in {scores[0].unit}s")
     Console().print(table)
     print(f"BLEU: {scores[0].signatures['bleu']}\nchrF: {scores[0].signatures['chrf']}")

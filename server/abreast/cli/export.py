@@ -1,17 +1,12 @@
 """`abreast export`"""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from abreast.cli.parameters import PrecisionChoice
 from abreast_models import export_model
-
-
-class PrecisionChoice(StrEnum):
-    INT8 = "int8"
-    FLOAT32 = "float32"
 
 
 def export(
@@ -27,5 +22,5 @@ def export(
 ) -> None:
     """Export a model as a bundle of ONNX graphs."""
     bundle = export_model(model, out, backward=backward, precision=precision.value)
-    directions = "forward and backward" if bundle.manifest.backward else "forward only"
+    directions = " and ".join(bundle.manifest.directions)
     print(f"Wrote {bundle.manifest.name} to {out}: {precision.value}, {directions}")

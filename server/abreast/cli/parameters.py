@@ -15,11 +15,16 @@ class DeviceChoice(StrEnum):
     CUDA = "cuda"
 
 
+class PrecisionChoice(StrEnum):
+    INT8 = "int8"
+    FLOAT32 = "float32"
+
+
 def _help(option: str) -> str | None:
     return Options.model_fields[option].description
 
 
-Model = Annotated[str, typer.Option(envvar="ABREAST_MODEL", help=MODEL_HELP)]
+ModelName = Annotated[str, typer.Option(envvar="ABREAST_MODEL", help=MODEL_HELP)]
 Device = Annotated[DeviceChoice, typer.Option(envvar="ABREAST_DEVICE", help="Where the model runs.")]
 Threads = Annotated[
     int | None,
@@ -31,3 +36,4 @@ MaxSegmentWords = Annotated[
 Target = Annotated[str, typer.Option("--to", help=_help("target"))]
 SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source"))]
 BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]
+Beam = Annotated[int, typer.Option(help=_help("beam"))]

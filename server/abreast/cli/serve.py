@@ -1,13 +1,14 @@
 """`abreast serve`"""
 
 import logging
+import os
 from contextlib import closing
 from typing import Annotated
 
 import typer
 
 from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords, Threads
-from abreast.engine import Engine
+from abreast.engine import Engine, load_model
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL
 
@@ -15,7 +16,13 @@ logger = logging.getLogger(__name__)
 
 
 def serve(
-    model: Annotated[str, typer.Argument(envvar="ABREAST_MODEL", help=MODEL_HELP)] = DEFAULT_MODEL,
+    models: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[MODEL]...",
+            help=f"{MODEL_HELP} By default, ABREAST_MODEL (with commas between several) or {DEFAULT_MODEL}.",
+        ),
+    ] = None,
     host: Annotated[str, typer.Option(envvar="ABREAST_HOST", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[
         int, typer.Option(envvar="ABREAST_PORT", min=0, max=65535, help="0 picks a free port.")
@@ -27,18 +34,18 @@ def serve(
     """Serve live and batch translation over WebSocket and HTTP."""
     from abreast.api.server import create_server, listen  # The other commands start faster without it.
 
-    engine = Engine(model, device=device.value, threads=threads, max_segment_words=max_segment_words)
+    # Typer would split the variable at spaces, which a path may hold.
+    names = models or (os.environ.get("ABREAST_MODEL") or DEFAULT_MODEL).split(",")
+    loaded = [load_model(name.strip(), device.value) for name in names]
+    engine = Engine(loaded, threads=threads, max_segment_words=max_segment_words)
     with closing(engine), listen(host, port) as listener:
-        server, manifest = create_server(engine), engine.model.manifest
+        for model in loaded:
+            pairs = ", ".join(f"{pair.source}-{pair.target}" for pair in model.manifest.task.pairs)
+            logger.info(
+                "Loaded %s (%s) in %s on %s", model.name, pairs, model.manifest.precision, model.device
+            )
         address = f"[{host}]" if ":" in host else host
         logger.info(
-            "Serving %s (%s; %s on %s, %d threads) at http://%s:%d",
-            manifest.name,
-            ", ".join(f"{pair.source}-{pair.target}" for pair in manifest.task.pairs),
-            manifest.precision,
-            device.value,
-            engine.threads,
-            address,
-            listener.getsockname()[1],
+            "Serving at http://%s:%d with %d threads", address, listener.getsockname()[1], engine.threads
         )
-        server.run([listener])
+        create_server(engine).run([listener])

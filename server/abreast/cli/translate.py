@@ -13,15 +13,16 @@ import typer
 
 from abreast.cli.parameters import (
     BackwardWeight,
+    Beam,
     Device,
     DeviceChoice,
     MaxSegmentWords,
-    Model,
+    ModelName,
     SourceLanguage,
     Target,
     Threads,
 )
-from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Stream
+from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Stream, load_model
 from abreast.engine.events import joined_text
 from abreast.options import Options, StreamOptions
 from abreast.text.files import batches_of_lines, read_chunks
@@ -36,24 +37,24 @@ def translate(
         typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="UTF-8 text; - is standard input."),
     ] = Path("-"),
     source: SourceLanguage = None,
-    model: Model = DEFAULT_MODEL,
+    model: ModelName = DEFAULT_MODEL,
     k: Annotated[
         str | None, typer.Option(help="Translate live, this many words behind, showing words as they come.")
     ] = None,
+    beam: Beam = 1,
     backward_weight: BackwardWeight = None,
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
 ) -> None:
     """Translate text, a line out for each line in, with no server."""
-    values = {"target": target, "source": source, "backward_weight": backward_weight}
+    values = {"target": target, "source": source, "beam": beam, "backward_weight": backward_weight}
     options = Options.parse(values) if k is None else StreamOptions.parse(values | {"k": k})
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    with closing(
-        Engine(model, device=device.value, threads=threads, max_segment_words=max_segment_words)
-    ) as engine:
-        engine.model.plan(options)  # Refuse a wrong language before waiting for input.
+    engine = Engine([load_model(model, device.value)], threads=threads, max_segment_words=max_segment_words)
+    with closing(engine):
+        engine.plan(options)  # Refuse a wrong language before waiting for input.
         chunks = _read(file)
         if isinstance(options, StreamOptions):
             _translate_live(engine, chunks, options)

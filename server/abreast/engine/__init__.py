@@ -2,6 +2,7 @@
 
 from abreast.engine.engine import Engine
 from abreast.engine.events import Delta, Done, Event, Failed, Flushed, Segment
+from abreast.engine.model import Model, load_model
 from abreast.engine.policy import POLICIES, Policy
 from abreast.engine.scheduler import BatchReport
 from abreast.engine.stream import Stream
@@ -15,7 +16,9 @@ __all__ = [
     "Event",
     "Failed",
     "Flushed",
+    "Model",
     "Policy",
     "Segment",
     "Stream",
+    "load_model",
 ]

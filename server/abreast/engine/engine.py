@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from abreast.engine.events import Event
 from abreast.engine.jobs import Job, JobQueue
 from abreast.engine.model import Model
+from abreast.engine.plan import Plan, make_plan
 from abreast.engine.scheduler import MAX_BATCH_ROWS, Scheduler
 from abreast.engine.stream import Stream
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.text.segmenter import DEFAULT_MAX_WORDS, Segmenter
 from abreast.text.words import split_words
-from abreast_models import DEFAULT_MODEL, load_bundle
-from abreast_models.runtime import Device, DeviceName
 
 MAX_DEFAULT_THREADS = 8
 """Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
@@ -23,29 +21,42 @@ MAX_DEFAULT_THREADS = 8
 class Engine:
     def __init__(
         self,
-        model: str | Path = DEFAULT_MODEL,
+        models: Sequence[Model],
         *,
-        device: DeviceName = "cpu",
         threads: int | None = None,
         max_segment_words: int = DEFAULT_MAX_WORDS,
     ) -> None:
+        """A request goes to the first of `models` that has its language pair, unless it names one."""
         for name, value in (("threads", threads), ("max_segment_words", max_segment_words)):
             if value is not None and value < 1:
                 raise InputError("invalid_option", f"{name} must be at least 1")
-        processor = Device(device)
-        self.model = Model(load_bundle(model, processor.best_precision), processor)
-        self.threads = threads or (min(_usable_cores(), MAX_DEFAULT_THREADS) if device == "cpu" else 1)
+        names = [model.name for model in models]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(
+                "invalid_option", f"two models are named {repeated[0]}, so a request could not choose"
+            )
+        self.models = models
+        on_cpu = all(model.device == "cpu" for model in models)
+        self.threads = threads or (min(_usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
         self._max_segment_words = max_segment_words
 
+    @property
+    def pages_in_use(self) -> int:
+        return sum(model.pages_in_use for model in self.models)
+
+    def plan(self, options: Options) -> Plan:
+        return make_plan(self.models, options)
+
     def open_stream(self, options: StreamOptions, emit: Callable[[Event], None]) -> Stream:
-        plan = self.model.plan(options)
-        return Stream(self.scheduler, plan, self._segmenter(options.segment), options.idle_ms, emit)
+        plan = self.plan(options)
+        return Stream(self.scheduler, plan, self._segmenter(plan, options.segment), options.idle_ms, emit)
 
     def submit(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
         """Translate each text as a stream would that got it in one final message."""
-        plan, segmenter = self.model.plan(options), self._segmenter(segment)
+        plan = self.plan(options)
+        segmenter = self._segmenter(plan, segment)
         job = Job(plan, [segmenter.split(split_words(text)) for text in texts])
         self._jobs.submit(job)
         return job
@@ -54,9 +65,10 @@ class Engine:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
 
-    def _segmenter(self, mode: Segmentation) -> Segmenter:
-        vocabulary = self.model.vocabulary
-        return Segmenter(mode, self._max_segment_words, lambda word: len(vocabulary.encode_word(word)))
+    def _segmenter(self, plan: Plan, mode: Segmentation) -> Segmenter:
+        return Segmenter(
+            mode, self._max_segment_words, lambda word: len(plan.model.vocabulary.encode_word(word))
+        )
 
 
 def _usable_cores() -> int:

@@ -34,10 +34,12 @@ class Segment:
     reason: Reason
     delays: tuple[int, ...]
     """For each word of `text`, how many source words had been read."""
+    source_length: int
+    """In words. Where an evaluation counts pieces, this and `delays` do too."""
 
     @property
     def latency(self) -> Lag:
-        return Lag.measure(self.delays, len(self.source.split()))
+        return Lag.measure(self.delays, self.source_length)
 
 
 @dataclass(frozen=True, slots=True)

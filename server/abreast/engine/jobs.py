@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from abreast.engine.events import Segment
-from abreast.engine.model import Plan
+from abreast.engine.plan import Plan
 from abreast.engine.scheduler import Scheduler, Steps, Task
 from abreast.engine.translation import Translation
 from abreast.errors import EngineError
@@ -87,7 +87,7 @@ class JobQueue:
                 self._jobs.append(job)
 
     def _translate(self, job: Job, item: _Item) -> Steps[None]:
-        translation = Translation(job.plan)
+        translation = Translation(job.plan, item.reads)
         try:
             for read in item.reads:
                 yield from translation.read(read)

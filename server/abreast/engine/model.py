@@ -1,81 +1,55 @@
-"""A bundle loaded on a device, and what a request's options mean for it."""
+"""A bundle loaded on a device."""
 
-from dataclasses import dataclass
+from pathlib import Path
 
-from abreast.engine.policy import POLICIES, Policy, WholeSentence
 from abreast.engine.vocabulary import Vocabulary
-from abreast.errors import InputError, quote
-from abreast.options import Options, StreamOptions
-from abreast_models import Bundle
-from abreast_models.config import LanguagePair
-from abreast_models.runtime import Device, Network
-
-
-@dataclass(frozen=True)
-class Plan:
-    """All that decides how a segment is translated."""
-
-    model: "Model"
-    pair: LanguagePair
-    policy: Policy
-    revise: int | None
-    """The encoder's revision window, or None to encode the finished segment once."""
-    backward_weight: float
+from abreast_models import Bundle, ModelError, load_bundle
+from abreast_models.bundle import check_fusable
+from abreast_models.config import BACKWARD_WEIGHT
+from abreast_models.runtime import Device, DeviceName, Network
 
 
 class Model:
-    def __init__(self, bundle: Bundle, device: Device) -> None:
+    """The `leader` runs at every step, and the `partner`, if there is one, is fused with it.
+
+    They are a bundle's forward and backward networks. For experiments, `fuse_with` supplies the
+    partner instead: any other bundle's first network.
+    """
+
+    def __init__(self, bundle: Bundle, device: Device, fuse_with: Bundle | None = None) -> None:
         self.manifest = bundle.manifest
-        self.name = self.manifest.name
-        self.fingerprint = bundle.fingerprint
+        self.name, self.fingerprint = self.manifest.name, bundle.fingerprint
+        self.backward_weight = self.manifest.backward_weight
+        self.device = device.name
         self.vocabulary = Vocabulary(bundle)
-        self.forward = Network(bundle, "forward", device, self.vocabulary.masks)
-        self.backward = (
-            Network(bundle, "backward", device, self.vocabulary.masks) if self.manifest.backward else None
-        )
+        members = [(bundle, direction) for direction in self.manifest.directions]
+        if fuse_with:
+            check_fusable(
+                *(
+                    (each.manifest.task, each.tokenizer, each.manifest.vocabulary_size)
+                    for each in (bundle, fuse_with)
+                )
+            )
+            members[1:] = [(fuse_with, fuse_with.manifest.directions[0])]
+            self.name += f" + {fuse_with.manifest.name}"
+            self.fingerprint += f"+{fuse_with.fingerprint}"
+            self.backward_weight = BACKWARD_WEIGHT
+        self.networks = [Network(*member, device, self.vocabulary.masks) for member in members]
+        self.leader = self.networks[0]
+        self.partner = self.networks[1] if len(self.networks) > 1 else None
 
     @property
     def pages_in_use(self) -> int:
-        return self.forward.pages_in_use + (self.backward.pages_in_use if self.backward else 0)
+        return sum(network.pages_in_use for network in self.networks)
 
-    def plan(self, options: Options) -> Plan:
-        if options.model not in (None, self.name):
-            raise InputError(
-                "unknown_model", f"unknown model {quote(options.model or '')}; available: {self.name}"
-            )
-        policy = options.policy if isinstance(options, StreamOptions) else "wait-k"
-        if policy not in POLICIES:
-            raise InputError(
-                "invalid_option", f"unknown policy {quote(policy)}; supported: {', '.join(POLICIES)}"
-            )
-        if options.backward_weight and not self.backward:
-            raise InputError(
-                "invalid_option", f"backward_weight must be 0: {self.name} has no backward model"
-            )
-        task = self.manifest.task
-        return Plan(
-            model=self,
-            pair=self._pair(options.source, options.target),
-            policy=WholeSentence() if options.k == "full" else POLICIES[policy](options.k),
-            revise=None if options.k == "full" and not task.unidirectional else task.revise,
-            backward_weight=(
-                self.manifest.backward_weight if options.backward_weight is None else options.backward_weight
-            ),
+
+def load_model(name: str | Path, device: DeviceName = "cpu") -> Model:
+    """A model that may be served."""
+    processor = Device(device)
+    model = Model(load_bundle(name, processor.best_precision), processor)
+    if any(network.reading.sees_future for network in model.networks):
+        raise ModelError(
+            f"{name} cannot be served: its backward model was trained on each sentence's last words, "
+            "which a live stream does not have yet. It is an experiment, for `abreast evaluate`"
         )
-
-    def _pair(self, source: str | None, target: str) -> LanguagePair:
-        pairs = list(self.manifest.task.pairs)
-        for role, wanted in (("source", source), ("target", target)):
-            if wanted is None:
-                continue
-            supported = ", ".join(sorted({getattr(pair, role) for pair in pairs}))
-            pairs = [pair for pair in pairs if getattr(pair, role).lower() == wanted.lower()]
-            if not pairs:
-                raise InputError(
-                    "unsupported_language",
-                    f"unsupported {role} language {quote(wanted)}; supported: {supported}",
-                )
-        if len(pairs) > 1:
-            sources = ", ".join(pair.source for pair in pairs)
-            raise InputError("invalid_option", f"source is needed, as {self.name} translates from {sources}")
-        return pairs[0]
+    return model

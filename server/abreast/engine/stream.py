@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import NamedTuple
 
 from abreast.engine.events import Delta, Done, Event, Failed, Flushed
-from abreast.engine.model import Plan
+from abreast.engine.plan import Plan
 from abreast.engine.scheduler import Scheduler, Steps, Task, Wait
 from abreast.engine.translation import Translation
 from abreast.errors import InputError
@@ -34,6 +34,10 @@ class Stream:
         idle_ms: int,
         emit: Callable[[Event], None],
     ) -> None:
+        if plan.sees_future:
+            raise InputError(
+                "invalid_option", f"{plan.model.name} sees the future, so it cannot take a stream"
+            )
         self.plan = plan
         self._scheduler, self._segmenter, self._emit = scheduler, segmenter, emit
         self._idle_seconds = idle_ms / 1000 or math.inf

@@ -25,9 +25,10 @@ class Vocabulary:
     def __init__(self, bundle: Bundle) -> None:
         self.tokenizer = bundle.tokenizer
         self.start, self.end = bundle.manifest.task.start_piece, bundle.manifest.task.end_piece
-        spellings = self.tokenizer.spellings()
         # Models have more outputs than pieces. The extra ones, T5's sentinels among them, are not text.
-        spellings += [None] * (bundle.manifest.forward.vocabulary_size - len(spellings))
+        spellings = self.tokenizer.spellings + [None] * (
+            bundle.manifest.vocabulary_size - self.tokenizer.size
+        )
         self._space = spellings.index(WORD_START) if WORD_START in spellings else None
 
         starts_word = np.array([bool(each and each.startswith(WORD_START)) for each in spellings])

@@ -36,7 +36,7 @@ def plot_scores(scores: Sequence[Score], title: str, path: Path) -> None:
                 f"k={score.k}", (score.lag.laal, score.bleu), xytext=(6, -12), textcoords="offset points"
             )
     axes.set_title(title, parse_math=False)
-    axes.set(xlabel="Lag (LAAL, source words)", ylabel="BLEU")
+    axes.set(xlabel=f"Lag (LAAL, source {scores[0].unit}s)", ylabel="BLEU")
     axes.margins(0.12)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")

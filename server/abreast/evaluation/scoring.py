@@ -12,13 +12,17 @@ from sacrebleu.metrics.chrf import CHRF
 from abreast.engine import Engine, Segment
 from abreast.engine.events import joined_text
 from abreast.engine.lag import Lag
+from abreast.engine.plan import Plan
 from abreast.errors import InputError
 from abreast.options import Options
+from abreast_models.config import Unit
 
 
 @dataclass(frozen=True)
 class Score:
     k: int | Literal["full"]
+    unit: Unit
+    beam: int
     backward_weight: float
     bleu: float
     chrf: float
@@ -33,6 +37,8 @@ def evaluate(
     sources: Sequence[str],
     references: Sequence[str],
     options: Options,
+    *,
+    tokenized: bool = False,
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Score:
     """Each line is one segment whose end is read with its last word, as in SimulEval."""
@@ -51,14 +57,21 @@ def evaluate(
     lines, seconds = job.future.result(), perf_counter() - started
 
     translations = [joined_text(segments) for segments in lines]
-    bleu, chrf = BLEU(trg_lang=job.plan.pair.target), CHRF()
+    plan = job.plan
+    bleu, chrf = BLEU(tokenize="none", force=True) if tokenized else BLEU(trg_lang=plan.pair.target), CHRF()
     return Score(
         k=options.k,
-        backward_weight=job.plan.backward_weight,
+        unit=plan.unit,
+        beam=plan.beam,
+        backward_weight=plan.backward_weight,
         bleu=bleu.corpus_score(translations, [references]).score,
         chrf=chrf.corpus_score(translations, [references]).score,
         lag=Lag.mean(
-            [_line_lag(line, reference) for line, reference in zip(lines, references, strict=True) if line]
+            [
+                _line_lag(line, _length(reference, plan))
+                for line, reference in zip(lines, references, strict=True)
+                if line
+            ]
         ),
         words_per_second=source_words / seconds,
         signatures={"bleu": str(bleu.get_signature()), "chrf": str(chrf.get_signature())},
@@ -66,9 +79,17 @@ def evaluate(
     )
 
 
-def _line_lag(segments: Sequence[Segment], reference: str) -> Lag:
+def _length(reference: str, plan: Plan) -> int:
+    if plan.unit == "piece":
+        return len(plan.model.vocabulary.tokenizer.encode_target(reference))
+    return len(reference.strip().split(" "))  # SimulEval splits at plain spaces alone.
+
+
+def _line_lag(segments: Sequence[Segment], reference_length: int) -> Lag:
     """A line has several segments only if it is over the length limit."""
-    delays = [segment.offset + delay for segment in segments for delay in segment.delays]
-    source_length = sum(len(segment.source.split()) for segment in segments)
-    # SimulEval counts a reference's words at plain spaces alone.
-    return Lag.measure(delays, source_length, len(reference.strip().split(" ")))
+    delays: list[int] = []
+    source_length = 0
+    for segment in segments:
+        delays += (source_length + delay for delay in segment.delays)
+        source_length += segment.source_length
+    return Lag.measure(delays, source_length, reference_length)

@@ -1,0 +1,187 @@
+"""The encoder and the decoder of both families, as graphs over paged caches."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from abreast_models.bundle import Stack
+from abreast_models.checkpoint import Checkpoint
+from abreast_models.config import Precision
+from abreast_models.export.attention import Attention, Cache, Queries, WritableCache
+from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales
+from abreast_models.export.graph import FLOAT, INT64, Graph, Value
+from abreast_models.positions import position_buckets, sinusoids
+
+
+class Linear(NamedTuple):
+    weight: Matrix
+    bias: Matrix | None
+
+
+class TransformerGraph:
+    """Fills one graph with either `encoder` or `decoder`. Hidden states are [pieces, width] throughout."""
+
+    def __init__(self, graph: Graph, checkpoint: Checkpoint, precision: Precision, page_size: int) -> None:
+        self._graph, self._op = graph, graph.op
+        self._weights = checkpoint.weights
+        self._architecture = checkpoint.config.architecture
+        self._dense = Int8Dense(graph) if precision == "int8" else Float32Dense(graph)
+        self._queries = Queries(graph, self._architecture, page_size)
+
+    def encoder(self) -> Graph:
+        """Writes the pieces' keys and values: its own to `encoder`, and the decoder's to `memory`."""
+        architecture, positions = self._architecture, self._queries.positions
+        cache, attention = self._self_attention("encoder")
+        hidden = self._embed()
+        for layer in range(architecture.encoder_layers):
+            hidden = self._attend_to_self(hidden, "encoder", layer, cache, attention)
+            hidden = self._feed_forward(hidden, f"encoder.layers.{layer}.feed_forward")
+
+        linears = [
+            self._key_and_value(f"decoder.layers.{n}.cross_attention")
+            for n in range(architecture.decoder_layers)
+        ]
+        if architecture.enhanced_source:
+            states = self._norm(hidden, "encoder") if architecture.norm_first else hidden
+            states, positions = self._with_summaries(states, cache, attention)
+            projected = self._project(states, *linears)
+        else:
+            projected = self._enter(hidden, "encoder", *linears)
+        memory = WritableCache(self._queries, "memory", positions)
+        for layer, keys_and_values in enumerate(projected):
+            memory.write(layer, keys_and_values)
+        return self._graph
+
+    def decoder(self) -> Graph:
+        """Writes the pieces' keys and values to `decoder`, and predicts what follows each of `last`."""
+        cache, attention = self._self_attention("decoder")
+        memory = Cache(self._queries, "memory")
+        cross_attention = Attention(self._queries, memory)
+        hidden = self._embed()
+        for layer in range(self._architecture.decoder_layers):
+            hidden = self._attend_to_self(hidden, "decoder", layer, cache, attention)
+            block = f"decoder.layers.{layer}.cross_attention"
+            (queries,) = self._enter(hidden, block, self._query(block))
+            hidden = self._leave(hidden, block, cross_attention(queries, memory.layer(layer)), "output")
+            hidden = self._feed_forward(hidden, f"decoder.layers.{layer}.feed_forward")
+        self._predict(hidden)
+        return self._graph
+
+    def _with_summaries(
+        self, states: Value, cache: WritableCache, attention: Attention
+    ) -> tuple[Value, Value]:
+        """Append each row's mean mapped state, and its position: the one after the row's last piece."""
+        op, last = self._op, self._graph.input("last", INT64, ["rows"])
+        (inner,) = self._project(states, self._linear("enhancer.up"))
+        (mapped,) = self._project(op("Tanh", inner), self._linear("enhancer.down"))
+        cached = cache.write(self._architecture.encoder_layers, op("Concat", mapped, mapped, axis=1))
+        summaries, positions = op("Gather", attention.mean(mapped, cached), last), self._queries.positions
+        places = op("Add", op("Gather", positions, last), 1)
+        return op("Concat", states, summaries, axis=0), op("Concat", positions, places, axis=0)
+
+    def _predict(self, hidden: Value) -> None:
+        graph, op, architecture = self._graph, self._op, self._architecture
+        table = self._weights["embedding.weight" if architecture.tied_embeddings else "projection.weight"]
+        # The mean row moves all logits alike, which the softmax ignores, and would use up int8's range.
+        centred = (table - table.mean(axis=0)) * np.float32(architecture.output_scale)
+        last = op("Gather", hidden, graph.input("last", INT64, ["rows"]))
+        (logits,) = self._enter(last, "decoder", Linear(centred, self._weights.get("logit_bias")))
+        masks = graph.input("masks", FLOAT, ["mask_count", architecture.vocabulary_size])
+        mask = op("Gather", masks, graph.input("mask_choices", INT64, ["rows"]))
+        graph.output(
+            op("Softmax", op("Add", logits, mask), name="probabilities"),
+            ["rows", architecture.vocabulary_size],
+        )
+
+    def _embed(self) -> Value:
+        architecture = self._architecture
+        table = self._weights["embedding.weight"] * np.float32(architecture.embedding_scale)
+        embedded = self._dense.embed(self._queries.pieces, table)
+        if architecture.family == "t5":
+            return embedded
+        return self._op(
+            "Add", embedded, self._op("Gather", sinusoids(architecture.width), self._queries.positions)
+        )
+
+    def _self_attention(self, stack: Stack) -> tuple[WritableCache, Attention]:
+        cache = WritableCache(self._queries, stack, self._queries.positions)
+        attention = Attention(self._queries, cache, causal=stack == "decoder")
+        if self._architecture.family == "t5":
+            table = self._weights[f"{stack}.position_bias.weight"]
+            buckets = position_buckets(
+                len(table), self._architecture.max_distance, two_sided=stack == "encoder"
+            )
+            attention.add_distance_bias(table[buckets])
+        return cache, attention
+
+    def _attend_to_self(
+        self, hidden: Value, stack: Stack, layer: int, cache: WritableCache, attention: Attention
+    ) -> Value:
+        block = f"{stack}.layers.{layer}.self_attention"
+        queries, keys_and_values = self._enter(hidden, block, self._query(block), self._key_and_value(block))
+        return self._leave(hidden, block, attention(queries, cache.write(layer, keys_and_values)), "output")
+
+    def _feed_forward(self, hidden: Value, block: str) -> Value:
+        up, activation = self._linear(f"{block}.up"), self._architecture.activation
+        if (
+            activation == "relu" and self._architecture.family == "t5"
+        ):  # With no biases, it has a shorter form.
+            rows, (up,) = self._balanced(hidden, block, up)
+            down = self._linear(f"{block}.down")
+            return self._op("Add", hidden, self._dense.relu_network(rows, up.weight, down.weight))
+        if activation == "gated-gelu":
+            gates, values = self._enter(hidden, block, self._linear(f"{block}.gate"), up)
+            inner = self._op("Mul", self._op("com.microsoft.FastGelu", gates), values)
+        elif activation == "swish":
+            inner = self._op("com.microsoft.QuickGelu", *self._enter(hidden, block, up), alpha=1.0)
+        else:
+            inner = self._op(
+                "Relu" if activation == "relu" else "com.microsoft.Gelu", *self._enter(hidden, block, up)
+            )
+        return self._leave(hidden, block, inner, "down")
+
+    def _enter(self, hidden: Value, block: str, *linears: Linear) -> list[Value]:
+        """A block's first products, after its norm if that comes first."""
+        rows, balanced = (
+            self._balanced(hidden, block, *linears) if self._architecture.norm_first else (hidden, linears)
+        )
+        return self._project(rows, *balanced)
+
+    def _leave(self, hidden: Value, block: str, rows: Value, linear: str) -> Value:
+        """A block's last product and residual sum, and its norm if that comes last."""
+        hidden = self._op("Add", hidden, *self._project(rows, self._linear(f"{block}.{linear}")))
+        return hidden if self._architecture.norm_first else self._norm(hidden, block)
+
+    def _balanced(self, hidden: Value, block: str, *linears: Linear) -> tuple[Value, tuple[Linear, ...]]:
+        """Normalize for the products that come next, and return those rescaled to match."""
+        scales = balancing_scales(
+            self._weights[f"{block}.norm.weight"], [linear.weight for linear in linears]
+        )
+        return self._norm(hidden, block, scales), tuple(
+            Linear(weight * scales, bias) for weight, bias in linears
+        )
+
+    def _norm(self, hidden: Value, block: str, divisor: Matrix | float = 1.0) -> Value:
+        kind = "SimplifiedLayerNormalization" if self._architecture.family == "t5" else "LayerNormalization"
+        gain_and_bias = [each / divisor for each in self._linear(f"{block}.norm") if each is not None]
+        return self._op(kind, hidden, *gain_and_bias, axis=-1, epsilon=self._architecture.norm_epsilon)
+
+    def _project(self, rows: Value, *linears: Linear) -> list[Value]:
+        products = zip(
+            self._dense.project(rows, *(linear.weight for linear in linears)), linears, strict=True
+        )
+        return [
+            product if bias is None else self._op("Add", product, bias) for product, (_, bias) in products
+        ]
+
+    def _query(self, block: str) -> Linear:
+        (weight, bias), scale = self._linear(f"{block}.query"), np.float32(self._architecture.attention_scale)
+        return Linear(weight * scale, None if bias is None else bias * scale)
+
+    def _key_and_value(self, block: str) -> Linear:
+        key, value = self._linear(f"{block}.key"), self._linear(f"{block}.value")
+        bias = None if key.bias is None or value.bias is None else np.concatenate([key.bias, value.bias])
+        return Linear(np.concatenate([key.weight, value.weight]), bias)
+
+    def _linear(self, module: str) -> Linear:
+        return Linear(self._weights[f"{module}.weight"], self._weights.get(f"{module}.bias"))

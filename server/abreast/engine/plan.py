@@ -1,0 +1,75 @@
+"""What a request's options mean, given the models at hand."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from abreast.engine.model import Model
+from abreast.engine.policy import POLICIES, Policy, WholeSentence
+from abreast.errors import InputError, quote
+from abreast.options import EvaluationOptions, Options, StreamOptions
+from abreast_models.config import LanguagePair, Unit
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All that decides how a segment is translated."""
+
+    model: Model
+    pair: LanguagePair
+    policy: Policy
+    backward_weight: float
+    beam: int
+    unit: Unit
+
+    @property
+    def sees_future(self) -> bool:
+        in_use = self.model.networks if self.backward_weight else [self.model.leader]
+        return any(network.reading.sees_future for network in in_use)
+
+
+def make_plan(models: Sequence[Model], options: Options) -> Plan:
+    model, pair = _choose(models, options)
+    policy = options.policy if isinstance(options, StreamOptions) else "wait-k"
+    if policy not in POLICIES:
+        raise InputError(
+            "invalid_option", f"unknown policy {quote(policy)}; supported: {', '.join(POLICIES)}"
+        )
+    if options.backward_weight and not model.partner:
+        raise InputError(
+            "invalid_option", f"backward_weight must be 0: {model.name} has no backward model to fuse"
+        )
+    if options.beam > 1 and options.k != "full":
+        raise InputError(
+            "invalid_option", "beam search needs k=full, since a committed word is never taken back"
+        )
+    return Plan(
+        model=model,
+        pair=pair,
+        policy=WholeSentence() if options.k == "full" else POLICIES[policy](options.k),
+        backward_weight=model.backward_weight if options.backward_weight is None else options.backward_weight,
+        beam=options.beam,
+        unit=options.unit if isinstance(options, EvaluationOptions) else "word",
+    )
+
+
+def _choose(models: Sequence[Model], options: Options) -> tuple[Model, LanguagePair]:
+    """The first model that fits."""
+    named = [model for model in models if options.model in (None, model.name)]
+    if not named:
+        available = ", ".join(model.name for model in models)
+        raise InputError(
+            "unknown_model", f"unknown model {quote(options.model or '')}; available: {available}"
+        )
+    choices = [(model, pair) for model in named for pair in model.manifest.task.pairs]
+    for role, wanted in (("source", options.source), ("target", options.target)):
+        if wanted is None:
+            continue
+        supported = ", ".join(sorted({getattr(pair, role) for _, pair in choices}))
+        choices = [(model, pair) for model, pair in choices if getattr(pair, role).lower() == wanted.lower()]
+        if not choices:
+            raise InputError(
+                "unsupported_language", f"unsupported {role} language {quote(wanted)}; supported: {supported}"
+            )
+    if len(sources := sorted({pair.source for _, pair in choices})) > 1:
+        raise InputError("invalid_option", f"source is needed to choose among {', '.join(sources)}")
+    return choices[0]

@@ -1,0 +1,110 @@
+"""The import of OPUS-MT's layout, against `transformers` on a small model."""
+
+import json
+import os
+import random
+
+import numpy as np
+import pytest
+import torch
+from transformers import MarianTokenizer
+
+from abreast_models import Checkpoint, ModelError, export_model, load_checkpoint
+from abreast_models.runtime import Device, Network
+from tests.support import tiny
+from tests.support.graphs import assert_same_logits, logits_of, predictions, random_pieces
+from tests.support.text import GERMAN, SENTENCES
+
+pytestmark = pytest.mark.filterwarnings("ignore:Recommended")
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"activation_function": "relu"}, {"activation_function": "gelu", "scale_embedding": False}],
+)
+def test_logits_equal_transformers(tmp_path, settings):
+    model = tiny.save_marian(tmp_path / "marian", **settings)
+    source, target = random_pieces(random.Random(0), 40), random_pieces(random.Random(1), 35)
+    exact, rounded = (
+        predictions(
+            Network(export_model(tmp_path / "marian", tmp_path / p, precision=p), "forward", Device()),
+            source,
+            target,
+        )
+        for p in ("float32", "int8")
+    )
+    assert_same_logits(exact, logits_of(model, source, target))
+    assert 0 < (exact * np.log(exact / rounded)).sum(axis=1).mean() < 0.004
+
+
+def test_the_tokenizer_equals_transformers_after_a_round_trip(tmp_path):
+    tiny.save_marian(tmp_path / "marian", languages=["fra", "ita"])
+    theirs = MarianTokenizer.from_pretrained(tmp_path / "marian")
+    load_checkpoint(tmp_path / "marian").save(tmp_path / "checkpoint")
+    checkpoint = Checkpoint.load(tmp_path / "checkpoint")
+    ours, (french, italian) = checkpoint.tokenizer, checkpoint.config.task.pairs
+    assert (french.source, french.target, italian.target) == ("en", "fra", "ita")
+    for line in [*SENTENCES, "Søren ﬁnds “it” odd?"]:
+        by_word = [piece for word in line.split() for piece in ours.encode(word)]
+        assert [*ours.encode_prefix(italian.prefix), *by_word, 0] == theirs(f">>ita<< {line}").input_ids
+    for line in GERMAN:
+        pieces = theirs(text_target=line).input_ids
+        assert [*ours.encode_target(line), 0] == pieces
+        assert ours.decode(pieces) == theirs.decode(pieces, skip_special_tokens=True) == line
+    assert ours.encode_prefix(">>ita<<")[0] not in ours.encode(">>ita<<")  # In users' text it is only text.
+
+
+@pytest.mark.parametrize(
+    ("name", "pair"),
+    [("mine", ("en", "nl")), ("opus-mt-de-en", ("de", "en")), ("opus-mt-tc-big-en-ko", ("en", "ko"))],
+)
+def test_the_language_pair_comes_from_the_name_or_the_settings(tmp_path, name, pair):
+    tiny.save_marian(tmp_path / name)
+    (found,) = load_checkpoint(tmp_path / name).config.task.pairs
+    assert (found.source, found.target, found.prefix) == (*pair, "")
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+@pytest.mark.parametrize("kind", [torch.float32, torch.float16, torch.bfloat16])
+def test_pytorch_files_of_both_ages_are_read(tmp_path, zipped, kind):
+    folder = tmp_path / "marian"
+    model = tiny.save_marian(folder).to(kind)
+    model.save_pretrained(folder)
+    expected, state = load_checkpoint(folder).weights, model.state_dict()
+    name = "model.encoder.layers.0.fc1.weight"
+    state[name] = torch.cat([state[name].T] * 2)[32:].T  # A view, with an offset and its own strides.
+    (folder / "model.safetensors").unlink()
+    torch.save(state, folder / "pytorch_model.bin", _use_new_zipfile_serialization=zipped)
+    np.testing.assert_equal(load_checkpoint(folder).weights, expected)
+
+    os.truncate(folder / "pytorch_model.bin", (folder / "pytorch_model.bin").stat().st_size - 100)
+    with pytest.raises(ModelError, match=r"cannot read the weights in .*pytorch_model\.bin"):
+        load_checkpoint(folder)
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_a_pickle_cannot_run_code(tmp_path, zipped):
+    class MakesAFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    tiny.save_marian(tmp_path / "marian")
+    (tmp_path / "marian/model.safetensors").unlink()
+    torch.save(
+        {"weight": MakesAFolder()},
+        tmp_path / "marian/pytorch_model.bin",
+        _use_new_zipfile_serialization=zipped,
+    )
+    with pytest.raises(ModelError, match="mkdir, which is no part of a tensor"):
+        load_checkpoint(tmp_path / "marian")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_separate_vocabularies_are_refused(tmp_path):
+    tiny.save_marian(tmp_path / "marian")
+    config = tmp_path / "marian/config.json"
+    config.write_text(
+        json.dumps(json.loads(config.read_text()) | {"share_encoder_decoder_embeddings": False})
+    )
+    with pytest.raises(ModelError, match="separate source and target vocabularies"):
+        load_checkpoint(tmp_path / "marian")
