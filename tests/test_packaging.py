@@ -14,6 +14,7 @@ GUARDED = {
     "abreast",
     "abreast_client",
     "abreast_models",
+    "abreast_training",
     "fastapi",
     "prometheus_client",
     "torch",
@@ -34,6 +35,7 @@ def imports_under(folder):
     ("folder", "allowed"),
     [
         ("models", {"abreast_models"}),
+        ("training", {"abreast_models", "abreast_training", "torch"}),
         ("clients", {"abreast_client"}),
         ("server", {"abreast", "abreast_models", "fastapi", "prometheus_client"}),
         ("server/abreast/engine", {"abreast", "abreast_models"}),
@@ -60,3 +62,9 @@ def test_the_wheel_exports_and_serves_without_pytorch(tiny_t5, tmp_path):
     succeed(*abreast, "export", tiny_t5, "--out", tmp_path / "bundle")
     with serving("bundle", command=abreast, cwd=tmp_path) as url, Client(url) as client:
         assert client.translate("The house is small.", "de")
+
+    recipe = ROOT / "training/recipes/multi30k-small.toml"
+    assert (
+        "install the extra"
+        in run(recipe, "--out", tmp_path / "run", command=[tmp_path / "venv/bin/abreast-train"]).stderr
+    )

@@ -1,0 +1,1 @@
+"""Trains forward, backward and agreement models, from text files to a bundle."""

@@ -1,0 +1,3 @@
+from abreast_training.cli import main
+
+main()

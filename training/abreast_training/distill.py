@@ -1,0 +1,99 @@
+"""Makes training targets from source text alone: an offline model's own greedy translations."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from pathlib import Path
+
+import torch
+from rich import get_console
+from rich.progress import Progress
+
+from abreast_models import load_bundle
+from abreast_models.runtime import Decode, Device, Encode, Network, State
+from abreast_training.errors import TrainingError
+from abreast_training.recipe import Data
+from abreast_training.text import count_lines, read_sentences
+from abreast_training.trainee import find_pair
+
+_BATCH_LINES = 32
+_CHUNK_LINES = 512
+
+logger = logging.getLogger(__name__)
+
+
+class Teacher:
+    def __init__(self, model: str, data: Data) -> None:
+        bundle = load_bundle(model)
+        self._task, self._tokenizer, self._max_pieces = (
+            bundle.manifest.task,
+            bundle.tokenizer,
+            data.max_pieces,
+        )
+        if (pair := find_pair(self._task, data)) is None:
+            raise TrainingError(
+                f"{model} does not translate {data.source_language} to {data.target_language}"
+            )
+        self._network = Network(bundle, "forward", Device())
+        if self._network.reading.unidirectional:
+            raise TrainingError(f"{model} was not trained on whole sentences, so it cannot be distilled")
+        self._prefix = self._tokenizer.encode_prefix(pair.prefix)
+
+    def translate(self, lines: Sequence[str]) -> list[str]:
+        """A line that is empty or overlong, or whose translation never ends, gets an empty one."""
+        sources = [self._tokenizer.encode(line) for line in lines]
+        states = {
+            row: State(self._network)
+            for row, source in enumerate(sources)
+            if 0 < len(source) <= self._max_pieces
+        }
+        for row, state in states.items():
+            self._network.encode([Encode(state, 0, [*self._prefix, *sources[row], self._task.end_piece])])
+            state.close_source()
+        translations, targets = [""] * len(lines), {row: [self._task.start_piece] for row in states}
+        while states:
+            calls = [Decode(state, len(targets[row]) - 1, targets[row][-1:]) for row, state in states.items()]
+            for row, prediction in zip(list(states), self._network.decode(calls), strict=True):
+                if prediction.best == self._task.end_piece:
+                    spans = deque(self._tokenizer.unknown_spans(lines[row]))
+                    translations[row] = self._tokenizer.decode(targets[row][1:], spans)
+                elif len(targets[row]) < min(self._max_pieces, 3 * len(sources[row]) + 8):
+                    targets[row].append(prediction.best)
+                    continue
+                states.pop(row).clear()
+        return translations
+
+
+def distill(model: str, data: Data, out: Path) -> None:
+    """Write a line to `out` for each of the source's, going on from where a killed run stopped."""
+    total, done = count_lines(data.train_source), _keep_whole_lines(out)
+    if done == total:
+        return
+    teacher, lines = Teacher(model, data), islice(read_sentences(data.train_source), done, None)
+    logger.info("Translating %d lines with %s", total - done, model)
+    with (
+        out.open("a", encoding="utf-8", newline="\n") as file,
+        ThreadPoolExecutor(torch.get_num_threads()) as threads,
+        Progress(disable=not get_console().is_terminal) as progress,
+    ):
+        bar = progress.add_task("distill", total=total, completed=done)
+        while chunk := list(islice(lines, _CHUNK_LINES)):
+            batches = [chunk[start : start + _BATCH_LINES] for start in range(0, len(chunk), _BATCH_LINES)]
+            for translations in threads.map(teacher.translate, batches):
+                file.writelines(f"{translation}\n" for translation in translations)
+                progress.advance(bar, len(translations))
+            file.flush()
+
+
+def _keep_whole_lines(path: Path) -> int:
+    path.touch()
+    lines = size = 0
+    with path.open("rb") as file:
+        for line in file:
+            if line.endswith(b"\n"):
+                lines, size = lines + 1, size + len(line)
+    os.truncate(path, size)
+    return lines

@@ -1,0 +1,168 @@
+"""Everything that a training run can be told."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
+
+from abreast_models.config import BACKWARD_WEIGHT, Activation, Direction, Family, Precision, Record, Unit
+
+K = PositiveInt | Literal["full"]
+Ks = Annotated[
+    tuple[K, ...], BeforeValidator(lambda k: k if isinstance(k, list | tuple) else [k]), Field(min_length=1)
+]
+Share = Annotated[float, Field(ge=0, lt=1)]
+
+
+class Stage(StrEnum):
+    VOCABULARY = "vocabulary"
+    ENCODE = "encode"
+    FORWARD = "forward"
+    BACKWARD = "backward"
+    AVERAGE = "average"
+    EXPORT = "export"
+
+
+class Data(Record):
+    source_language: str = Field(min_length=1)
+    target_language: str = Field(min_length=1)
+    train_source: Path
+    train_target: Path | None = None
+    valid_source: Path | None = None
+    valid_target: Path | None = None
+    distill_from: str | None = None
+    """A model whose whole-sentence translations of `train_source` stand in for `train_target`."""
+    max_words: PositiveInt = 100
+    max_pieces: int = Field(256, ge=1, le=512)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if (self.train_target is None) == (self.distill_from is None):
+            raise ValueError("give either train_target or distill_from")
+        if (self.valid_source is None) != (self.valid_target is None):
+            raise ValueError("give both valid_source and valid_target, or neither")
+        return self
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {key: value for key, value in self if isinstance(value, Path)}
+
+
+class Vocabulary(Record):
+    size: int = Field(8000, ge=8)
+    algorithm: Literal["bpe", "unigram"] = "bpe"
+    character_coverage: float = Field(1.0, ge=0.98, le=1)
+
+
+class Model(Record):
+    pretrained: str | None = None
+    """A hub name or a folder to fine-tune. It brings its own shape and vocabulary."""
+    lora_rank: NonNegativeInt = 0
+    family: Family = "classic"
+    width: int = Field(256, ge=2, multiple_of=2)
+    feed_forward_width: PositiveInt = 1024
+    heads: PositiveInt = 4
+    encoder_layers: PositiveInt = 3
+    decoder_layers: PositiveInt = 3
+    activation: Activation = "relu"
+    norm_first: bool = True
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.pretrained and (shape := sorted(self.model_fields_set - {"pretrained", "lora_rank"})):
+            raise ValueError(f"{shape[0]} cannot be set, since a pretrained model has its own shape")
+        if self.lora_rank and not self.pretrained:
+            raise ValueError("lora_rank needs a pretrained model")
+        if self.width % self.heads:
+            raise ValueError("width must be a multiple of heads")
+        return self
+
+
+class Forward(Record):
+    k: Ks = (1, 2, 3, 4, 5, 6, 7, 8, 9)
+    """One k, or several to draw from for each batch. `full` trains on whole sentences, bidirectionally."""
+    revise: NonNegativeInt | None = None
+    """The revision window. By default 0, a unidirectional encoder; or a pretrained model's own."""
+
+
+class Backward(Record):
+    enabled: bool = True
+    k: Ks | None = None
+    """By default, the forward model's."""
+    reads: Literal["prefix", "suffix"] = "prefix"
+    """`suffix` is the paper's equation 3. It sees the future, so it can be evaluated but not served."""
+
+
+class Agreement(Record):
+    mode: Literal["off", "loss", "enhanced"] = "off"
+    weight: NonNegativeFloat = 1.0
+    normalized: bool | None = None
+    """Compare the two means at unit length. By default, only for pretrained models."""
+
+
+class Training(Record):
+    updates: PositiveInt = 10_000
+    batch_tokens: PositiveInt = 4096
+    """Pieces in a batch's longer side, padding included, for each process and accumulation step."""
+    accumulate: PositiveInt = 1
+    learning_rate: PositiveFloat = 7e-4
+    warmup: NonNegativeInt = 1000
+    schedule: Literal["inverse-sqrt", "linear"] = "inverse-sqrt"
+    label_smoothing: Share = 0.1
+    dropout: Share = 0.1
+    weight_decay: NonNegativeFloat = 0.0
+    clip_norm: PositiveFloat = 1.0
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    unit: Unit = "word"
+    """What k and the revision window count."""
+    validate_every: PositiveInt = 500
+    patience: PositiveInt = 10
+    """Validations without a new best loss, after which training stops."""
+    average: PositiveInt = 5
+    """How many of the best snapshots are averaged."""
+    save_seconds: NonNegativeFloat = 60
+
+
+class Export(Record):
+    precision: Precision = "int8"
+    backward_weight: NonNegativeFloat = BACKWARD_WEIGHT
+
+
+class Recipe(Record):
+    format_version: Literal[1] = 1
+    name: str = Field(min_length=1)
+    seed: int = Field(1, ge=0, lt=2**32)
+    data: Data
+    vocabulary: Vocabulary = Vocabulary()
+    model: Model = Model()
+    forward: Forward = Forward()
+    backward: Backward = Backward()
+    agreement: Agreement = Agreement()
+    training: Training = Training()
+    export: Export = Export()
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.model.pretrained and "vocabulary" in self.model_fields_set:
+            raise ValueError("[vocabulary] cannot be set, since a pretrained model has its own")
+        return self
+
+    @property
+    def directions(self) -> tuple[Direction, ...]:
+        return ("forward", "backward") if self.backward.enabled else ("forward",)
+
+    @property
+    def normalized_agreement(self) -> bool:
+        return bool(self.model.pretrained) if self.agreement.normalized is None else self.agreement.normalized
+
+    def ks(self, direction: Direction) -> tuple[K, ...]:
+        return self.backward.k if direction == "backward" and self.backward.k else self.forward.k

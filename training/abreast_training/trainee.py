@@ -1,0 +1,86 @@
+"""The model that a recipe asks for, before any training."""
+
+from dataclasses import dataclass
+
+import torch
+from pydantic import ValidationError
+
+from abreast_models import Checkpoint, mirror
+from abreast_models.checkpoint import FORMAT_VERSION, CheckpointConfig
+from abreast_models.config import Architecture, Direction, LanguagePair, Reading, Task
+from abreast_models.storage import first_problem
+from abreast_models.tokenizer import Tokenizer
+from abreast_training import lora
+from abreast_training.errors import TrainingError
+from abreast_training.network import Transformer
+from abreast_training.recipe import Data, Recipe
+from abreast_training.vocabulary import END_PIECE, START_PIECE
+
+
+@dataclass(frozen=True)
+class Trainee:
+    config: CheckpointConfig
+    network: Transformer
+    tokenizer: Tokenizer
+
+
+def make_trainee(
+    recipe: Recipe, direction: Direction, tokenizer: Tokenizer, base: Checkpoint | None
+) -> Trainee:
+    config = CheckpointConfig(
+        format_version=FORMAT_VERSION,
+        name=recipe.name,
+        direction=direction,
+        architecture=make_architecture(recipe, tokenizer.size, base),
+        task=_task(recipe.data, base),
+        reading=_reading(recipe, direction, base),
+    )
+    torch.manual_seed(2 * recipe.seed + (direction == "backward"))
+    network = Transformer(config.architecture, recipe.training.dropout)
+    if base:
+        if direction == "backward" and base.config.architecture.family == "t5":
+            base = mirror(base)
+        pretrained = {name: torch.tensor(weight) for name, weight in base.weights.items()}
+        network.load_state_dict(network.state_dict() | pretrained)
+    if recipe.model.lora_rank:
+        lora.adapt(network, recipe.model.lora_rank)
+    return Trainee(config, network, tokenizer)
+
+
+def make_architecture(recipe: Recipe, pieces: int, base: Checkpoint | None) -> Architecture:
+    model = recipe.model
+    if base:
+        shape = base.config.architecture.model_dump()
+    else:
+        shape = model.model_dump(exclude={"pretrained", "lora_rank"})
+        shape |= {"vocabulary_size": pieces, "head_width": model.width // model.heads}
+    if recipe.agreement.mode == "enhanced":
+        shape["enhanced_source"] = True
+    try:
+        return Architecture.model_validate(shape)
+    except ValidationError as error:
+        raise TrainingError(f"the recipe's model cannot be built: {first_problem(error)}") from None
+
+
+def find_pair(task: Task, data: Data) -> LanguagePair | None:
+    wanted = (data.source_language, data.target_language)
+    return next((pair for pair in task.pairs if (pair.source, pair.target) == wanted), None)
+
+
+def _task(data: Data, base: Checkpoint | None) -> Task:
+    """Only the trained pair: fine-tuning leaves a model's others in no known state."""
+    pair = LanguagePair(source=data.source_language, target=data.target_language)
+    if base is None:
+        return Task(pairs=(pair,), start_piece=START_PIECE, end_piece=END_PIECE)
+    return base.config.task.model_copy(update={"pairs": (find_pair(base.config.task, data) or pair,)})
+
+
+def _reading(recipe: Recipe, direction: Direction, base: Checkpoint | None) -> Reading:
+    if direction == "backward":
+        return Reading(sees_future=recipe.backward.reads == "suffix")
+    ks, revise = recipe.forward.k, recipe.forward.revise
+    if revise is None:
+        revise = base.config.reading.revise if base else Reading().revise if ks == ("full",) else 0
+    # A pretrained encoder that keeps a window has not forgotten how to look both ways.
+    looks_both_ways = "full" in ks or bool(base and revise and not base.config.reading.unidirectional)
+    return Reading(revise=revise, unidirectional=not looks_both_ways)

@@ -1,0 +1,167 @@
+"""The training loop of one model."""
+
+import logging
+import math
+from contextlib import nullcontext
+from time import monotonic
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from abreast_training.batches import Batches
+from abreast_training.cluster import Cluster
+from abreast_training.errors import TrainingError
+from abreast_training.losses import Losses, compute_losses
+from abreast_training.recipe import Recipe, Training
+from abreast_training.report import Reporter
+from abreast_training.state import Store, trainable
+from abreast_training.trainee import Trainee
+from abreast_training.views import View, Viewer
+
+_MOST_SKIPPED_IN_A_ROW = 20
+"""float16's loss scale may need several halvings before an update is finite."""
+
+logger = logging.getLogger(__name__)
+
+
+class Trainer:
+    def __init__(self, recipe: Recipe, trainee: Trainee, store: Store, cluster: Cluster) -> None:
+        self._recipe, self._settings, self._store, self._cluster = recipe, recipe.training, store, cluster
+        self._ks = recipe.ks(trainee.config.direction)
+        self._viewer = Viewer(trainee.config, trainee.tokenizer, self._settings.unit)
+        self._network = trainee.network.to(cluster.device)
+        self._weights = list(trainable(self._network).values())
+        self._optimizer = torch.optim.AdamW(
+            self._weights, betas=(0.9, 0.98), weight_decay=self._settings.weight_decay, fused=True
+        )
+        self.progress = store.restore(self._network, self._optimizer)
+        self._shared = DistributedDataParallel(self._network) if cluster.size > 1 else None
+        self._dtype = _working_type(self._settings, cluster.device)
+        self._scaler = torch.amp.GradScaler(cluster.device.type, enabled=self._dtype == torch.float16)
+        if self.progress.loss_scaler:
+            self._scaler.load_state_dict(self.progress.loss_scaler)
+
+    def train(self, batches: Batches, valid_batches: Batches, reporter: Reporter) -> None:
+        settings, progress = self._settings, self.progress
+        saved_at, skipped = monotonic(), 0
+        while not progress.is_over(settings.updates, settings.patience):
+            if progress.updates < settings.updates and not self._update(batches, reporter):
+                if (skipped := skipped + 1) > _MOST_SKIPPED_IN_A_ROW:
+                    raise self._diverged("the loss")
+                logger.warning("Update %d was not finite; trying the next batch", progress.updates + 1)
+                continue
+            skipped = 0
+            validating = (
+                progress.updates % settings.validate_every == 0 or progress.updates >= settings.updates
+            )
+            if validating:
+                figures = self._validate(valid_batches)
+                progress.losses[progress.updates] = figures["translation_loss"]
+                reporter.validation(progress.updates, progress.batches / batches.per_epoch, figures)
+            if self._cluster.is_leader and (validating or monotonic() - saved_at >= settings.save_seconds):
+                self._save()
+                saved_at = monotonic()
+
+    def _update(self, batches: Batches, reporter: Reporter) -> bool:
+        """Take one optimizer step, unless its gradient is not finite."""
+        settings, cluster, progress = self._settings, self._cluster, self.progress
+        first, progress.batches = progress.batches, progress.batches + settings.accumulate * cluster.size
+        numbers = range(first + cluster.rank, progress.batches, cluster.size)
+        views = [self._view(batches, number) for number in numbers]
+        pieces, sentences = cluster.total(sum(map(_counts, views), self._zeros(2))).tolist()
+
+        self._network.train()
+        sums = self._zeros(2)
+        for number, view in zip(numbers, views, strict=True):
+            torch.manual_seed(self._recipe.seed << 32 | number)  # Dropout too depends on the batch alone.
+            with self._shared.no_sync() if self._shared and number != numbers[-1] else nullcontext():
+                losses = self._losses(self._shared or self._network, view, settings.label_smoothing)
+                # Gradients are averaged over processes, and we want their sum.
+                torch.autograd.backward(self._scaler.scale(losses.total * (cluster.size / pieces)))
+            sums += torch.stack(losses[:2]).detach()
+
+        self._scaler.unscale_(self._optimizer)
+        norm = float(torch.nn.utils.clip_grad_norm_(self._weights, settings.clip_norm))
+        figures = _figures(cluster.total(sums), pieces, sentences) | {"gradient_norm": norm}
+        if finite := all(map(math.isfinite, figures.values())):
+            progress.updates += 1
+            rate = self._optimizer.param_groups[0]["lr"] = learning_rate(settings, progress.updates)
+            self._scaler.step(self._optimizer)
+            reporter.update(progress.updates, int(pieces), figures | {"learning_rate": rate})
+        self._scaler.update()
+        self._optimizer.zero_grad()
+        return finite
+
+    @torch.no_grad()
+    def _validate(self, batches: Batches) -> dict[str, float]:
+        self._network.eval()
+        sums = self._zeros(4)
+        for number in range(self._cluster.rank, batches.per_epoch, self._cluster.size):
+            view = self._view(batches, number)
+            sums += torch.cat([torch.stack(self._losses(self._network, view, 0.0)[:2]), _counts(view)])
+        if not self._cluster.total(sums).isfinite().all():
+            raise self._diverged("the validation loss")
+        return _figures(sums[:2], *sums[2:].tolist())
+
+    def _view(self, batches: Batches, number: int) -> View:
+        random, rows, corpus = (
+            np.random.default_rng([self._recipe.seed, number]),
+            batches[number],
+            batches.corpus,
+        )
+        sources, targets = [corpus.source[row] for row in rows], [corpus.target[row] for row in rows]
+        k = self._ks[random.integers(len(self._ks))]
+        return self._viewer.view(sources, targets, k, random).to(self._cluster.device)
+
+    def _losses(self, network: torch.nn.Module, view: View, smoothing: float) -> Losses:
+        with torch.autocast(self._cluster.device.type, self._dtype, enabled=self._dtype != torch.float32):
+            output = network(view)
+        return compute_losses(output, view.labels[view.scored], self._recipe, smoothing)
+
+    def _save(self) -> None:
+        """In an order that leaves a usable folder, wherever it is cut off."""
+        best = self.progress.best(self._settings.average)
+        if self.progress.updates in best:
+            self._store.save_snapshot(self.progress.updates, self._network)
+        self.progress.loss_scaler = self._scaler.state_dict()
+        self._store.save(self.progress, self._network, self._optimizer)
+        self._store.keep_snapshots(best)
+
+    def _zeros(self, count: int) -> Tensor:
+        return torch.zeros(count, dtype=torch.float64, device=self._cluster.device)
+
+    def _diverged(self, what: str) -> TrainingError:
+        return TrainingError(
+            f"{what} is not finite after update {self.progress.updates}. "
+            f"What {self._store.folder} holds is intact: "
+            "lower training.learning_rate, or set training.precision to float32, and run again"
+        )
+
+
+def learning_rate(settings: Training, update: int) -> float:
+    """Rises to its peak over the warm-up, then falls. Updates count from 1."""
+    if update <= settings.warmup:
+        return settings.learning_rate * update / settings.warmup
+    if settings.schedule == "linear":
+        return settings.learning_rate * (settings.updates + 1 - update) / (settings.updates - settings.warmup)
+    return settings.learning_rate * math.sqrt(max(settings.warmup, 1) / update)
+
+
+def _working_type(settings: Training, device: torch.device) -> torch.dtype:
+    if settings.precision != "auto":
+        return {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}[
+            settings.precision
+        ]
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+    return torch.float32
+
+
+def _counts(view: View) -> Tensor:
+    return torch.stack([view.scored.sum(), view.scored.any(dim=1).sum()])
+
+
+def _figures(sums: Tensor, pieces: float, sentences: float) -> dict[str, float]:
+    return {"translation_loss": float(sums[0]) / pieces, "agreement_loss": float(sums[1]) / sentences}
