@@ -138,7 +138,8 @@ class Scheduler:
 
     def _ring_alarms(self) -> None:
         if (now := perf_counter()) >= self._next_alarm:
-            for task in [task for task, until in self._sleeping.items() if until <= now]:
+            # A copy, since the garbage collector may close a forgotten stream on this very thread.
+            for task in [task for task, until in self._sleeping.copy().items() if until <= now]:
                 self.wake(task)
             self._next_alarm = min(self._sleeping.values(), default=math.inf)
 
