@@ -9,8 +9,6 @@ from abreast_models.export.graph import FLOAT, Graph, Value
 
 Matrix = NDArray[np.float32]
 
-# Without VNNI, x86 adds pairs of byte products in 16 bits, which 8-bit weights would overflow.
-_WEIGHT_LIMIT = 63
 _SMALLEST_SCALE = 1e-20
 
 
@@ -64,10 +62,21 @@ class Int8Dense:
         return op("QuantizeLinear", op("Div", rows, scales), *_byte_grid(signed)), scales
 
     def _multiply(self, quantized: Value, matrix: Matrix, signed: bool) -> Value:
-        scales = np.maximum(np.abs(matrix).max(axis=1), _SMALLEST_SCALE) / _WEIGHT_LIMIT
-        weights = np.rint(matrix / scales[:, None]).astype(np.int8)
+        weights, scales = quantize_weights(matrix)
         step, zero = _byte_grid(signed)
         return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
+
+
+def quantize_weights(matrix: Matrix) -> tuple[NDArray[np.int8], Matrix]:
+    """int8 weights and each output's scale.
+
+    Without VNNI, x86 adds the products of neighbouring inputs in 16 bits. So not only each weight but
+    each such pair's sum must fit in a byte.
+    """
+    pair_sums = np.add.reduceat(matrix, np.arange(0, matrix.shape[1], 2), axis=1)
+    largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(pair_sums).max(axis=1))
+    scales = np.maximum(largest, _SMALLEST_SCALE) / 127
+    return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 
 
 def balancing_scales(gain: Matrix, matrices: Sequence[Matrix]) -> Matrix:
