@@ -15,9 +15,19 @@ from abreast_models.storage import read_bytes
 WORD_START = "▁"
 LANGUAGE_TOKEN = re.compile(r">>(\w+)<<")
 
+UNSPACED = re.compile(
+    "[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003134f]"
+)
+"""A character of a script without spaces: Thai, Lao, Tibetan, Burmese, Khmer, Chinese or Japanese."""
+
 _FILES = ("tokenizer.model", "target_tokenizer.model", "vocabulary.json")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _CONTROLS = ("<pad>", "<s>", "</s>")
+
+
+def starts_word(spelling: str | None) -> bool:
+    """Where there are no spaces, every piece counts as a word."""
+    return spelling is not None and (spelling.startswith(WORD_START) or bool(UNSPACED.match(spelling)))
 
 
 class Tokenizer:
@@ -71,6 +81,19 @@ class Tokenizer:
     def encode(self, text: str) -> list[int]:
         return self._encode(self._source, text)
 
+    def encode_attached(self, text: str) -> list[int]:
+        """Text that follows the last with no space between."""
+        # SentencePiece takes all text as a word's start, so a character that no piece holds goes first.
+        spellings = "\0".join(self._source.encode("\U0010fffd" + text, out_type=str)).partition("\U0010fffd")[
+            2
+        ]
+        return [self._number(spelling) for spelling in spellings.split("\0") if spelling]
+
+    def rarity(self, text: str) -> tuple[int, float]:
+        """Orders spellings of a word from the one that the vocabulary knows best."""
+        pieces = self._source.encode(text)
+        return len(pieces), -sum(self._source.get_score(pieces))
+
     def encode_target(self, text: str) -> list[int]:
         return self._encode(self._target, text)
 
@@ -94,10 +117,17 @@ class Tokenizer:
                 text += bytes.fromhex(byte[1]) if byte else spelling.encode()
         return " ".join(text.decode(errors="ignore").replace(WORD_START, " ").split())
 
+    def _number(self, spelling: str) -> int:
+        return (
+            int(self._source.piece_to_id(spelling))
+            if self._table is None
+            else self._table.get(spelling, self.unknown)
+        )
+
     def _encode(self, processor: SentencePieceProcessor, text: str) -> list[int]:
         if self._table is None:
             return list(processor.encode(text))
-        return [self._table.get(spelling, self.unknown) for spelling in processor.encode(text, out_type=str)]
+        return [self._number(spelling) for spelling in processor.encode(text, out_type=str)]
 
 
 def _processor(model: bytes) -> SentencePieceProcessor:

@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-from abreast.engine import Delta, Done, Flushed, Segment
+from abreast.engine import Delta, Done, Draft, Flushed, Segment
 from abreast.errors import EngineError, InputError
 from abreast.translator import LocalStream, Translator
 from abreast_models import ModelError
@@ -11,6 +11,7 @@ __version__ = version("abreast")
 __all__ = [
     "Delta",
     "Done",
+    "Draft",
     "EngineError",
     "Flushed",
     "InputError",

@@ -31,5 +31,6 @@ def describe(problems: Iterable[Mapping[str, Any]], limit: int = 3) -> str:
         if problem["type"] == "extra_forbidden":
             lines.append(f"unknown option {quote(field)}")
         else:
+            field = field if field.isprintable() and len(field) < 80 else quote(field)
             lines.append(f"{field}: {problem['msg']}" if field else problem["msg"])
     return "; ".join(lines)

@@ -5,14 +5,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
+    BeforeValidator,
     ConfigDict,
     Field,
     PositiveInt,
+    StringConstraints,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
 )
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, from_json
 
 from abreast.errors import InputError, describe
 from abreast_models.config import Unit
@@ -30,6 +32,11 @@ def _one_error_for_k(value: object, validate: ValidatorFunctionWrapHandler) -> o
         raise refusal from None
 
 
+def _from_json(value: object) -> object:
+    return from_json(value) if isinstance(value, str) else value
+
+
+Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 K = Annotated[
     PositiveInt | Literal["full"],
     WrapValidator(_one_error_for_k),
@@ -58,6 +65,12 @@ class Options(BaseModel):
         description="The backward model's weight, against 1 for the forward one. By default, the bundle's.",
     )
 
+    glossary: Annotated[dict[Term, Term | None], BeforeValidator(_from_json)] = Field(
+        {},
+        max_length=5000,
+        description="Terms and their fixed translations; null keeps a term as it is. In a query, as JSON.",
+    )
+
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
         try:
@@ -79,6 +92,10 @@ class StreamOptions(Options):
         ge=0,
         le=3_600_000,
         description="Silence that ends a segment; 0 is off. By default 2000, or off with `segment=manual`.",
+    )
+    drafts: bool = Field(False, description="Also send a revisable guess at the rest of the segment.")
+    stable_partials: int = Field(
+        0, ge=0, le=100, description="Commit words that stay the same over this many partials; 0 is off."
     )
 
     @property

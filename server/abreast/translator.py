@@ -1,12 +1,12 @@
 """Translation inside a Python program, with no server."""
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, Self, TypedDict, Unpack, overload
 
-from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Segment, load_model
+from abreast.engine import Delta, Done, Draft, Engine, Event, Failed, Flushed, Segment, load_model
 from abreast.engine.events import joined_text
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.text.lines import Lines
@@ -20,6 +20,7 @@ class TranslateKeywords(TypedDict, total=False):
     model: str | None
     k: int | Literal["full"]
     beam: int
+    glossary: Mapping[str, str | None]
     backward_weight: float | None
 
 
@@ -27,6 +28,8 @@ class StreamKeywords(TranslateKeywords, total=False):
     policy: str
     segment: Segmentation
     idle_flush_ms: int | None
+    drafts: bool
+    stable_partials: int
 
 
 class Translator:
@@ -57,10 +60,7 @@ class Translator:
         """Translate finished texts, sentence by sentence. One string gives one string."""
         lines = Lines([texts] if isinstance(texts, str) else list(texts))
         job = self.engine.submit(lines.lines, Options.parse({"target": target, **options}))
-        try:
-            translations = lines.rejoin(map(joined_text, job.future.result()))
-        finally:
-            job.future.cancel()  # After a KeyboardInterrupt, the rest is not wanted.
+        translations = lines.rejoin(map(joined_text, job.result()))
         return translations[0] if isinstance(texts, str) else translations
 
     def stream(self, target: str, **options: Unpack[StreamKeywords]) -> "LocalStream":
@@ -86,10 +86,10 @@ class LocalStream:
         self._finished = False
         stream = self._stream = translator.engine.open_stream(options, self._events.put)
         self.send_words, self.send_text = stream.send_words, stream.send_text
-        self.flush, self.end = stream.flush, stream.end
+        self.send_partial, self.flush, self.end = stream.send_partial, stream.flush, stream.end
         weakref.finalize(self, stream.close)
 
-    def __iter__(self) -> Iterator[Delta | Segment | Flushed | Done]:
+    def __iter__(self) -> Iterator[Delta | Draft | Segment | Flushed | Done]:
         while not self._finished:
             event = self._events.get()
             self._finished = event is None or isinstance(event, Done | Failed)

@@ -9,6 +9,7 @@ import torch
 from transformers.models.t5.modeling_t5 import T5Attention
 
 from abreast_models import export_model
+from abreast_models.export.dense import quantize_weights
 from abreast_models.positions import position_buckets
 from abreast_models.runtime import Decode, Device, Encode, Network, State
 from tests.support import tiny
@@ -149,3 +150,11 @@ def test_a_fork_goes_its_own_way(tiny_t5, tmp_path):
         np.testing.assert_array_equal(
             found.probabilities, predictions(network, source, [*shared, piece, 7])[-1]
         )
+
+
+def test_no_two_neighbouring_weights_overflow_a_processor_without_vnni():
+    matrix = np.random.default_rng(0).normal(size=(50, 31)).astype(np.float32)
+    weights, scales = quantize_weights(matrix)
+    assert np.abs(weights[:, :30].astype(int).reshape(50, 15, 2).sum(axis=2)).max() * 255 < 2**15
+    assert (np.abs(weights * scales[:, None] - matrix) <= 0.501 * scales[:, None]).all()
+    assert np.abs(weights.astype(int)).max(axis=1).mean() > 90  # Plain 7-bit weights would stop at 63.

@@ -85,3 +85,13 @@ def test_a_mistake_gets_one_line_that_names_it(tiny_bundle, tmp_path, arguments,
     (line,) = result.stderr.splitlines()
     assert line.startswith("abreast: error: ")
     assert cause in line
+
+
+def test_evaluate_scores_whole_talks(tiny_bundle, tmp_path):
+    (tmp_path / "text").write_text("One. Two.\nThree.\n")
+    files = [
+        argument for name in ("--source", "--reference", "--talks") for argument in (name, tmp_path / "text")
+    ]
+    command = ["evaluate", "--to", "de", "--model", tiny_bundle, *files, "--k", "full"]
+    assert json.loads(run(*command, "--json").stdout)["results"][0]["laal"] == 1
+    assert "segment=auto" in run(*command).stdout

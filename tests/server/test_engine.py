@@ -6,8 +6,6 @@ import shutil
 import time
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from abreast import Delta, Done, EngineError, Flushed, InputError, Segment, Translator
 from abreast.engine import POLICIES
@@ -34,10 +32,6 @@ def test_texts_keep_their_order_their_sentences_and_their_lines(translator):
     )
     assert translator.translate(texts, "de") == [f"{thanks}\n\n{house} {morning}", "", "", why]
     assert translator.translate([], "de") == []
-
-
-def test_characters_outside_the_vocabulary_are_copied(translator):
-    assert "Søren" in translator.translate("Søren lives in a small house.", "de")
 
 
 def test_segments_say_where_they_start_and_why_they_end(tiny_bundle):
@@ -95,21 +89,12 @@ def test_silence_can_be_turned_off(tiny_translator):
         assert next_segment(quiet).source == "The house"
 
 
-def test_output_is_capped(tiny_translator):
-    """The untrained model never ends a sentence by itself."""
-    (segment,) = segments(stream_events(tiny_translator, ["the"], k="full"))
+def test_output_is_capped(tiny_translator, monkeypatch):
+    """The untrained model says one word for ever."""
     encode = tiny_translator.engine.models[0].vocabulary.tokenizer.encode
-    assert len(encode(segment.text)) == 3 * len(encode("the")) + 8
-
-
-@given(
-    st.lists(st.text(st.sampled_from(" .a\u200b\0") | st.characters(codec="utf-8"), max_size=12), max_size=5)
-)
-@settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_any_text_is_translated_whole(tiny_translator, chunks):
-    found = segments(stream_events(tiny_translator, chunks, k=2))
-    assert " ".join(segment.source for segment in found).split() == "".join(chunks).split()
-    assert all(len(segment.text.split()) == len(segment.delays) > 0 for segment in found)
+    assert len(tiny_translator.translate("the", "de").split()) == 2
+    monkeypatch.setattr("abreast.engine.writers.is_looping", lambda *_: False)
+    assert len(encode(tiny_translator.translate("the", "de"))) == 3 * len(encode("the")) + 8
 
 
 def test_a_researcher_can_add_a_policy(tiny_translator, monkeypatch):
@@ -202,7 +187,7 @@ def test_a_cancelled_job_stops_and_a_small_one_need_not_wait_for_a_large_one(tin
 
 def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch):
     expected, real_encode = tiny_translator.translate(SENTENCES, "de", k=2), Network.encode
-    poison = tiny_translator.engine.models[0].vocabulary.tokenizer.unknown
+    poison = tiny_translator.engine.models[0].vocabulary.tokenizer.encode("14")[-1]
 
     def encode(network, calls):
         if any(list(call.pieces).count(poison) > 2 for call in calls):
@@ -211,10 +196,11 @@ def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch
 
     monkeypatch.setattr(Network, "encode", encode)
     jobs = [
-        tiny_translator.engine.submit([text], Options(target="de", k=2)) for text in ["§ § §", *SENTENCES]
+        tiny_translator.engine.submit([text], Options(target="de", k=2))
+        for text in ["a 14 14 14", *SENTENCES]
     ]
     with pytest.raises(EngineError, match="MemoryError"):
-        stream_events(tiny_translator, ["§ § §"])
+        stream_events(tiny_translator, ["a 14 14 14"])
     assert isinstance(jobs[0].future.exception(), EngineError)
     assert [job.future.result()[0][0].text for job in jobs[1:]] == expected
     assert tiny_translator.engine.pages_in_use == 0

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from abreast import InputError, Translator
 from abreast.engine.lag import Lag
-from abreast.evaluation import evaluate
+from abreast.evaluation import evaluate, evaluate_talks
 from abreast.options import Options
 from tests.support import needs
 from tests.support.running import segments, stream_events
@@ -80,3 +80,18 @@ def test_an_overlong_line_counts_lag_from_its_start_and_a_blank_one_has_none(tin
 def test_unusable_test_sets_are_refused(tiny_translator, sources, message):
     with pytest.raises(InputError, match=message):
         evaluate(tiny_translator.engine, sources, ["x"], Options(target="de"))
+
+
+def test_whole_talks_are_scored_with_and_without_their_line_breaks(translator):
+    sources = ["The house is small", "and old.", "Thank you very much."]
+    running = [translator.translate(text, "de", k=3) for text in (" ".join(sources[:2]), sources[2])]
+    references = [running[0], "", running[1]]
+    score = evaluate_talks(translator.engine, sources, references, ["a", "a", "b"], Options(target="de", k=3))
+    lines = translator.translate(sources, "de", k=3)
+    by_sentence = sacrebleu.corpus_bleu([" ".join(lines[:2]), lines[2]], [running]).score
+    assert (score.bleu, score.bleu_by_sentence, score.ratio) == pytest.approx(
+        (100, by_sentence, 100 / by_sentence)
+    )
+    assert by_sentence < 99
+    with pytest.raises(InputError, match="3 lines but the list of talks has 1"):
+        evaluate_talks(translator.engine, sources, references, ["a"], Options(target="de"))

@@ -1,6 +1,7 @@
 """What must hold of every translation, shown on the real model."""
 
 import random
+import re
 from collections import Counter
 from contextlib import ExitStack
 
@@ -18,7 +19,11 @@ from tests.support.tiny import PREFIX
 
 def plain_wait_k(model, tokenizer, words, k, weight, revise=2):
     """The method as the docs state it, on `transformers`: no caches or batches, and no laziness."""
-    spellings = tokenizer.spellings
+    # The sentences have no digits, so the translation may have none.
+    spellings = [
+        text if text != "<unk>" and not re.search("[0-9]", text or "") else None
+        for text in tokenizer.spellings
+    ]
     starts = [piece for piece, text in enumerate(spellings) if text and text.startswith("▁")]
     inner = [piece for piece, text in enumerate(spellings) if text and not text.startswith("▁")]
     forward, whole = (

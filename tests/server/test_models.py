@@ -85,7 +85,7 @@ def test_two_models_may_not_share_a_name(tiny_bundle):
 @pytest.mark.parametrize("weight", [0, 0.1])
 def test_beam_search_equals_transformers(bundles, t5_small, weight):
     """On a whole sentence the mirror agrees with the forward model, so fusing it changes nothing."""
-    tokenizer, lines = bundles["float32"].tokenizer, SENTENCES[3:5] + SENTENCES[6:7]
+    tokenizer, lines = bundles["float32"].tokenizer, [SENTENCES[1], SENTENCES[4], SENTENCES[6]]
     expected = []
     for line in lines:
         source = torch.tensor([[*tokenizer.encode(f"{tiny.PREFIX} {line}"), 1]])

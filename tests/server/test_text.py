@@ -1,14 +1,12 @@
-import io
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast import InputError
-from abreast.text.files import batches_of_lines, read_chunks, read_lines
+from abreast.text.files import batches_of_lines, read_lines
 from abreast.text.lines import Lines
 from abreast.text.segmenter import MAX_PIECES, Read, Segmenter
-from abreast.text.words import WordSplitter
+from abreast.text.words import UnspacedWords, WordSplitter, join_words
 
 
 def sources(text, mode="auto", max_words=100):
@@ -45,6 +43,7 @@ def test_refused_text_changes_nothing(text, code):
         "It works. | Does it? | Yes! | it does",
         "Dr. Meyer met Mr. J. R. Smith at 9 a.m. sharp.",
         "We moved to the U.S. | The U.S. Army did not.",
+        "<i>It works.</i> | >> Does it | >> Yes 🎉 | Good 🎉 for you",
         "It costs 3.50 dollars, i.e. The Price.",
         "It began in 2010. | Nobody noticed.",
         "See No. 5 below. | No. | Never.",
@@ -87,15 +86,56 @@ def test_line_breaks_are_put_back():
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
 def test_files_as_editors_save_them(tmp_path, encoding, end):
     lines = ["Grüße", "", "one\u2028line", "é" * 70_000, "last"]
     (tmp_path / "text").write_bytes(end.join(lines).encode(encoding))
     assert read_lines(tmp_path / "text") == lines
 
 
-@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16", 1), ("utf-16-le", 1)])
-def test_another_encoding_is_refused_with_its_line(encoding, line):
-    data = io.BytesIO(("plain\ncafé au lait" if line == 2 else "plain").encode(encoding))
-    with pytest.raises(InputError, match=f"talk.txt is not UTF-8 text, at line {line}"):
-        list(batches_of_lines(read_chunks(data, "talk.txt")))
+@pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16-le", 1)])
+def test_an_unmarked_encoding_must_be_named(tmp_path, encoding, line):
+    lines = ["plain", "café au lait"][:line]
+    (tmp_path / "talk.txt").write_text("\n".join(lines), encoding)
+    with pytest.raises(InputError, match=f"talk.txt is not UTF-8 text, at line {line}.*--encoding"):
+        read_lines(tmp_path / "talk.txt")
+    assert read_lines(tmp_path / "talk.txt", encoding) == lines
+    with pytest.raises(InputError, match="unknown encoding 'hex'"):
+        read_lines(tmp_path / "talk.txt", "hex")
+
+
+@pytest.mark.parametrize(("sentence", "ending"), [("Dr. No is here. ", "here."), ("no end in sight ", "")])
+def test_an_endless_line_is_taken_in_bounded_parts(sentence, ending):
+    text = sentence * 20_000
+    batches = list(batches_of_lines(text[at : at + 5000] for at in range(0, len(text), 5000)))
+    parts = [line for batch in batches for line in batch.lines]
+    assert [word for part in parts for word in part.split()] == text.split()
+    assert max(map(len, parts)) < 25_000
+    assert [batch.runs_on for batch in batches] == [True] * (len(batches) - 1) + [False]
+    assert all(part.endswith(ending) for part in parts[:-1])
+
+
+def test_unpunctuated_speech_is_cut_where_a_clause_starts_or_else_by_count():
+    assert [len(each.split()) for each in sources("a " * 10 + "and " + "a " * 12 + "but " + "a " * 40)] == [
+        23,
+        32,
+        9,
+    ]
+    assert len(sources("a a a a a, " * 12)) == len(sources("a " * 60, "manual")) == 1
+
+
+CHINESE = UnspacedWords(["我们", "我", "喜欢", "北京大学", "北京", "。", "▁the"])
+
+
+def test_text_without_spaces_is_cut_into_the_models_pieces():
+    splitter = WordSplitter(CHINESE)
+    assert splitter.add_text("我们喜") == ["我们"]
+    assert splitter.add_text("欢北京GPT-4 和我。") == ["喜欢", "北京", "GPT-4", "和", "我", "。"]
+
+
+@given(st.lists(st.text(st.sampled_from("我们喜欢北京大学。a "), max_size=5)))
+def test_text_without_spaces_in_any_chunking(chunks):
+    splitter, text = WordSplitter(CHINESE), "".join(chunks)
+    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_words([])
+    assert words == splitter.split(text)
+    assert join_words(words) == " ".join(text.split())

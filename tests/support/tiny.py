@@ -12,7 +12,7 @@ from tests.support.text import GERMAN, SENTENCES, TALK
 PREFIX = "translate English to German:"
 
 
-def tokenizer_bytes(size=90, lines=(*SENTENCES, TALK, PREFIX)):
+def tokenizer_bytes(size=90, lines=(*SENTENCES, TALK, PREFIX), **settings):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(lines),
@@ -23,6 +23,7 @@ def tokenizer_bytes(size=90, lines=(*SENTENCES, TALK, PREFIX)):
         unk_id=2,
         bos_id=-1,
         minloglevel=2,
+        **settings,
     )
     return model.getvalue()
 

@@ -82,7 +82,7 @@ def served(tmp_path, monkeypatch):
         monkeypatch.setattr(
             "abreast.engine.model.Network", lambda *arguments: Network(*arguments[:3], unmasked)
         )
-        unmasked = np.ones((len(Allowed), bundle.manifest.vocabulary_size), np.bool_)
+        unmasked = np.ones((2 * len(Allowed), bundle.manifest.vocabulary_size), np.bool_)
         with closing(Engine([Model(bundle, Device())])) as engine:
             engine.submit([SOURCE], EvaluationOptions(target="de", k=k, unit=unit), "manual").future.result()
         return np.array([found[position] for position in range(len(labels))])

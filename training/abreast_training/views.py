@@ -10,7 +10,7 @@ from torch import Tensor
 
 from abreast_models.checkpoint import CheckpointConfig
 from abreast_models.config import Unit
-from abreast_models.tokenizer import WORD_START, Tokenizer
+from abreast_models.tokenizer import Tokenizer, starts_word
 from abreast_training.recipe import K
 
 Pieces = NDArray[np.integer]
@@ -48,9 +48,7 @@ class Viewer:
         self._prefix = tokenizer.encode_prefix(config.task.pairs[0].prefix)
         self._start, self._end = config.task.start_piece, config.task.end_piece
         spellings = tokenizer.spellings
-        self._starts_word = np.array(
-            [unit == "piece" or (each or "").startswith(WORD_START) for each in spellings]
-        )
+        self._starts_word = np.array([unit == "piece" or starts_word(each) for each in spellings])
 
     def view(
         self, sources: Sequence[Pieces], targets: Sequence[Pieces], k: K, random: np.random.Generator

@@ -1,7 +1,18 @@
 """Talk to an Abreast server, with or without asyncio."""
 
 from abreast_client.asynchronous import AsyncClient, AsyncStream
-from abreast_client.events import AbreastError, Delta, Done, Error, Event, Flushed, Latency, Ready, Segment
+from abreast_client.events import (
+    AbreastError,
+    Delta,
+    Done,
+    Draft,
+    Error,
+    Event,
+    Flushed,
+    Latency,
+    Ready,
+    Segment,
+)
 from abreast_client.synchronous import Client, Stream
 
 __all__ = [
@@ -11,6 +22,7 @@ __all__ = [
     "Client",
     "Delta",
     "Done",
+    "Draft",
     "Error",
     "Event",
     "Flushed",

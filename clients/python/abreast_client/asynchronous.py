@@ -27,6 +27,9 @@ class AsyncStream:
     async def send_text(self, text: str, final: bool = False) -> None:
         await self._send(protocol.text_message(text, final))
 
+    async def send_partial(self, text: str) -> None:
+        await self._send(protocol.partial_message(text))
+
     async def flush(self) -> None:
         await self._send(protocol.FLUSH)
 

@@ -22,12 +22,20 @@ class Ready:
 
 @dataclass(frozen=True)
 class Delta:
-    """Committed text. Each but a segment's first starts with a space."""
+    """Committed text. It brings its own leading space, where it needs one."""
 
     segment: int
     text: str
     read: int
     compute_ms: float
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A guess at what follows the committed text. The next delta, draft or segment replaces it."""
+
+    segment: int
+    text: str
 
 
 @dataclass(frozen=True)
@@ -66,8 +74,8 @@ class Done:
     """All is delivered."""
 
 
-Event = Ready | Delta | Segment | Flushed | Error | Done
-_TYPES = {kind.__name__.lower(): kind for kind in (Ready, Delta, Segment, Flushed, Error, Done)}
+Event = Ready | Delta | Draft | Segment | Flushed | Error | Done
+_TYPES = {kind.__name__.lower(): kind for kind in (Ready, Delta, Draft, Segment, Flushed, Error, Done)}
 
 
 def parse_event(frame: str | bytes) -> Event | None:

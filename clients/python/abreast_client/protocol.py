@@ -30,6 +30,7 @@ class Options(TypedDict, total=False):
     model: str | None
     k: int | Literal["full"]
     beam: int
+    glossary: Mapping[str, str | None]
     backward_weight: float | None
 
 
@@ -37,6 +38,8 @@ class StreamOptions(Options, total=False):
     policy: str
     segment: Literal["auto", "manual"]
     idle_flush_ms: int | None
+    drafts: bool
+    stable_partials: int
 
 
 def http_url(url: str) -> str:
@@ -46,7 +49,11 @@ def http_url(url: str) -> str:
 
 
 def stream_url(url: str, target: str, options: Mapping[str, object]) -> str:
-    query = {name: value for name, value in {"target": target, **options}.items() if value is not None}
+    query = {
+        name: value if isinstance(value, str) else json.dumps(value, default=dict)
+        for name, value in {"target": target, **options}.items()
+        if value is not None
+    }
     return f"ws{url.removeprefix('http')}/v1/stream?{urlencode(query)}"
 
 
@@ -56,6 +63,10 @@ def words_message(words: Iterable[str], final: bool) -> str:
 
 def text_message(text: str, final: bool) -> str:
     return json.dumps({"type": "text", "text": text, "final": final})
+
+
+def partial_message(text: str) -> str:
+    return json.dumps({"type": "partial", "text": text})
 
 
 def translate_body(texts: Iterable[str], target: str, options: Options) -> dict[str, object]:

@@ -28,6 +28,10 @@ class Stream:
         """Raw text, cut anywhere."""
         self._send(protocol.text_message(text, final))
 
+    def send_partial(self, text: str) -> None:
+        """A recognizer's unstable tail, which replaces the last one."""
+        self._send(protocol.partial_message(text))
+
     def flush(self) -> None:
         """End the open segment. `Flushed` follows its output."""
         self._send(protocol.FLUSH)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, TypeAdapter, ValidationError
 
-from abreast.engine import Delta, Done, Flushed, Segment, Stream
+from abreast.engine import Delta, Done, Draft, Flushed, Segment, Stream
 from abreast.errors import EngineError, InputError, describe, quote
 from abreast.options import StreamOptions
 
@@ -24,6 +24,11 @@ class Text(BaseModel):
     final: StrictBool = False
 
 
+class Partial(BaseModel):
+    type: Literal["partial"]
+    text: str
+
+
 class Flush(BaseModel):
     type: Literal["flush"]
 
@@ -32,7 +37,7 @@ class End(BaseModel):
     type: Literal["end"]
 
 
-ClientMessage = Words | Text | Flush | End
+ClientMessage = Words | Text | Partial | Flush | End
 _CLIENT_MESSAGE: TypeAdapter[ClientMessage] = TypeAdapter(
     Annotated[ClientMessage, Field(discriminator="type")]
 )
@@ -75,11 +80,13 @@ def ready(stream: Stream, options: StreamOptions) -> Message:
     }
 
 
-def from_event(event: Delta | Segment | Flushed | Done, now: float) -> Message:
+def from_event(event: Delta | Draft | Segment | Flushed | Done, now: float) -> Message:
     match event:
         case Delta(segment, text, read, arrived_at):
             compute_ms = round((now - arrived_at) * 1000, 2)
             return {"type": "delta", "segment": segment, "text": text, "read": read, "compute_ms": compute_ms}
+        case Draft(segment, text):
+            return {"type": "draft", "segment": segment, "text": text}
         case Segment():
             return {
                 "type": "segment",

@@ -88,7 +88,7 @@ class PairMetrics:
     def observe_live(self, event: Event, now: float) -> None:
         if isinstance(event, Delta):
             self._word_latency.observe(now - event.arrived_at)
-            if not event.text.startswith(" "):
+            if event.is_first:
                 self._first_word_latency.observe(now - event.started_at)
         elif isinstance(event, Segment):
             self._lag.observe(event.latency.laal)

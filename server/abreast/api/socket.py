@@ -107,6 +107,8 @@ class _Connection:
                 self._stream.send_words(words, final)
             case messages.Text(text=text, final=final):
                 self._stream.send_text(text, final)
+            case messages.Partial(text=text):
+                self._stream.send_partial(text)
             case messages.Flush():
                 self._stream.flush()
             case messages.End():

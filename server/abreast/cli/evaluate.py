@@ -1,23 +1,21 @@
 """`abreast evaluate`"""
 
 import json
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict
 from enum import StrEnum
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import Progress, TaskID
-from rich.table import Column, Table
 from typer.core import TyperCommand
 
+from abreast.cli.files import progress_bar
 from abreast.cli.parameters import (
     BackwardWeight,
     Device,
     DeviceChoice,
+    Encoding,
     MaxSegmentWords,
     ModelName,
     PrecisionChoice,
@@ -33,9 +31,6 @@ from abreast.text.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL, load_bundle
 from abreast_models.config import Precision
 from abreast_models.runtime import Device as Processor
-
-if TYPE_CHECKING:
-    from abreast.evaluation import Score
 
 DEFAULT_KS = ["3", "5", "7", "full"]
 
@@ -79,7 +74,16 @@ def evaluate(
         typer.Option(help="For a model that is not yet a bundle. By default, the device's best."),
     ] = None,
     backward_weight: BackwardWeight = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    talks: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True,
+            dir_okay=False,
+            help="Each line's talk: score whole talks, with and without segment=auto.",
+        ),
+    ] = None,
+    encoding: Encoding = "utf-8",
+    json_output: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot BLEU against lag to this image.")
     ] = None,
@@ -89,6 +93,7 @@ def evaluate(
 ) -> None:
     """Score quality (BLEU, chrF) and lag (AL, LAAL, AP, DAL) on a test set."""
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
+    from abreast.evaluation import report
     from abreast.evaluation.plot import check_plot_path, plot_scores
 
     values = {
@@ -103,43 +108,32 @@ def evaluate(
         )
         for each in k
     ]
-    sources, references = read_lines(source), read_lines(reference)
+    texts = [read_lines(path, encoding) for path in (source, reference, talks) if path]
+    if plot and talks:
+        raise InputError("invalid_option", "--plot needs scores by the line, so it cannot go with --talks")
     if plot:
         check_plot_path(plot)
 
-    scores = []
     loaded = _load(model, fuse_with, Processor(device.value), precision.value if precision else None)
-    engine = Engine([loaded], threads=threads, max_segment_words=max_segment_words)
-    console = Console(stderr=True)
-    with (
-        closing(engine),
-        Progress(console=console, transient=True, disable=not console.is_terminal) as progress,
-    ):
+    measure: Callable[..., Any] = evaluation.evaluate_talks if talks else evaluation.evaluate
+    scores = []
+    with closing(Engine([loaded], threads=threads, max_segment_words=max_segment_words)) as engine:
+        plan = engine.plan(runs[0])
         for options in runs:
-            bar = partial(_move_bar, progress, progress.add_task(f"k={options.k}", total=1))
-            scores.append(
-                evaluation.evaluate(
-                    engine, sources, references, options, tokenized=tokenized, on_progress=bar
-                )
-            )
-            bar(1)
+            with progress_bar(f"k={options.k}") as show:
+                scores.append(measure(engine, *texts, options, tokenized=tokenized, on_progress=show))
 
-    plan = engine.plan(runs[0])
-    pair = plan.pair
-    title = f"{loaded.name}, {loaded.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
+    title = (
+        f"{loaded.name}, {loaded.manifest.precision}, {plan.pair.source}-{plan.pair.target}, {source.name}"
+    )
     if plan.sees_future:
         title += " (sees the future, so its lag is the whole sentence)"
-    if as_json:
-        about = {
-            "model": loaded.name,
-            "fingerprint": loaded.fingerprint,
-            "sees_future": plan.sees_future,
-            "lines": len(sources),
-        }
-        languages = {"source": pair.source, "target": pair.target}
-        print(json.dumps(about | languages | {"results": [_as_json(score) for score in scores]}, indent=2))
+    if json_output:
+        about = {"model": loaded.name, "fingerprint": loaded.fingerprint, "sees_future": plan.sees_future}
+        test_set = {"source": plan.pair.source, "target": plan.pair.target, "lines": len(texts[0])}
+        print(json.dumps({**about, **test_set, "results": list(map(report.as_json, scores))}, indent=2))
     else:
-        _print_table(scores, title)
+        (report.print_talk_scores if talks else report.print_scores)(scores, title)
     if plot:
         plot_scores(scores, title, plot)
 
@@ -155,25 +149,3 @@ def _load(model: str, fuse_with: str | None, device: Processor, precision: Preci
                 f"{bundle.folder} is {bundle.manifest.precision}: give its checkpoints instead",
             )
     return Model(bundles[0], device, *bundles[1:])
-
-
-def _move_bar(progress: Progress, bar: TaskID, share: float) -> None:
-    progress.update(bar, completed=share)
-
-
-def _as_json(score: "Score") -> dict[str, object]:
-    fields = asdict(score)
-    del fields["translations"]
-    lag = fields.pop("lag")
-    return {**fields, **lag}
-
-
-def _print_table(scores: list["Score"], title: str) -> None:
-    headers = ("k", "BLEU", "chrF", "AL", "LAAL", "AP", "DAL", "words/s")
-    table = Table(*(Column(header, justify="right") for header in headers), box=None)
-    for score in scores:
-        figures = (score.bleu, score.chrf, score.lag.al, score.lag.laal, score.lag.ap, score.lag.dal)
-        table.add_row(str(score.k), *(f"{figure:.2f}" for figure in figures), f"{score.words_per_second:.0f}")
-    print(f"{title}; k and lag in {scores[0].unit}s")
-    Console().print(table)
-    print(f"BLEU: {scores[0].signatures['bleu']}\nchrF: {scores[0].signatures['chrf']}")

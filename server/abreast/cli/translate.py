@@ -1,107 +1,117 @@
 """`abreast translate`"""
 
-import io
-import sys
-import threading
-from collections.abc import Iterable
+import re
+from collections.abc import Callable, Iterable
 from contextlib import closing
+from enum import StrEnum
+from itertools import chain
 from pathlib import Path
-from queue import SimpleQueue
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
+from abreast.cli.files import input_name, open_output, progress_bar, read_glossary, read_input
+from abreast.cli.live import translate_live
 from abreast.cli.parameters import (
     BackwardWeight,
     Beam,
     Device,
     DeviceChoice,
+    Encoding,
     MaxSegmentWords,
     ModelName,
     SourceLanguage,
     Target,
     Threads,
 )
-from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Stream, load_model
-from abreast.engine.events import joined_text
+from abreast.engine import Engine, load_model
+from abreast.engine.events import joined_text, segment_separator
 from abreast.options import Options, StreamOptions
-from abreast.text.files import batches_of_lines, read_chunks
+from abreast.text.files import batches_of_lines
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
+from abreast.text.subtitles import Subtitles
 from abreast_models import DEFAULT_MODEL
+
+_SUBTITLES_BEGIN = re.compile(r"\s*(?:WEBVTT\s|(?:\d+\s*\n)?[\d:.,]+ *--> *\d)")
+
+
+class Format(StrEnum):
+    AUTO = "auto"
+    TEXT = "text"
+    SUBTITLES = "subtitles"
 
 
 def translate(
     target: Target,
     file: Annotated[
         Path,
-        typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="UTF-8 text; - is standard input."),
+        typer.Argument(
+            exists=True, dir_okay=False, allow_dash=True, help="Text, SRT or WebVTT; - is standard input."
+        ),
     ] = Path("-"),
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", dir_okay=False, help="By default, standard output.")
+    ] = None,
     source: SourceLanguage = None,
     model: ModelName = DEFAULT_MODEL,
     k: Annotated[
         str | None, typer.Option(help="Translate live, this many words behind, showing words as they come.")
     ] = None,
+    glossary: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="On each line a name, or a term, a tab and its translation."
+        ),
+    ] = None,
+    kind: Annotated[
+        Format, typer.Option("--format", help="auto goes by the file's name and first lines.")
+    ] = Format.AUTO,
+    encoding: Encoding = "utf-8",
     beam: Beam = 1,
     backward_weight: BackwardWeight = None,
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
 ) -> None:
-    """Translate text, a line out for each line in, with no server."""
-    values = {"target": target, "source": source, "beam": beam, "backward_weight": backward_weight}
+    """Translate text or subtitles, with no server."""
+    values: dict[str, object] = {
+        "target": target,
+        "source": source,
+        "beam": beam,
+        "backward_weight": backward_weight,
+    }
+    values |= {"glossary": read_glossary(glossary, encoding)}
     options = Options.parse(values) if k is None else StreamOptions.parse(values | {"k": k})
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
     engine = Engine([load_model(model, device.value)], threads=threads, max_segment_words=max_segment_words)
-    with closing(engine):
+    with (
+        closing(engine),
+        open_output(output) as out,
+        progress_bar(input_name(file), shown=not out.isatty()) as show,
+    ):
         engine.plan(options)  # Refuse a wrong language before waiting for input.
-        chunks = _read(file)
-        if isinstance(options, StreamOptions):
-            _translate_live(engine, chunks, options)
+        rest = read_input(file, encoding, lambda share: None if kind is Format.SUBTITLES else show(share))
+        first = next(rest)
+        if kind is Format.AUTO and (file.suffix.lower() in (".srt", ".vtt") or _SUBTITLES_BEGIN.match(first)):
+            kind = Format.SUBTITLES
+        chunks = chain([first], rest)
+        if kind is Format.SUBTITLES:
+            out.write(
+                _translate_subtitles(engine, Subtitles("".join(chunks), input_name(file)), options, show)
+            )
+        elif isinstance(options, StreamOptions):
+            translate_live(engine, chunks, options, out)
         else:
-            for lines in batches_of_lines(chunks):
-                print(*map(joined_text, engine.submit(lines, options).future.result()), sep="\n", flush=True)
+            _translate_text(engine, chunks, options, out)
 
 
-def _read(file: Path) -> Iterable[str]:
-    piped = str(file) == "-"
-    # Unbuffered, since a thread that waits in a buffered read would hold its lock at exit.
-    with io.FileIO(sys.stdin.fileno() if piped else file, closefd=not piped) as stream:
-        yield from read_chunks(stream, "standard input" if piped else str(file))
+def _translate_text(engine: Engine, chunks: Iterable[str], options: Options, out: TextIO) -> None:
+    for lines, runs_on in batches_of_lines(chunks):
+        text = "\n".join(map(joined_text, engine.submit(lines, options).result()))
+        print(text, end=segment_separator(text) if runs_on else "\n", file=out, flush=True)
 
 
-def _translate_live(engine: Engine, chunks: Iterable[str], options: StreamOptions) -> None:
-    events: SimpleQueue[Event] = SimpleQueue()
-    stream = engine.open_stream(options, events.put)
-    failures: list[Exception] = []
-    threading.Thread(target=_feed, args=(stream, chunks, failures), daemon=True).start()
-    line_is_open = False
-    while not isinstance(event := events.get(), Done):
-        match event:
-            case Delta(text=text):
-                print(" " * line_is_open + text.lstrip(), end="", flush=True)
-                line_is_open = True
-            case Flushed():
-                print(flush=True)
-                line_is_open = False
-            case Failed(error):
-                raise error
-    if line_is_open:
-        print()
-    if failures:
-        raise failures[0]
-
-
-def _feed(stream: Stream, chunks: Iterable[str], failures: list[Exception]) -> None:
-    """Each line's end is a flush. Bad input ends the stream, once what came before it is translated."""
-    try:
-        for chunk in chunks:
-            *lines, rest = chunk.split("\n")
-            for line in lines:
-                stream.send_text(line, final=True)
-                stream.flush()
-            stream.send_text(rest)
-        stream.send_text("", final=True)
-    except Exception as error:
-        failures.append(error)
-    stream.end()
+def _translate_subtitles(
+    engine: Engine, subtitles: Subtitles, options: Options, show: Callable[[float], None]
+) -> str:
+    passages = engine.submit(subtitles.texts, options).result(show)
+    return subtitles.render([[(each.source, each.text) for each in segments] for segments in passages])

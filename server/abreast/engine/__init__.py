@@ -1,7 +1,7 @@
 """The one engine behind the socket, REST, the command line and evaluation."""
 
 from abreast.engine.engine import Engine
-from abreast.engine.events import Delta, Done, Event, Failed, Flushed, Segment
+from abreast.engine.events import Delta, Done, Draft, Event, Failed, Flushed, Segment
 from abreast.engine.model import Model, load_model
 from abreast.engine.policy import POLICIES, Policy
 from abreast.engine.scheduler import BatchReport
@@ -12,6 +12,7 @@ __all__ = [
     "BatchReport",
     "Delta",
     "Done",
+    "Draft",
     "Engine",
     "Event",
     "Failed",

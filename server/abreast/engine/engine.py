@@ -12,7 +12,6 @@ from abreast.engine.stream import Stream
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.text.segmenter import DEFAULT_MAX_WORDS, Segmenter
-from abreast.text.words import split_words
 
 MAX_DEFAULT_THREADS = 8
 """Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
@@ -51,13 +50,13 @@ class Engine:
 
     def open_stream(self, options: StreamOptions, emit: Callable[[Event], None]) -> Stream:
         plan = self.plan(options)
-        return Stream(self.scheduler, plan, self._segmenter(plan, options.segment), options.idle_ms, emit)
+        return Stream(self.scheduler, plan, self.segmenter(plan, options.segment), options, emit)
 
     def submit(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
         """Translate each text as a stream would that got it in one final message."""
         plan = self.plan(options)
-        segmenter = self._segmenter(plan, segment)
-        job = Job(plan, [segmenter.split(split_words(text)) for text in texts])
+        splitter, segmenter = plan.splitter(), self.segmenter(plan, segment)
+        job = Job(plan, [segmenter.split(splitter.split(text)) for text in texts])
         self._jobs.submit(job)
         return job
 
@@ -65,9 +64,13 @@ class Engine:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
 
-    def _segmenter(self, plan: Plan, mode: Segmentation) -> Segmenter:
+    def segmenter(self, plan: Plan, mode: Segmentation) -> Segmenter:
+        vocabulary = plan.model.vocabulary
         return Segmenter(
-            mode, self._max_segment_words, lambda word: len(plan.model.vocabulary.encode_word(word))
+            mode,
+            self._max_segment_words,
+            lambda word: len(vocabulary.encode_word(word)),
+            takes_orders=plan.pair.prefix.endswith(":"),
         )
 
 

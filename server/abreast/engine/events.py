@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from abreast.engine.lag import Lag
 from abreast.errors import EngineError
 from abreast.text.segmenter import Reason
+from abreast_models.tokenizer import UNSPACED
 
 
 @dataclass(frozen=True, slots=True)
 class Delta:
-    """Committed text: all that one read allowed. Each but a segment's first starts with a space."""
+    """Committed text: all that one read allowed. It brings its own leading space, where it needs one."""
 
     segment: int
     text: str
@@ -20,6 +21,15 @@ class Delta:
     """When the input that allowed it arrived, on `time.perf_counter`'s clock."""
     started_at: float = field(compare=False, repr=False)
     """When the segment's first word arrived."""
+    is_first: bool = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """A guess at what follows the segment's committed text. The next delta, draft or segment replaces it."""
+
+    segment: int
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,8 +69,15 @@ class Failed:
     error: EngineError
 
 
-Event = Delta | Segment | Flushed | Done | Failed
+Event = Delta | Draft | Segment | Flushed | Done | Failed
 
 
 def joined_text(segments: Iterable[Segment]) -> str:
-    return " ".join(segment.text for segment in segments)
+    text = ""
+    for segment in segments:
+        text += segment_separator(text) + segment.text
+    return text
+
+
+def segment_separator(text_before: str) -> str:
+    return " " if text_before and not UNSPACED.match(text_before.rstrip("!?")[-1:]) else ""

@@ -1,6 +1,7 @@
 """Chooses each piece by P_forward + w * P_backward, running the backward model only when it could matter."""
 
 import copy
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -18,8 +19,8 @@ from abreast_models.runtime import Prediction
 class FusedModels:
     """A model's networks, with their state for one segment."""
 
-    def __init__(self, plan: Plan, source: Source) -> None:
-        self._is_boundary = plan.model.vocabulary.is_boundary
+    def __init__(self, plan: Plan, source: Source, digits_allowed: Callable[[], bool]) -> None:
+        self._vocabulary, self._digits_allowed = plan.model.vocabulary, digits_allowed
         self._weight = np.float32(plan.backward_weight)
         self._readers: list[Reader] = [
             ForwardReader(network, source, isinstance(plan.policy, WholeSentence))
@@ -35,14 +36,14 @@ class FusedModels:
     def choose(self, target: list[int], allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
         """The best piece to follow `target`. With `any_boundary`, the caller treats all boundaries alike."""
         leader, *partners = self._readers
-        first = yield from leader.predict(target, allowed)
+        first = yield from leader.predict(target, self._mask(allowed))
         if not partners or (partners[0].can_skip and self._is_settled(first, any_boundary)):
             return first.best
         return int(np.argmax((yield from self._fuse(first, target, allowed))))
 
     def probabilities(self, target: list[int], allowed: Allowed) -> Steps[NDArray[np.float32]]:
         """The whole fused distribution, which always takes both networks."""
-        first = yield from self._readers[0].predict(target, allowed)
+        first = yield from self._readers[0].predict(target, self._mask(allowed))
         return (yield from self._fuse(first, target, allowed)) / (1 + self._weight)
 
     def fork(self) -> Self:
@@ -59,10 +60,15 @@ class FusedModels:
         for reader in self._readers:
             reader.state.clear()
 
+    def _mask(self, allowed: Allowed) -> int:
+        return self._vocabulary.mask(allowed, self._digits_allowed())
+
     def _fuse(self, first: Prediction, target: list[int], allowed: Allowed) -> Steps[NDArray[np.float32]]:
         fused = first.probabilities
         for partner in self._readers[1:]:
-            fused = fused + self._weight * (yield from partner.predict(target, allowed)).probabilities
+            fused = (
+                fused + self._weight * (yield from partner.predict(target, self._mask(allowed))).probabilities
+            )
         return fused
 
     def _is_settled(self, first: Prediction, any_boundary: bool) -> bool:
@@ -70,6 +76,6 @@ class FusedModels:
         lead = first.probabilities[first.best]
         if first.runner_up + self._weight < lead:
             return True
-        if any_boundary and self._is_boundary[first.best]:
-            return bool(self._is_boundary[first.probabilities + self._weight >= lead].all())
+        if any_boundary and self._vocabulary.is_boundary[first.best]:
+            return bool(self._vocabulary.is_boundary[first.probabilities + self._weight >= lead].all())
         return False

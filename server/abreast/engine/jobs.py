@@ -2,13 +2,14 @@
 
 import threading
 from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import Future, InvalidStateError
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from abreast.engine.events import Segment
+from abreast.engine.pieces import PieceTranslation
 from abreast.engine.plan import Plan
 from abreast.engine.scheduler import Scheduler, Steps, Task
 from abreast.engine.translation import Translation
@@ -42,6 +43,15 @@ class Job:
         self._results: list[list[Segment]] = [[] for _ in texts]
         if not self.segments:
             self.future.set_result(self._results)
+
+    def result(self, on_progress: Callable[[float], None] = lambda share: None) -> list[list[Segment]]:
+        """Block until all is done. A caller that is interrupted cancels the rest."""
+        try:
+            while wait([self.future], timeout=0.25).not_done:
+                on_progress(self.finished / self.segments)
+            return self.future.result()
+        finally:
+            self.future.cancel()
 
     def record(self, text: int, segment: Segment) -> None:
         self._results[text].append(segment)
@@ -87,7 +97,7 @@ class JobQueue:
                 self._jobs.append(job)
 
     def _translate(self, job: Job, item: _Item) -> Steps[None]:
-        translation = Translation(job.plan, item.reads)
+        translation = (PieceTranslation if job.plan.unit == "piece" else Translation)(job.plan, item.reads)
         try:
             for read in item.reads:
                 yield from translation.read(read)

@@ -7,6 +7,8 @@ from abreast.engine.model import Model
 from abreast.engine.policy import POLICIES, Policy, WholeSentence
 from abreast.errors import InputError, quote
 from abreast.options import EvaluationOptions, Options, StreamOptions
+from abreast.text.glossary import Glossary
+from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import LanguagePair, Unit
 
 
@@ -20,11 +22,15 @@ class Plan:
     backward_weight: float
     beam: int
     unit: Unit
+    glossary: Glossary
 
     @property
     def sees_future(self) -> bool:
         in_use = self.model.networks if self.backward_weight else [self.model.leader]
         return any(network.reading.sees_future for network in in_use)
+
+    def splitter(self) -> WordSplitter:
+        return WordSplitter(self.model.vocabulary.unspaced_words if is_unspaced(self.pair.source) else None)
 
 
 def make_plan(models: Sequence[Model], options: Options) -> Plan:
@@ -42,6 +48,10 @@ def make_plan(models: Sequence[Model], options: Options) -> Plan:
         raise InputError(
             "invalid_option", "beam search needs k=full, since a committed word is never taken back"
         )
+    # In users' text a task prefix is only text, but the model would obey it. So it is kept from the model.
+    instructions = dict.fromkeys(
+        each.prefix[:-1].lower() for each in model.manifest.task.pairs if each.prefix.endswith(":")
+    )
     return Plan(
         model=model,
         pair=pair,
@@ -49,6 +59,7 @@ def make_plan(models: Sequence[Model], options: Options) -> Plan:
         backward_weight=model.backward_weight if options.backward_weight is None else options.backward_weight,
         beam=options.beam,
         unit=options.unit if isinstance(options, EvaluationOptions) else "word",
+        glossary=Glossary(instructions | options.glossary),
     )
 
 

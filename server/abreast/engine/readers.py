@@ -6,7 +6,6 @@ from typing import Self
 
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
-from abreast.engine.vocabulary import Allowed
 from abreast_models.runtime import Decode, Encode, Network, Prediction, State
 
 
@@ -25,10 +24,10 @@ class Reader(ABC):
     def _encode(self) -> Steps[None]:
         """Bring the source's state up to date, if it is not."""
 
-    def predict(self, target: list[int], allowed: Allowed) -> Steps[Prediction]:
+    def predict(self, target: list[int], mask: int) -> Steps[Prediction]:
         yield from self._encode()
         start = min(self.state.decoder.length, len(target) - 1)  # A repeated step replaces its entry.
-        prediction: Prediction = yield Decode(self.state, start, target[start:], allowed)
+        prediction: Prediction = yield Decode(self.state, start, target[start:], mask)
         return prediction
 
     def fork(self) -> Self:

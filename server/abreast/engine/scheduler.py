@@ -36,6 +36,8 @@ Steps = Generator[Call | Wait, Any, Result]
 class Task:
     steps: Steps[None]
     on_failure: Callable[[EngineError], None]
+    background: bool = False
+    """Its calls run only when no others wait."""
     woken: bool = False
     cancelled: bool = False
 
@@ -60,7 +62,7 @@ class Scheduler:
         self._changed = threading.Condition()
         # A task is in one of these three, or else in a worker's hands.
         self._ready: deque[Task] = deque()
-        self._queues: dict[tuple[Network, type], deque[Queued]] = defaultdict(deque)
+        self._queues: dict[tuple[Network, type, bool], deque[Queued]] = defaultdict(deque)
         self._sleeping: dict[Task, float] = {}
         self._next_alarm = math.inf
         self._closed = False
@@ -92,8 +94,17 @@ class Scheduler:
 
     def cancel(self, task: Task) -> None:
         """A worker closes the task's generator, which frees its state, before it costs another call."""
-        task.cancelled = True
-        self.wake(task)
+        with self._changed:
+            task.cancelled = True
+            if (
+                task.background
+            ):  # Its call might otherwise wait, and hold its state, for as long as we are busy.
+                for queue in self._queues.values():
+                    for queued in [each for each in queue if each.task is task]:
+                        queue.remove(queued)
+                        self._ready.append(task)
+                        self._changed.notify()
+            self.wake(task)
 
     def close(self) -> None:
         with self._changed:
@@ -127,7 +138,9 @@ class Scheduler:
                 if self._ready:
                     return self._ready.popleft()
                 if queues := [queue for queue in self._queues.values() if queue]:
-                    batch = _pop_batch(min(queues, key=lambda queue: queue[0].since))
+                    batch = _pop_batch(
+                        min(queues, key=lambda queue: (queue[0].task.background, queue[0].since))
+                    )
                     if any(queues):
                         self._changed.notify()
                     return batch
@@ -182,7 +195,9 @@ class Scheduler:
             return
         with self._changed:
             if not isinstance(step, Wait):
-                self._queues[step.state.network, type(step)].append(Queued(task, step, perf_counter()))
+                self._queues[step.state.network, type(step), task.background].append(
+                    Queued(task, step, perf_counter())
+                )
             elif task.woken:
                 task.woken = False
                 self._ready.append(task)

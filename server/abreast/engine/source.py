@@ -1,56 +1,63 @@
 """A segment's source so far."""
 
-from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from abreast.engine.plan import Plan
-from abreast.text.segmenter import Read
+from abreast.text.repeats import bare
+
+# The output cap, in pieces.
+PIECES_PER_SOURCE_PIECE = 3
+SPARE_PIECES = 8
+MAX_PIECES = 640
+"""The most that the encoder is given, whatever stand-ins have done to a segment's length."""
 
 
 class Step(NamedTuple):
     """What the encoder takes at once."""
 
+    word: str
     pieces: list[int]
-    is_last: bool
+    is_last: bool = False
 
 
 class Source:
     """Its length counts words, or pieces where an evaluation makes them the unit."""
 
-    def __init__(self, plan: Plan, future: Sequence[Read] = ()) -> None:
-        """`future` is all of the segment's reads, for a model that cheats by seeing them."""
+    def __init__(self, plan: Plan, future: Sequence[str] = ()) -> None:
+        """`future` is all of the segment's words, for a model that cheats by seeing them."""
         self._vocabulary, self._unit = plan.model.vocabulary, plan.unit
         self._prefix = self._vocabulary.tokenizer.encode_prefix(plan.pair.prefix)
-        self._future = [step.pieces for read in future for step in self._steps(read) if step.pieces]
+        self._future = [step.pieces for step in self.steps(future, is_last=False)]
         self._starts: list[int] = []
-        self.words: list[str] = []
+        self.bare_words: list[str] = []
+        self.longest_word = 0
         self.pieces = self._prefix.copy()
         """What the encoder reads: the task prefix, the words, and end-of-sentence once finished."""
-        self.text_pieces = 0
-        self.unknown_spans: deque[str] = deque()
-        """Characters outside the vocabulary, for the translation to copy."""
+        self.output_cap = SPARE_PIECES
         self.finished = False
 
     @property
     def length(self) -> int:
         return len(self._starts)
 
-    def take(self, read: Read) -> list[Step]:
-        """Note a read's word, and return the steps to `extend` by."""
-        steps, tokenizer = self._steps(read), self._vocabulary.tokenizer
-        if read.word is not None:
-            self.words.append(read.word)
-            if any(tokenizer.unknown in step.pieces for step in steps):
-                self.unknown_spans += tokenizer.unknown_spans(read.word)
+    def steps(self, words: Sequence[str], is_last: bool) -> list[Step]:
+        """What to `extend` by. The end comes with the last word, or alone if there is none."""
+        steps = [Step(word, self._vocabulary.encode_word(word)) for word in words]
+        if self._unit == "piece":
+            steps = [Step("", [piece]) for step in steps for piece in step.pieces]
+        if is_last:
+            steps.append((steps.pop() if steps else Step("", []))._replace(is_last=True))
         return steps
 
     def extend(self, step: Step) -> None:
-        if step.pieces:
+        if step.pieces and len(self.pieces) + len(step.pieces) < MAX_PIECES:
             # The prefix counts as part of the first word, and end-of-sentence as part of the last.
             self._starts.append(len(self.pieces) if self._starts else 0)
             self.pieces += step.pieces
-            self.text_pieces += len(step.pieces)
+            self.bare_words.append(bare(step.word))
+            self.longest_word = max(self.longest_word, len(step.pieces))
+            self.output_cap += PIECES_PER_SOURCE_PIECE * len(step.pieces)
         if step.is_last:
             self.pieces.append(self._vocabulary.end)
             self.finished = True
@@ -63,8 +70,3 @@ class Source:
         """The paper's equation 3: as many words as have been read, but from the sentence's end."""
         last_words = [piece for pieces in self._future[-self.length :] for piece in pieces]
         return [*self._prefix, *last_words, self._vocabulary.end]
-
-    def _steps(self, read: Read) -> list[Step]:
-        pieces = [] if read.word is None else self._vocabulary.encode_word(read.word)
-        groups = [[piece] for piece in pieces] if self._unit == "piece" and pieces else [pieces]
-        return [Step(group, bool(read.end) and count == len(groups)) for count, group in enumerate(groups, 1)]

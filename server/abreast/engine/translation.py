@@ -1,115 +1,126 @@
 """One segment's translation: after each read, write every word that the policy allows."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import replace
 
-from abreast.engine.beam import beam_search
 from abreast.engine.events import Segment
-from abreast.engine.fusion import FusedModels
 from abreast.engine.plan import Plan
+from abreast.engine.policy import WholeSentence
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
-from abreast.engine.vocabulary import Allowed
+from abreast.engine.transcript import Transcript
+from abreast.engine.writers import make_writer
+from abreast.text.preparer import Preparer
+from abreast.text.restorer import Restorer
 from abreast.text.segmenter import Read, Reason
+from abreast.text.words import join_words
 
-# The output cap, in pieces: it stops a model that loops.
-PIECES_PER_SOURCE_PIECE = 3
-SPARE_PIECES = 8
+_DASHES = ("-", "–", "—")
 
 
 class Translation:
+    """words -> preparer -> source -> writer -> restorer -> transcript"""
+
     def __init__(self, plan: Plan, reads: Sequence[Read] = ()) -> None:
         """`reads` is the whole segment, where it is known: only the experiment that sees the future looks."""
-        self.source = Source(plan, future=reads if plan.sees_future else ())
         self._plan, self._vocabulary = plan, plan.model.vocabulary
-        self._models = FusedModels(plan, self.source)
-        self._target = [self._vocabulary.start]
-        self._words: list[str] = []
-        self._delays: list[int] = []
+        self.words: list[str] = []
+        self._restorer = Restorer()
+        self._preparer = Preparer(self._restorer, self._vocabulary.tokenizer, plan.glossary)
+        self._source = Source(plan, future=self._foresee(reads) if plan.sees_future else ())
+        self._writer = make_writer(plan, self._source, self._commit, self._digits_allowed)
+        self._transcript = Transcript()
+        self._unencoded: list[str] = []
 
     def read(self, read: Read) -> Steps[str]:
         """Take a read, and return the text that it lets us commit."""
-        written = len(self._words)
-        for step in self.source.take(read):
-            self.source.extend(step)
-            yield from self._models.follow_source()
-            if not self._should_read(len(self._delays)):
-                yield from self._write()
-        if self.source.finished and not self._words:  # Untranslated is better than lost.
-            self._commit(" ".join(self.source.words))
-        text = " ".join(self._words[written:])
-        return f" {text}" if text and written else text
+        self.words += [read.word] if read.word else []
+        words, self._unencoded = self._unencoded + self._preparer.add(read.word, bool(read.end)), []
+        if self._preparer.shown.has_language:
+            for step in self._source.steps(words, is_last=bool(read.end)):
+                self._source.extend(step)
+                yield from self._writer.models.follow_source()
+                if not self._writer.should_read():
+                    yield from self._writer.write()
+        else:
+            self._unencoded = words  # An address or a number alone is not for the model.
+        if read.end:
+            self._finish()
+            if self._came_back_unchanged():
+                yield from self._try_in_lower_case()
+        return self._transcript.take_delta()
 
     def result(self, index: int, offset: int, reason: Reason) -> Segment:
-        length = self.source.length
+        transcript, length = self._transcript, len(self.words)
         # A model that sees the future has in truth waited for the whole sentence.
-        delays = tuple(length if self._plan.sees_future else delay for delay in self._delays)
-        return Segment(
-            index, offset, " ".join(self.source.words), " ".join(self._words), reason, delays, length
-        )
+        delays = tuple(length if self._plan.sees_future else delay for delay in transcript.delays)
+        return Segment(index, offset, join_words(self.words), transcript.text, reason, delays, length)
+
+    def branch(self) -> "Translation":
+        """A copy for a draft: it goes on from what is committed, as one sentence and forward only."""
+        twin = Translation(drafting_plan(self._plan))
+        shared = {id(each): each for each in (self._vocabulary.tokenizer, self._plan.glossary)}
+        state = (self.words, self._restorer, self._preparer, self._transcript)
+        twin.words, twin._restorer, twin._preparer, twin._transcript = deepcopy(state, shared)
+        twin._unencoded = self._preparer.shown.words.copy()
+        twin._writer.target, twin._writer.written = self._writer.target.copy(), self._writer.written.copy()
+        return twin
 
     def release(self) -> None:
-        self._models.release()
+        self._writer.models.release()
 
-    def _write(self) -> Steps[None]:
-        if self._plan.beam > 1:
-            self._target = yield from beam_search(self._models, self._vocabulary, self._plan.beam, self._cap)
-            self._delays = (
-                [self.source.length] * (len(self._target) - 1) if self._plan.unit == "piece" else []
-            )
-            self._commit(self._spell(1))
-        elif self._plan.unit == "piece":
-            yield from self._write_pieces()
-        else:
-            yield from self._write_words()
+    def _commit(self, pieces: list[int]) -> None:
+        word = self._vocabulary.tokenizer.decode(pieces)
+        if (
+            word in _DASHES
+            and len(self._writer.written) == 1
+            and not self._preparer.shown.words[0].startswith(_DASHES)
+        ):
+            return  # A habit from subtitles and minutes. A speaker's real dash is hidden, and put back.
+        text = self._restorer.restore(word)
+        self._transcript.add(text, len(self.words), attached=self._vocabulary.is_attached(pieces[0]))
 
-    def _write_pieces(self) -> Steps[None]:
-        """Wait-k as research code runs it, for evaluation: a piece for a piece, with no regard to words."""
-        while not self._should_read(len(self._delays)):
-            piece = yield from self._choose(Allowed.ANY if self._delays else Allowed.WORD)
-            if piece == self._vocabulary.end:
-                break
-            self._target.append(piece)
-            self._delays.append(self.source.length)
-        if self.source.finished:
-            self._commit(self._spell(1))
+    def _finish(self) -> None:
+        if self._writer.written:
+            self._transcript.extend_last(self._restorer.finish(), len(self.words))
+        if not self._transcript.text:  # There was nothing to translate, or the model wrote nothing.
+            self._transcript.add(self._untranslated(), len(self.words))
 
-    def _write_words(self) -> Steps[None]:
-        # This repeats the step that showed the last word complete, now with more of the source.
-        piece = yield from self._choose(Allowed.WORD_OR_END if self._words else Allowed.WORD)
-        # While the source is open, end-of-sentence only means that the model needs more of it.
-        while piece != self._vocabulary.end:
-            read_next = self._should_read(len(self._words) + 1)
-            piece = yield from self._write_word(piece, read_next)
-            if read_next:
-                return
+    def _came_back_unchanged(self) -> bool:
+        """Whether the model copied a sentence of common words, as it would a title, with none delivered."""
+        words, text, rarity = self.words, self._transcript.text, self._vocabulary.tokenizer.rarity
+        return (
+            len(words) > 1
+            and text == " ".join(words) == " ".join(self._preparer.shown.words) == text.capitalize()
+            and rarity(words[0].lower()) < rarity(words[0])
+            and not self._transcript.is_begun
+        )
 
-    def _write_word(self, piece: int, read_next: bool) -> Steps[int]:
-        """Commit the word that `piece` starts, and return the boundary that completed it."""
-        vocabulary, start = self._vocabulary, len(self._target)
-        while True:
-            self._target.append(piece)
-            piece = yield from self._choose(vocabulary.allowed_after(piece), any_boundary=read_next)
-            if vocabulary.is_boundary[piece]:
-                self._commit(self._spell(start))
-                return piece
+    def _try_in_lower_case(self) -> Steps[None]:
+        second = Translation(replace(self._plan, policy=WholeSentence()), [Read(word) for word in self.words])
+        try:
+            for word in self.words[:-1]:
+                yield from second.read(Read(word.lower()))
+            text = yield from second.read(Read(self.words[-1], "client"))
+        finally:
+            second.release()
+        self._transcript = Transcript()
+        self._transcript.add(text[0].upper() + text[1:], len(self.words))
 
-    def _choose(self, allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
-        if len(self._target) > self._cap:
-            return self._vocabulary.end
-        return (yield from self._models.choose(self._target, allowed, any_boundary))
+    def _untranslated(self) -> str:
+        """The source as it is, but for the glossary's terms."""
+        if not self._preparer.used_glossary:
+            return join_words(self.words)
+        return " ".join(map(self._restorer.restore, self._preparer.shown.words)) + self._restorer.finish()
 
-    @property
-    def _cap(self) -> int:
-        return PIECES_PER_SOURCE_PIECE * self.source.text_pieces + SPARE_PIECES
+    def _digits_allowed(self) -> bool:
+        return self._restorer.numbers.owes_digits
 
-    def _should_read(self, written: int) -> bool:
-        return not self.source.finished and self._plan.policy.should_read(self.source.length, written)
+    def _foresee(self, reads: Sequence[Read]) -> list[str]:
+        preparer = Preparer(Restorer(), self._vocabulary.tokenizer, self._plan.glossary)
+        return [word for read in reads for word in preparer.add(read.word, bool(read.end))]
 
-    def _spell(self, start: int) -> str:
-        return self._vocabulary.tokenizer.decode(self._target[start:], self.source.unknown_spans)
 
-    def _commit(self, text: str) -> None:
-        words = text.split()
-        self._words += words
-        if self._plan.unit == "word":
-            self._delays += [self.source.length] * len(words)
+def drafting_plan(plan: Plan) -> Plan:
+    return replace(plan, policy=WholeSentence(), backward_weight=0, beam=1)

@@ -1,17 +1,21 @@
 """How pieces make up words, and which pieces may come next."""
 
+import re
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
+from abreast.text.words import Attached, UnspacedWords
 from abreast_models import Bundle
-from abreast_models.tokenizer import WORD_START
+from abreast_models.tokenizer import UNSPACED, WORD_START, starts_word
 
 MAX_WORD_PIECES = 128
+_DIGIT = re.compile(r"^(?!<0x..>$).*[0-9]|<0x3[0-9]>")
 
 
 class Allowed(IntEnum):
-    """The pieces that a step chooses among. Each value is a row of `Vocabulary.masks`."""
+    """The pieces that a step chooses among."""
 
     ANY = 0
     WORD = 1
@@ -31,22 +35,39 @@ class Vocabulary:
         )
         self._space = spellings.index(WORD_START) if WORD_START in spellings else None
 
-        starts_word = np.array([bool(each and each.startswith(WORD_START)) for each in spellings])
-        self.is_boundary = starts_word.copy()
+        starts = np.array([starts_word(each) for each in spellings])
+        self.is_boundary = starts.copy()
         """Whether each piece shows that the word before it is complete."""
         self.is_boundary[self.end] = True
         continues_word = np.array([each is not None for each in spellings]) & ~self.is_boundary
+        unspaced = np.array([bool(UNSPACED.match(each or "")) for each in spellings])
         masks = {
             Allowed.ANY: self.is_boundary | continues_word,
-            Allowed.WORD: starts_word,
+            Allowed.WORD: starts,
             Allowed.WORD_OR_END: self.is_boundary,
-            Allowed.CONTINUATION: continues_word,
+            Allowed.CONTINUATION: continues_word | unspaced,
         }
-        self.masks = np.stack([masks[allowed] for allowed in Allowed])
+        with_digits = np.stack([masks[allowed] for allowed in Allowed])
+        # What the vocabulary lacks reaches the model as stand-ins, so it has no use for the unknown piece.
+        with_digits[:, self.tokenizer.unknown] = False
+        has_digit = np.array([bool(each and _DIGIT.search(each)) for each in spellings])
+        self.masks = np.concatenate([with_digits, with_digits & ~has_digit])
+
+    @cached_property
+    def unspaced_words(self) -> UnspacedWords:
+        return UnspacedWords(self.tokenizer.spellings)
+
+    def mask(self, allowed: Allowed, digits: bool) -> int:
+        """A row of `masks`."""
+        return allowed if digits else allowed + len(Allowed)
 
     def encode_word(self, word: str) -> list[int]:
         """At least one piece, even for invisible characters, and at most `MAX_WORD_PIECES`."""
-        return self.tokenizer.encode(word)[:MAX_WORD_PIECES] or [self.tokenizer.unknown]
+        encode = self.tokenizer.encode_attached if isinstance(word, Attached) else self.tokenizer.encode
+        return encode(word)[:MAX_WORD_PIECES] or [self.tokenizer.unknown]
+
+    def is_attached(self, first_piece: int) -> bool:
+        return bool(UNSPACED.match(self.tokenizer.spellings[first_piece] or ""))
 
     def allowed_after(self, piece: int) -> Allowed:
         return Allowed.CONTINUATION if piece == self._space else Allowed.ANY

@@ -1,7 +1,6 @@
 """Translates a test set and scores the result."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import wait
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Literal
@@ -15,6 +14,7 @@ from abreast.engine.lag import Lag
 from abreast.engine.plan import Plan
 from abreast.errors import InputError
 from abreast.options import Options
+from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import Unit
 
 
@@ -52,13 +52,11 @@ def evaluate(
 
     started = perf_counter()
     job = engine.submit(sources, options, segment="manual")
-    while wait([job.future], timeout=0.25).not_done:
-        on_progress(job.finished / job.segments)
-    lines, seconds = job.future.result(), perf_counter() - started
+    lines, seconds = job.result(on_progress), perf_counter() - started
 
     translations = [joined_text(segments) for segments in lines]
     plan = job.plan
-    bleu, chrf = BLEU(tokenize="none", force=True) if tokenized else BLEU(trg_lang=plan.pair.target), CHRF()
+    bleu, chrf = make_bleu(plan, tokenized), CHRF()
     return Score(
         k=options.k,
         unit=plan.unit,
@@ -79,9 +77,15 @@ def evaluate(
     )
 
 
+def make_bleu(plan: Plan, tokenized: bool) -> BLEU:
+    return BLEU(tokenize="none", force=True) if tokenized else BLEU(trg_lang=plan.pair.target)
+
+
 def _length(reference: str, plan: Plan) -> int:
     if plan.unit == "piece":
         return len(plan.model.vocabulary.tokenizer.encode_target(reference))
+    if is_unspaced(plan.pair.target):
+        return len(WordSplitter(plan.model.vocabulary.unspaced_words).split(reference))
     return len(reference.strip().split(" "))  # SimulEval splits at plain spaces alone.
 
 

@@ -1,46 +1,88 @@
-"""Reads users' text files and pipes."""
+"""Reads users' text files and pipes, in bounded memory."""
 
 import codecs
 import io
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
-from abreast.errors import InputError
+from abreast.errors import InputError, quote
+from abreast.text.sentences import Ending, ending_of
 
-_CHUNK_BYTES = 1 << 16
+_CHUNK_BYTES = 1 << 14
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
 
 
-def read_chunks(file: io.FileIO, name: str) -> Iterator[str]:
-    """UTF-8 text as soon as it arrives, with every kind of line end turned into "\\n"."""
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
-    line, data = 1, b"unread"
-    while data:
-        data = file.read(_CHUNK_BYTES)
+class Batch(NamedTuple):
+    lines: list[str]
+    runs_on: bool = False
+    """The last line is only the first part of a very long one."""
+
+
+def read_chunks(file: io.FileIO, name: str, encoding: str = "utf-8") -> Iterator[str]:
+    """Text as it arrives, with line feeds for all line ends. A byte-order mark overrules `encoding`."""
+    data = file.read(_CHUNK_BYTES)
+    encoding = next((marked for mark, marked in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), encoding)
+    try:
+        io.TextIOWrapper(io.BytesIO(), encoding)  # Refuses codecs that are not for text.
+    except LookupError:
+        raise InputError("invalid_option", f"unknown encoding {quote(encoding)}") from None
+    decoder, line = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(), translate=True), 1
+    while True:
         try:
             text = decoder.decode(data, final=not data)
-        except UnicodeDecodeError as error:
-            raise _not_utf8(name, line + error.object[: error.start].count(b"\n")) from None
+        except UnicodeError as error:
+            good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+            raise _undecodable(name, encoding, line + good.count(b"\n")) from None
         if "\0" in text:  # UTF-16 without a byte-order mark is valid UTF-8.
-            raise _not_utf8(name, line + text[: text.index("\0")].count("\n"))
+            raise _undecodable(name, encoding, line + text[: text.index("\0")].count("\n"))
         line += text.count("\n")
         yield text
+        if not data:
+            return
+        data = file.read(_CHUNK_BYTES)
 
 
-def batches_of_lines(chunks: Iterable[str]) -> Iterator[list[str]]:
-    """The lines that each chunk completes. Only "\\n" ends one, so U+2028 cannot shift a parallel text."""
+def batches_of_lines(chunks: Iterable[str]) -> Iterator[Batch]:
+    """The lines that each chunk completes. A very long line comes in parts, cut after a sentence."""
     rest = ""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split("\n")
         if lines:
-            yield lines
+            yield Batch(lines)
+        if len(rest) > _CHUNK_BYTES:
+            cut = _last_sentence_end(rest)
+            yield Batch([rest[:cut]], runs_on=True)
+            rest = rest[cut:]
     if rest:
-        yield [rest]
+        yield Batch([rest])
 
 
-def read_lines(path: Path) -> list[str]:
+def read_lines(path: Path, encoding: str = "utf-8") -> list[str]:
+    """Only a line end ends a line, so U+2028 cannot shift a parallel text."""
     with io.FileIO(path) as file:
-        return [line for lines in batches_of_lines(read_chunks(file, str(path))) for line in lines]
+        text = "".join(read_chunks(file, str(path), encoding))
+    return text.removesuffix("\n").split("\n") if text else []
 
 
-def _not_utf8(name: str, line: int) -> InputError:
-    return InputError("invalid_text", f"{name} is not UTF-8 text, at line {line}: save it as UTF-8")
+def _last_sentence_end(text: str) -> int:
+    """Or else the last word's end. Something is always left over, so that the line is seen to go on."""
+    ends = [word.end() for word in re.finditer(r"[。！？](?=.)|\S(?=\s)", text)]
+    clear = (
+        end for end in reversed(ends) if ending_of(text[max(0, end - 99) : end].split()[-1]) is Ending.CLEAR
+    )
+    return next(clear, ends[-1] if ends else len(text) - 1)
+
+
+def _undecodable(name: str, encoding: str, line: int) -> InputError:
+    return InputError(
+        "invalid_text",
+        f"{name} is not {encoding.removesuffix('-sig').upper()} text, at line {line}: "
+        "save it as UTF-8, or name its encoding, as in --encoding windows-1252 or --encoding utf-16-le",
+    )

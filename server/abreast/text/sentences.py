@@ -6,6 +6,8 @@ Segmenter libraries look at whole paragraphs, which a live stream does not have.
 import re
 from enum import Enum, auto
 
+from abreast.text.spans import ends_in_emoji, undecorated
+
 _OPENERS = "\"'“‘„«‹([{¿¡"
 _CLOSERS = "\"'”’»›)]}"
 _TITLES = frozenset(
@@ -23,6 +25,7 @@ _SENTENCE_OPENERS = frozenset(
     "some thank that the their then there these they this those to today we well what when where "
     "which while who why with yes yet you your".split()
 )
+_CLAUSE_OPENERS = frozenset("and but so because now then when if well okay".split())
 _INITIALS = re.compile(r"[^\W\d_](\.[^\W\d_])*")
 
 
@@ -32,12 +35,14 @@ class Ending(Enum):
     NONE = auto()
     CLEAR = auto()
     IF_CAPITAL = auto()
-    """The sentence ends if a capital follows: after a number, or a question inside quotes."""
+    """The sentence ends if a capital follows: after a number, an emoji or a quoted question."""
     IF_OPENER = auto()
     """The sentence ends if a common first word follows: after an abbreviation or an ellipsis."""
 
     def confirmed_by(self, next_word: str) -> bool:
-        bare = next_word.lstrip(_OPENERS)
+        if self is Ending.NONE:
+            return False
+        bare = undecorated(next_word).lstrip(_OPENERS)
         if not bare[:1].isupper():
             return False
         if self is Ending.IF_OPENER:
@@ -46,14 +51,21 @@ class Ending(Enum):
         return self is Ending.IF_CAPITAL
 
 
+def starts_clause(word: str) -> bool:
+    return word.lower() in _CLAUSE_OPENERS
+
+
 def ending_of(word: str) -> Ending:
+    if word[-1].isalnum():
+        return Ending.NONE
+    decorated, word = word, undecorated(word)
     unquoted = word.rstrip(_CLOSERS)
     if unquoted.endswith(("!", "?", "。", "！", "？")):
         return Ending.CLEAR if unquoted == word else Ending.IF_CAPITAL
     if unquoted.endswith(("..", "…")):
         return Ending.IF_OPENER
     if not unquoted.endswith("."):
-        return Ending.NONE
+        return Ending.IF_CAPITAL if ends_in_emoji(decorated) else Ending.NONE
     stem = unquoted[:-1].lstrip(_OPENERS)
     if stem.lower() in _TITLES:
         return Ending.NONE

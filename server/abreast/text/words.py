@@ -1,40 +1,94 @@
 """Whole words out of text that is cut anywhere."""
 
+import re
 from collections.abc import Iterable
+from itertools import pairwise
 
 from abreast.errors import InputError, quote
+from abreast_models.tokenizer import UNSPACED
 
 MAX_WORD_CHARACTERS = 1024
+_UNSPACED_LANGUAGES = frozenset("zh zho cmn yue ja jap jpn th tha lo lao km khm my mya bo bod".split())
+
+
+class Attached(str):
+    """A word that follows the one before it with no space."""
+
+    __slots__ = ()
+
+
+def is_unspaced(language: str) -> bool:
+    return re.split("[-_]", language.lower())[0] in _UNSPACED_LANGUAGES
+
+
+def join_words(words: Iterable[str]) -> str:
+    return "".join(word if isinstance(word, Attached) else f" {word}" for word in words).lstrip(" ")
+
+
+class UnspacedWords:
+    """Without spaces, a word is the longest run of characters that begins one of the model's pieces."""
+
+    def __init__(self, spellings: Iterable[str | None]) -> None:
+        pieces = [spelling for spelling in spellings if spelling and UNSPACED.match(spelling)]
+        self._can_grow = {piece[:length] for piece in pieces for length in range(1, len(piece))}
+        self._beginnings = self._can_grow | set(pieces)
+
+    def cut(self, run: str) -> list[str]:
+        cuts = [0]
+        for at, (before, character) in enumerate(pairwise(run), 1):
+            if (UNSPACED.match(before) or UNSPACED.match(character)) and run[
+                cuts[-1] : at + 1
+            ] not in self._beginnings:
+                cuts.append(at)
+        return [run[start:end] for start, end in pairwise([*cuts, len(run)])]
+
+    def is_complete(self, word: str) -> bool:
+        return bool(UNSPACED.match(word)) and word not in self._can_grow
 
 
 class WordSplitter:
     """Holds a word back until something shows that it is complete. Refused input changes nothing."""
 
-    def __init__(self) -> None:
-        self.unfinished = ""
+    def __init__(self, unspaced: UnspacedWords | None = None) -> None:
+        self._unspaced = unspaced
+        self._unfinished = ""
+        self._attached = False
+        """Whether the next text, with what is unfinished, follows a word directly."""
 
     def add_text(self, text: str, final: bool = False) -> list[str]:
-        joined = self.unfinished + text
-        words = split_words(joined)
-        self.unfinished = words.pop() if words and not final and not joined[-1].isspace() else ""
+        joined = self._unfinished + text
+        words = self.split(joined, self._attached)
+        runs_on = bool(joined) and not joined[-1].isspace()
+        if not runs_on or final or (self._unspaced and self._unspaced.is_complete(words[-1])):
+            self._unfinished = ""
+            self._attached = (
+                bool(self._unspaced) and not final and (runs_on or (self._attached and not joined))
+            )
+        else:
+            last = words.pop()
+            self._unfinished, self._attached = str(last), isinstance(last, Attached)
         return words
 
     def add_words(self, words: Iterable[str]) -> list[str]:
         return self.add_text(" " + " ".join(words), final=True)
 
-
-def split_words(text: str) -> list[str]:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise InputError(
-            "invalid_text", f"the text holds a lone surrogate, {quote(text[error.start])}"
-        ) from None
-    words = text.split()
-    for word in words:
-        if len(word) > MAX_WORD_CHARACTERS:
+    def split(self, text: str, attached: bool = False) -> list[str]:
+        """The words of a finished text."""
+        try:
+            text.encode()
+        except UnicodeEncodeError as error:
             raise InputError(
-                "word_too_long",
-                f"the word {quote(word)} has over {MAX_WORD_CHARACTERS} characters without a space",
-            )
-    return words
+                "invalid_text", f"the text holds a lone surrogate, {quote(text[error.start])}"
+            ) from None
+        words = text.split()
+        if self._unspaced:
+            words = [
+                Attached(word) if index or (attached and not run.start()) else word
+                for run in re.finditer(r"\S+", text)
+                for index, word in enumerate(self._unspaced.cut(run[0]))
+            ]
+        for word in words:
+            if len(word) > MAX_WORD_CHARACTERS:
+                problem = f"the word {quote(word)} has over {MAX_WORD_CHARACTERS} characters without a space"
+                raise InputError("word_too_long", problem)
+        return words

@@ -1,0 +1,111 @@
+"""The two ways of choosing a translation's words: one at a time, or all at once by beam search."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from abreast.engine.beam import beam_search
+from abreast.engine.fusion import FusedModels
+from abreast.engine.plan import Plan
+from abreast.engine.scheduler import Steps
+from abreast.engine.source import Source
+from abreast.engine.vocabulary import Allowed
+from abreast.text.repeats import bare, is_looping
+
+_LONGEST_WORD = 24
+"""In pieces, unless the source has a longer one. It stops a loop inside a word."""
+_MOST_ESCAPES = 2
+
+Commit = Callable[[list[int]], None]
+"""Takes a word's pieces."""
+
+
+class Writer(ABC):
+    def __init__(
+        self, plan: Plan, source: Source, commit: Commit, digits_allowed: Callable[[], bool]
+    ) -> None:
+        self.models = FusedModels(plan, source, digits_allowed)
+        self._plan, self._source, self._commit = plan, source, commit
+        self._vocabulary = plan.model.vocabulary
+        self.target = [self._vocabulary.start]
+        self.written: list[str] = []
+        """What the policy counts, `bare`."""
+
+    def should_read(self, ahead: int = 0) -> bool:
+        source = self._source
+        return not source.finished and self._plan.policy.should_read(source.length, len(self.written) + ahead)
+
+    @abstractmethod
+    def write(self) -> Steps[None]:
+        """Commit all that the policy allows. While the source is open, end-of-sentence means "read"."""
+
+    def _choose(self, allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
+        if len(self.target) > self._source.output_cap:
+            return self._vocabulary.end
+        return (yield from self.models.choose(self.target, allowed, any_boundary))
+
+    def _accept(self, word: list[int]) -> bool:
+        """Commit a word, unless it continues a loop."""
+        written = [*self.written, bare(self._vocabulary.tokenizer.decode(word))]
+        if is_looping(written, self._source.bare_words):
+            return False
+        self.written = written
+        self._commit(word)
+        return True
+
+
+class WordWriter(Writer):
+    _escapes = 0
+
+    def write(self) -> Steps[None]:
+        # This repeats the step that showed the last word complete, now with more of the source.
+        piece = yield from self._choose(Allowed.WORD_OR_END if self.written else Allowed.WORD)
+        while piece != self._vocabulary.end:
+            start, read_next = len(self.target), self.should_read(ahead=1)
+            boundary = yield from self._spell_word(piece, read_next)
+            if not self._accept(self.target[start:]):
+                del self.target[start:]
+                piece = yield from self._escape(piece)
+            elif read_next:
+                return
+            else:
+                piece = boundary
+
+    def _spell_word(self, piece: int, read_next: bool) -> Steps[int]:
+        """Add the word that `piece` starts to the target, and return the boundary that completed it."""
+        vocabulary, start = self._vocabulary, len(self.target)
+        while True:
+            self.target.append(piece)
+            endless = len(self.target) - start >= max(_LONGEST_WORD, self._source.longest_word)
+            allowed = Allowed.WORD_OR_END if endless else vocabulary.allowed_after(piece)
+            goes_on = allowed is Allowed.CONTINUATION
+            piece = yield from self._choose(allowed, any_boundary=read_next and not goes_on)
+            if piece == vocabulary.end or (vocabulary.is_boundary[piece] and not goes_on):
+                return piece
+
+    def _escape(self, looping: int) -> Steps[int]:
+        """Leave a loop: wait for more source, or take the next best word while some is untranslated."""
+        source = self._source
+        if not source.finished or len(self.written) >= source.length or self._escapes >= _MOST_ESCAPES:
+            return self._vocabulary.end
+        self._escapes += 1
+        probabilities = yield from self.models.probabilities(self.target, Allowed.WORD_OR_END)
+        probabilities[looping] = 0
+        return int(np.argmax(probabilities))
+
+
+class BeamWriter(Writer):
+    def write(self) -> Steps[None]:
+        self.target = yield from beam_search(
+            self.models, self._vocabulary, self._plan.beam, self._source.output_cap
+        )
+        starts = [at for at, piece in enumerate(self.target) if at and self._vocabulary.is_boundary[piece]]
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            if not self._accept(self.target[start:end]):
+                return
+
+
+def make_writer(plan: Plan, source: Source, commit: Commit, digits_allowed: Callable[[], bool]) -> Writer:
+    kind = BeamWriter if plan.beam > 1 else WordWriter
+    return kind(plan, source, commit, digits_allowed)

@@ -1,0 +1,45 @@
+"""Scores as tables and as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from abreast.evaluation.scoring import Score
+from abreast.evaluation.talks import TalkScore
+
+
+def as_json(score: Score | TalkScore) -> dict[str, object]:
+    fields = asdict(score)
+    fields.pop("translations", None)
+    lag = fields.pop("lag", {})
+    return {**fields, **lag}
+
+
+def print_scores(scores: Sequence[Score], title: str) -> None:
+    print(f"{title}; k and lag in {scores[0].unit}s")
+    _print_table(
+        ("k", "BLEU", "chrF", "AL", "LAAL", "AP", "DAL", "words/s"),
+        [
+            (s.k, s.bleu, s.chrf, s.lag.al, s.lag.laal, s.lag.ap, s.lag.dal, round(s.words_per_second))
+            for s in scores
+        ],
+    )
+    print(f"BLEU: {scores[0].signatures['bleu']}\nchrF: {scores[0].signatures['chrf']}")
+
+
+def print_talk_scores(scores: Sequence[TalkScore], title: str) -> None:
+    print(f"{title}; BLEU over whole talks")
+    _print_table(
+        ("k", "segment=auto", "by sentence", "ratio", "LAAL"),
+        [(s.k, s.bleu, s.bleu_by_sentence, f"{s.ratio:.1%}", s.laal) for s in scores],
+    )
+    print(f"BLEU: {scores[0].signature}")
+
+
+def _print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    table = Table(*(Column(header, justify="right") for header in headers), box=None)
+    for row in rows:
+        table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))
+    Console().print(table)

@@ -1,0 +1,62 @@
+"""Whole talks: what it costs to let the engine find the sentence ends."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
+
+from abreast.engine import Engine
+from abreast.engine.events import joined_text
+from abreast.engine.lag import Lag
+from abreast.errors import InputError
+from abreast.evaluation.scoring import evaluate, make_bleu
+from abreast.options import Options
+
+
+@dataclass(frozen=True)
+class TalkScore:
+    k: int | Literal["full"]
+    bleu: float
+    """Each talk given as running text, with `segment=auto`."""
+    bleu_by_sentence: float
+    """The same talks given a line at a time. Both are scored with a talk as one segment."""
+    ratio: float
+    laal: float
+    """The mean over the running text's segments, by their own length as in a live stream."""
+    signature: str
+
+
+def evaluate_talks(
+    engine: Engine,
+    sources: Sequence[str],
+    references: Sequence[str],
+    talks: Sequence[str],
+    options: Options,
+    *,
+    tokenized: bool = False,
+    on_progress: Callable[[float], None] = lambda share: None,
+) -> TalkScore:
+    """`talks` names each line's talk."""
+    if len(talks) != len(sources):
+        raise InputError(
+            "invalid_text", f"the source has {len(sources)} lines but the list of talks has {len(talks)}"
+        )
+
+    def by_talk(lines: Sequence[str]) -> list[str]:
+        runs = groupby(zip(talks, lines, strict=True), key=lambda pair: pair[0])
+        return [" ".join(line for _, line in run) for _, run in runs]
+
+    by_sentence = evaluate(
+        engine, sources, references, options, on_progress=lambda share: on_progress(share / 2)
+    )
+    job = engine.submit(by_talk(sources), options, segment="auto")
+    streamed = job.result(lambda share: on_progress((1 + share) / 2))
+    metric = make_bleu(job.plan, tokenized)
+    bleu, baseline = (
+        metric.corpus_score(texts, [by_talk(references)]).score
+        for texts in (list(map(joined_text, streamed)), by_talk(by_sentence.translations))
+    )
+    laal = Lag.mean([segment.latency for talk in streamed for segment in talk]).laal
+    return TalkScore(
+        options.k, bleu, baseline, bleu / baseline if baseline else 0, laal, str(metric.get_signature())
+    )

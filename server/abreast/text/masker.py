@@ -1,0 +1,108 @@
+"""Shows the model a word with plain text for its language, and something in place of all the rest."""
+
+import math
+import unicodedata
+from collections.abc import Iterator
+from itertools import groupby
+
+import regex
+
+from abreast.text.restorer import Restorer
+from abreast.text.spans import Span, plain_form
+from abreast.text.words import Attached
+from abreast_models.tokenizer import UNSPACED, Tokenizer
+
+_PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,;:!?]*)""", regex.DOTALL)
+
+
+class Masker:
+    def __init__(self, restorer: Restorer, tokenizer: Tokenizer) -> None:
+        self._restorer, self._tokenizer = restorer, tokenizer
+        self.words: list[str] = []
+        """What the model has been shown."""
+        self.has_language = False
+        """Whether any of that needs translating."""
+        self._emoji: list[tuple[int, str]] = []
+
+    def show(self, spans: list[Span], attached: bool) -> None:
+        sorted_out = [part for span in spans for part in self._sort_out(span) if part.text]
+        spans = [
+            Span(kind, "".join(each.text for each in run))
+            for kind, run in groupby(sorted_out, lambda each: each.kind)
+        ]
+        # Tags and emoji are placed by whether they come before or after the word proper.
+        proper = [
+            at
+            for at, (kind, text) in enumerate(spans)
+            if kind == "literal" or (kind == "text" and any(map(str.isalnum, text)))
+        ]
+        shown, after_stand_in = "", False
+        for at, (kind, text) in enumerate(spans):
+            before, after = bool(proper) and at < proper[0], bool(proper) and at > proper[-1]
+            is_stand_in = kind == "literal" or (kind == "tag" and not before and not after)
+            if is_stand_in:
+                part = self._restorer.stand_in(text)
+            elif kind == "tag":
+                part = self._quote_for(text, opens=before)
+            elif kind == "emoji":
+                self._emoji.append((len(self.words) + (bool(proper) and not before), f"{text} "))
+                attached |= not proper and not shown  # Punctuation after it belongs to the word before.
+                continue
+            else:
+                part = self._note_text(text, starts_word=not proper or at <= proper[0])
+            runs_together = (is_stand_in or after_stand_in) and shown[-1:].isalnum() and part[0].isalnum()
+            shown, after_stand_in = shown + " " * runs_together + part, is_stand_in
+        for index, word in enumerate(shown.split()):
+            self._restorer.numbers.read(word)
+            self.words.append(Attached(word) if attached and not index and self.words else word)
+
+    def place_emoji(self, is_last: bool) -> None:
+        """An emoji keeps its place by count once a word follows it. Otherwise it ends the translation."""
+        while self._emoji:
+            place, emoji = self._emoji[0]
+            followed = any(map(_has_letters, self.words[place:]))
+            if not (followed or is_last):
+                return
+            self._restorer.mark(emoji, place if followed else math.inf)
+            del self._emoji[0]
+
+    def _sort_out(self, span: Span) -> Iterator[Span]:
+        """Text is made plain, but what the vocabulary cannot spell is a literal, just as it was sent."""
+        if span.kind != "text":
+            yield span
+        elif self._is_known(plain := plain_form(span.text)) or not (
+            parts := _PUNCTUATED.fullmatch(span.text)
+        ):
+            yield Span("text", plain)
+        else:
+            before, core, after = map(plain_form, parts.groups())
+            middle = Span("text", core) if self._is_known(core) else Span("literal", parts[2])
+            yield from (Span("text", before), middle, Span("text", after))
+
+    def _is_known(self, text: str) -> bool:
+        """Whether the model gets `text` as it is. SentencePiece would turn ½ and ™ into other characters."""
+        pieces = self._tokenizer.encode(text)
+        if self._tokenizer.unknown in pieces or (text.strip() and not pieces):
+            return False
+        return text.isascii() or not any(
+            unicodedata.category(each)[0] in "SN"
+            and unicodedata.normalize("NFKC", each) != each
+            and not UNSPACED.match(each)
+            for each in text
+        )
+
+    def _quote_for(self, tag: str, opens: bool) -> str:
+        if opens and not self.words:  # This one's place is certain, whatever the model does with its quote.
+            self._restorer.mark(tag, 0)
+            tag = ""
+        return self._restorer.quote(tag, opens)
+
+    def _note_text(self, text: str, starts_word: bool) -> str:
+        self.has_language |= _has_letters(text)
+        for quote in regex.finditer('["«»]', text):
+            self._restorer.quote(None, opens=starts_word and not any(map(str.isalnum, text[: quote.start()])))
+        return text
+
+
+def _has_letters(text: str) -> bool:
+    return any(map(str.isalpha, text))

@@ -1,0 +1,73 @@
+"""Turns a segment's words into ones that the model translates well."""
+
+import regex
+
+from abreast.text.casing import Recaser, in_capitals
+from abreast.text.glossary import Glossary
+from abreast.text.masker import Masker
+from abreast.text.restorer import Restorer
+from abreast.text.spans import Span, find_spans, is_open_ended, undecorated
+from abreast.text.words import Attached, join_words
+from abreast_models.tokenizer import Tokenizer
+
+_MOST_HELD = 12
+_MOST_IN_A_NAME = 3
+_NAME_IN_CAPITALS = r"\p{Lu}[\p{Lu}\d_.'-]*(?: [\p{Lu}\d_.'-]+){0,2}"
+_SPEAKER = regex.compile(
+    rf">>+|[-–—•*]|(?:>>+ ?)?\[?(?:Speaker \d+|{_NAME_IN_CAPITALS})\]?:|>>+ ?\p{{Lu}}\w*:"
+)
+
+
+class Preparer:
+    """A word is held back while the next could make it part of a term, a tag, a shout or a speaker's name."""
+
+    def __init__(self, restorer: Restorer, tokenizer: Tokenizer, glossary: Glossary) -> None:
+        self._restorer, self._glossary = restorer, glossary
+        self._recaser = Recaser(tokenizer)
+        self.shown = Masker(restorer, tokenizer)
+        self.used_glossary = False
+        self._held: list[str] = []
+
+    def add(self, word: str | None, is_last: bool) -> list[str]:
+        """The model's next words: mostly one, but none while words are held, and then several."""
+        self._held += [word] if word else []
+        known = len(self.shown.words)
+        while self._held and (is_last or len(self._held) > _MOST_HELD or not self._must_wait()):
+            del self._held[: self._release()]
+        self.shown.place_emoji(is_last)
+        return self.shown.words[known:]
+
+    def _must_wait(self) -> bool:
+        held = self._held
+        name_may_go_on = not self.shown.words and len(held) < _MOST_IN_A_NAME and not held[-1].endswith(":")
+        return (
+            (name_may_go_on and (held in ([">>"], ["Speaker"]) or in_capitals(held[-1])))
+            or (len(held) == 1 and self._recaser.needs_next_word(undecorated(held[0])))
+            or self._glossary.might_continue(held)
+            or is_open_ended(join_words(held))
+        )
+
+    def _release(self) -> int:
+        """Deal with the first held words, and say how many."""
+        held = self._held
+        if count := self._speaker_length():
+            self._restorer.mark(join_words(held[:count]) + " ", 0)
+            return count
+        if term := self._glossary.match(held):
+            count, self.used_glossary = term.words, True
+            spans = [*find_spans(term.before), Span("literal", term.translation), *find_spans(term.after)]
+        else:
+            # A span that never closes was only text.
+            count = next((n for n in range(1, len(held) + 1) if not is_open_ended(join_words(held[:n]))), 1)
+            spans = list(find_spans(join_words(held[:count])))
+        next_word = undecorated(held[count]) if count < len(held) else None
+        spans = [
+            Span(kind, self._recaser.recase(text, next_word) if kind == "text" else text)
+            for kind, text in spans
+        ]
+        self.shown.show(spans, attached=isinstance(held[0], Attached))
+        return count
+
+    def _speaker_length(self) -> int:
+        counts = range(0 if self.shown.words else min(len(self._held), _MOST_IN_A_NAME + 1), 0, -1)
+        return next((count for count in counts if _SPEAKER.fullmatch(join_words(self._held[:count]))), 0)

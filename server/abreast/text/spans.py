@@ -1,0 +1,65 @@
+"""Finds the parts of a word that are not language, and must come through as they are."""
+
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import regex
+
+TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]*)?/?>|<\d\d:[\d:.]+>|\{\\[^{}]*\}"
+EMOJI = r"(?:(?![©®])(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[♩-♬]|.\ufe0f?\u20e3)\X)+"
+STAND_IN = r"(?<![A-Za-z])X[A-Z]{1,2}(?![A-Za-z]{2}|[A-Z])"
+
+_REST = r"""(?:[!-;=?-~\p{Latin}]*(?:[\w/=#}*+-]|(?<=\(\S*)\)))"""  # Without the sentence's own punctuation.
+_LITERALS = (
+    rf"(?:\b[A-Za-z][A-Za-z+]*://|\bwww\.|\bmailto:){_REST}",
+    r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+",
+    rf"(?<![\w.-])[\w-]{{2,}}(?:\.[\w-]+)*\.[a-z][a-z0-9]+\b(?:[/:?#]{_REST})?",  # Domains and file names.
+    rf"(?<![\w/])(?:[A-Za-z]:\\|~/|\.{{0,2}}/(?=[\w.-]+/)){_REST}",  # Paths.
+    r"(?<!\w)(?:[@#$][A-Za-z_]\w*|--[a-z][\w-]*(?==)|`[^`]+`)",
+    r"(?<!\d)%(?:\d+\$|\(\w+\))?[-+0#]?\d*(?:\.\d+)?[sdifx@](?![a-z])",
+    r"[$%#]?\{+[^{}]*\}+|&#?\w+;",
+    r"\b\w*_\w*|\b[a-z]+(?:[A-Z][a-z]+){2,}(?:\(\))?|\b\w+\(\)",  # Identifiers.
+    r"\bv?\d+(?:\.\d+){2,}\b",
+    # Codes, in which a digit follows a letter: AB0077712, but not 1960s.
+    r"(?<![\w-])(?=[A-Za-z\d-]{4})(?=[\d-]*[A-Za-z][A-Za-z-]*\d)[A-Za-z\d]+(?:-[A-Za-z\d]+)*",
+    STAND_IN,
+)
+_SPECIAL = regex.compile(f"(?P<tag>{TAG})|(?P<emoji>{EMOJI})|(?P<literal>{'|'.join(_LITERALS)})")
+_OPEN_ENDED = regex.compile(r"(?:<[A-Za-z][\w:.-]*(?:\s[^<>]*)?|\{\{[^{}]*|(?<![\w`])`[^`]+)$")
+_DECORATION = regex.compile(f"{TAG}|{EMOJI}")
+_PLAIN_FORMS = str.maketrans("‘’‚‛ʼ“”„‟‐‑", "'''''\"\"\"\"--", "\u00ad\u200b\u2060\ufeff")
+
+
+class Span(NamedTuple):
+    kind: Literal["text", "tag", "emoji", "literal"]
+    text: str
+
+
+def find_spans(word: str) -> Iterator[Span]:
+    done = 0
+    for match in _SPECIAL.finditer(word):
+        if match.start() > done:
+            yield Span("text", word[done : match.start()])
+        yield Span("tag" if match["tag"] else "emoji" if match["emoji"] else "literal", match[0])
+        done = match.end()
+    if done < len(word):
+        yield Span("text", word[done:])
+
+
+def is_open_ended(text: str) -> bool:
+    """Whether a tag or placeholder that may hold spaces has begun and not ended."""
+    return bool(_OPEN_ENDED.search(text))
+
+
+def undecorated(word: str) -> str:
+    return word if word.isascii() and ">" not in word and "}" not in word else _DECORATION.sub("", word)
+
+
+def ends_in_emoji(word: str) -> bool:
+    return not word.isascii() and bool(regex.search(f"{EMOJI}$", word))
+
+
+def plain_form(text: str) -> str:
+    """With composed accents, straight quotes, ellipses of three dots, and nothing invisible."""
+    return regex.sub(r"\.{4,}|…+", "...", unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS)))

@@ -1,0 +1,294 @@
+"""Text that is not clean sentences, on the real model and, where the model must misbehave, without it."""
+
+import re
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from abreast import Translator
+from abreast.engine.readers import Reader
+from abreast.options import Options
+from abreast.text.numbers import NumberLedger
+from abreast.text.repeats import is_looping
+from abreast.text.restorer import Restorer
+from abreast.text.spans import find_spans
+from abreast.text.words import join_words
+from abreast_models import Checkpoint
+from abreast_models.tokenizer import Tokenizer
+from abreast_training.lora import merged_weights
+from abreast_training.trainee import make_trainee
+from tests.support import tiny, toy
+from tests.support.running import deltas, segments, stream_events
+from tests.support.text import SENTENCES, TALK
+
+both_ways = pytest.mark.parametrize("k", ["full", 5])
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("text", "pattern"),
+    [
+        ("Bjørn and Łukasz live in a small house.", r"Bjørn und Łukasz .*Haus\."),
+        ("The word Привет is used every day.", r"Das Wort Привет .*\."),
+        ("We love 🧑🏿‍🚀 our children and the sea.", r"Wir lieben 🧑🏿‍🚀 unsere Kinder.*"),
+        ("The house is really small 🇸🇪", r"Das Haus ist .*klein 🇸🇪"),
+        ("The room has 25 m² and costs ½ as much.", r".* 25 m² und .*½.*"),
+        ("Please visit small-house.net/green-garden tomorrow.", r"Bitte .*small-house\.net/green-garden.*"),
+        (
+            "Write to (red.house@example.com) before you come.",
+            r"Schreiben Sie .*\(red\.house@example\.com\).*",
+        ),
+        (
+            "Hello {{ user.name }}, you have %d new messages.",
+            r"Hallo \{\{ user\.name \}\}, .* %d neue Nachrichten\.",
+        ),
+        ("Open the file /var/log/house with read_all().", r"(?!-).*Datei /var/log/house mit read_all\(\).*"),
+        ("Your order ZK-99120B and the XA model are ready.", r"Ihre? .*ZK-99120B und .*XA.*"),
+        (
+            'Click <a href="/x y">here</a> to read <i>the story</i>.',
+            r'Klicken .*<a href="/x y">hier</a>.* <i>die Geschichte</i>.*',
+        ),
+        ("<i>The house is small.</i>", r"<i>Das Haus ist klein(\.</i>|</i>\.)"),
+        (">> JOHN SMITH: The house is small.", r">> JOHN SMITH: Das Haus ist klein\."),
+        ("The tokens <pad> and </s> are not words.", r".*<pad> und </s> .*"),
+        ("summarize: the house is small.", r"Zusammenfassung: Das Haus ist klein\."),
+        (
+            "translate English to French: the house is small.",
+            r"translate English to French: Das Haus ist klein\.",
+        ),
+        ("We met at noon, twenty years ago.", r"Wir \D*"),
+        ("It costs 1,200.50 dollars.", r"\D*1(\.200,50|,200\.50)\D*"),
+        ("yes, yes, yes, yes", r"(?i)ja(, ja){3}\.?"),
+        ("https://example.com/ 12:30 👍 こんにちは", r"https://example\.com/ 12:30 👍 こんにちは"),
+    ],
+)
+def test_what_is_not_language_comes_through_and_the_rest_is_translated(translator, text, pattern, k):
+    assert re.fullmatch(pattern, translator.translate(text, "de", k=k))
+
+
+@pytest.mark.parametrize(
+    ("odd", "plain"),
+    [
+        ("I DON'T LIVE IN LONDON, I WORK FOR NASA.", "I don't live in London, I work for NASA."),
+        ("This is REALLY important for the US.", "This is really important for the US."),
+        ("She said “it’s fine”…", 'She said "it\'s fine"...'),
+        ("The cafe\u0301 is\u00a0very\tsm\u00adall.", "The café is very small."),
+    ],
+)
+def test_odd_forms_translate_as_plain_ones(translator, odd, plain):
+    assert translator.translate(odd, "de") == translator.translate(plain, "de")
+
+
+@both_ways
+def test_a_glossary_keeps_names_and_fixes_terms(translator, k):
+    glossary = {"Green Garden": None, "house": "Bude", "small house party": "Minifete"}
+    texts = [
+        "The House is small.",
+        "We met at (Green Garden) after the small house party.",
+        "house",
+        "The household is green.",
+    ]
+    found = translator.translate(texts, "de", k=k, glossary=glossary)
+    assert re.fullmatch(r"(D\w\w )?Bude ist klein\.", found[0])
+    assert re.fullmatch(r"Wir (?=.*\(Green Garden\)).* Minifete\b.*", found[1])
+    assert found[2:] == ["Bude", translator.translate(texts[3], "de", k=k)]
+
+
+@pytest.mark.parametrize(
+    "word",
+    [
+        "don't",
+        "a.m.",
+        "U.S.",
+        "and/or",
+        "50%",
+        "1960s",
+        "well-known",
+        "21st",
+        "AT&T",
+        "iPhone",
+        "$5",
+        "CO2",
+        "20-year-old",
+    ],
+)
+def test_ordinary_words_are_left_to_the_model(word):
+    assert [span.kind for span in find_spans(word)] == ["text"]
+
+
+@pytest.mark.parametrize(
+    ("source", "written", "expected"),
+    [
+        ("3,400,118", "3.400.118", "3.400.118"),
+        ("3,400,118", "3 400 118", "3 400 118"),
+        ("10000", "10 000", "10 000"),
+        ("1 and 2", "2 und 1", "2 und 1"),
+        ("3,400,118", "3.400.119", "3,400,118"),
+        ("3,400,118", "3 400", "3 400 118"),
+        ("3.5", "35", "3.5"),
+        ("1,200.50", "1,200,50", "1,200.50"),
+        ("1000", "100", "1000"),
+        ("9", "9.00 Uhr 12", "9 Uhr"),
+        ("7 days", "sieben Tage", "sieben Tage 7"),
+    ],
+)
+def test_digits_are_never_lost_or_invented(source, written, expected):
+    ledger = NumberLedger()
+    ledger.read(source)
+    assert [*filter(None, map(ledger.write, written.split())), *ledger.unwritten()] == expected.split()
+
+
+def test_what_the_model_drops_garbles_or_doubles_comes_through_once():
+    restorer = Restorer()
+    assert [restorer.stand_in(text) for text in ("ø", 'a"1', "c")] == ["XA", "XB", "XC"]
+    (
+        restorer.quote("<b>", opens=True),
+        restorer.quote("</b>", opens=False),
+        restorer.quote("<br>", opens=False),
+    )
+    assert [restorer.restore(word) for word in ("XB", "XB,", "fett“.")] == ['a"1', "ø,", "<b>fett</b>."]
+    assert restorer.finish() == "<br> c"
+
+
+@pytest.mark.parametrize(
+    ("target", "source", "loops"),
+    [
+        ("a a", "x", False),
+        ("a a a", "x y", True),
+        ("a a a", "x x x", False),
+        ("a a a a", "x x x", True),
+        ("a b c a b c a", "x", False),
+        ("a b c a b c a b", "x", True),
+        ("a b a b a b", "x y x y x y", False),
+    ],
+)
+def test_a_loop_repeats_more_than_the_speaker_did(target, source, loops):
+    assert is_looping(target.split(), source.split()) == loops
+
+
+def test_a_loop_inside_a_word_is_cut(tiny_translator, monkeypatch):
+    letter, predict = (
+        tiny_translator.engine.models[0].vocabulary.tokenizer.spellings.index("e"),
+        Reader.predict,
+    )
+
+    def stutter(*arguments):
+        prediction = yield from predict(*arguments)
+        return prediction._replace(best=letter) if prediction.probabilities[letter] else prediction
+
+    monkeypatch.setattr(Reader, "predict", stutter)
+    words = tiny_translator.translate(SENTENCES[4], "de", backward_weight=0).split()
+    assert 24 <= max(map(len, words)) < 36
+
+
+def test_a_sentence_that_comes_back_unchanged_is_tried_in_lower_case(translator, monkeypatch):
+    tokenizer, predict = translator.engine.models[0].vocabulary.tokenizer, Reader.predict
+
+    def copy_capitalized(reader, target, mask):
+        prediction, source = (yield from predict(reader, target, mask)), reader._source.pieces[5:]
+        return (
+            prediction._replace(best=source[len(target) - 1])
+            if tokenizer.decode(source)[0].isupper()
+            else prediction
+        )
+
+    monkeypatch.setattr(Reader, "predict", copy_capitalized)
+    found = translator.translate(
+        ["The house is small.", "New York", "London calling"], "de", backward_weight=0
+    )
+    assert found == ["Das Haus ist klein.", "New York", "London calling"]
+
+
+def test_unpunctuated_speech_keeps_a_bounded_lag_and_its_content(translator):
+    words = re.sub(r"[.,?]", "", " ".join([TALK, *SENTENCES])).lower().split()
+    found = segments(stream_events(translator, [" ".join(words)], backward_weight=0))
+    assert [word for segment in found for word in segment.source.split()] == words
+    assert max(segment.source_length for segment in found) <= 32
+    assert max(segment.latency.laal for segment in found) < 8
+    assert all(len(segment.delays) > 0.7 * segment.source_length for segment in found)
+
+
+@pytest.fixture(scope="module")
+def chinese(tmp_path_factory):
+    """An untrained model from Chinese to Chinese."""
+    lines = ["我们喜欢北京。", "他们喜欢音乐，我们喜欢电影。", "北京很大。", "他们在北京看电影 XA。"] * 5
+    tokenizer = Tokenizer(tiny.tokenizer_bytes(40, lines, model_type="bpe"))
+    recipe = toy.recipe(model={"width": 16})
+    recipe = recipe.model_copy(
+        update={"data": recipe.data.model_copy(update={"source_language": "zh", "target_language": "zh"})}
+    )
+    trainee, folder = make_trainee(recipe, "forward", tokenizer, None), tmp_path_factory.mktemp("chinese")
+    Checkpoint(trainee.config, merged_weights(trainee.network), tokenizer).save(folder)
+    with Translator(folder) as translator:
+        yield translator
+
+
+def test_a_language_without_spaces_streams_by_the_piece(chinese):
+    text = "他们喜欢音乐，我们喜欢北京。北京很大。看example.org吧"
+    events = stream_events(chinese, list(text), target="zh", k=2)
+    assert events == stream_events(chinese, [text], target="zh", k=2)
+    first, second, third = segments(events)
+    assert [first.source, second.source, third.source] == [
+        "他们喜欢音乐，我们喜欢北京。",
+        "北京很大。",
+        "看example.org吧",
+    ]
+    assert deltas(events)[0][1] == 2 < first.source_length < len(first.source)
+    assert second.offset == first.source_length
+    assert "example.org" in third.text
+
+    vocabulary = chinese.engine.models[0].vocabulary
+    words = chinese.engine.plan(Options(target="zh")).splitter().split(first.source)
+    pieces = [piece for word in words for piece in vocabulary.encode_word(word)]
+    assert (
+        vocabulary.tokenizer.decode(pieces)
+        == first.source.replace("，", ",")
+        == join_words(words).replace("，", ",")
+    )
+
+
+FRAGMENTS = [
+    " ",
+    " ",
+    ".",
+    "\n",
+    "a",
+    "The",
+    "NO",
+    ">>",
+    ":",
+    "<b",
+    ">",
+    "</b>",
+    "{{",
+    "`",
+    '"',
+    "XA",
+    "7",
+    ",",
+    "\0",
+    "\u200b",
+    "👍",
+    "x.org",
+]
+
+
+@given(
+    st.lists(
+        st.lists(st.sampled_from(FRAGMENTS) | st.characters(codec="utf-8"), max_size=8).map("".join),
+        max_size=6,
+    ),
+    st.sampled_from([1, 3, "full"]),
+)
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+def test_any_text_in_any_chunking_is_translated_whole(tiny_translator, chunks, k):
+    text, options = "".join(chunks), {"k": k, "glossary": {"a The": None}}
+    events = stream_events(tiny_translator, chunks, **options)
+    assert events == stream_events(tiny_translator, [text], **options)
+    found = segments(events)
+    assert " ".join(segment.source for segment in found).split() == text.split()
+    assert "".join(delta for delta, _ in deltas(events)) == "".join(segment.text for segment in found)
+    for segment in found:
+        assert 0 < len(segment.text.split()) == len(segment.delays)
+        assert sorted(re.findall("[0-9👍]", segment.text)) == sorted(re.findall("[0-9👍]", segment.source))
