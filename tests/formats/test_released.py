@@ -1,0 +1,36 @@
+"""Each numbered folder holds files as that format version wrote them. They are never edited or remade."""
+
+from pathlib import Path
+
+import pytest
+
+from abreast import Translator
+from abreast_models import export_model, load_bundle
+from abreast_training.recipe_file import load_recipe
+
+pytestmark = pytest.mark.parametrize(
+    "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
+)
+
+
+def counts_in_german(bundle):
+    with Translator(bundle.folder) as translator:
+        found = [
+            translator.translate("two five one eight", "de", **options) for options in ({"k": 2}, {"beam": 2})
+        ]
+    return found == ["zwei fünf eins acht"] * 2
+
+
+def test_a_bundle_still_translates(folder):
+    bundle = load_bundle(folder / "bundle")
+    assert counts_in_german(bundle)
+    assert bundle.fingerprint == {"1": "ad9f5ead809a28ee"}[folder.name]
+
+
+def test_checkpoints_still_export(folder, tmp_path):
+    assert counts_in_german(export_model(folder / "forward", tmp_path, backward=folder / "backward"))
+
+
+def test_a_recipe_still_loads(folder):
+    recipe = load_recipe(folder / "recipe.toml")
+    assert (recipe.forward.k, recipe.agreement.mode, recipe.training.updates) == ((1, 2, 3), "enhanced", 700)
