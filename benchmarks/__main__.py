@@ -31,14 +31,14 @@ def main(
     model: Annotated[str, typer.Option(help="A hub name or a transformers folder.")] = DEFAULT_MODEL,
     k: int = 5,
     streams: int = 64,
-    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 540,
+    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 256,
     rounds: Annotated[int, typer.Option(help="The systems take turns, and medians are reported.")] = 3,
     cores: int = psutil.cpu_count() or 1,
 ) -> None:
     """Measure Abreast's speed and memory beside CTranslate2's, and print a Markdown table."""
     everything = Workload([line.split() for line in read_lines(source)], to, k)
     workload = Workload([sentence for sentence in everything.sentences if sentence], to, k).sample(lines)
-    lone = workload.sample(max(1, lines // 36))
+    lone = workload.sample(max(1, lines // 24))
     load_bundle(model)  # Start-up is timed with a cached bundle.
 
     with TemporaryDirectory() as folder:
