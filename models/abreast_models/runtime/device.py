@@ -1,5 +1,7 @@
 """ONNX Runtime sessions and tensors on the CPU or a GPU."""
 
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -44,6 +46,8 @@ class Device:
         # a query's pages in an order that varies.
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # Shapes change with every batch.
+        _share_one_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
         try:
             session = onnxruntime.InferenceSession(graph, options, [self._provider], enable_fallback=False)
         except Exception as error:  # The runtime's errors share no base class.
@@ -59,3 +63,12 @@ class Device:
     def place(self, array: NDArray[np.float32]) -> onnxruntime.OrtValue:
         """A tensor that stays on the device between runs. On the CPU it shares the array's memory."""
         return onnxruntime.OrtValue.ortvalue_from_numpy(array, self.name, 0)
+
+
+@cache
+def _share_one_arena() -> None:
+    """Otherwise every graph keeps the scratch memory of its own largest batches."""
+    arena = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR
+    memory = onnxruntime.OrtMemoryInfo("Cpu", arena, 0, onnxruntime.OrtMemType.DEFAULT)
+    with suppress(RuntimeError):  # The program around us has registered its own, which serves as well.
+        onnxruntime.create_and_register_allocator(memory, onnxruntime.OrtArenaCfg(0, -1, -1, -1))
