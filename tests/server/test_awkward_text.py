@@ -50,6 +50,7 @@ both_ways = pytest.mark.parametrize("k", ["full", 5])
             r'Klicken .*<a href="/x y">hier</a>.* <i>die Geschichte</i>.*',
         ),
         ("<i>The house is small.</i>", r"<i>Das Haus ist klein(\.</i>|</i>\.)"),
+        ("The house is \x1b[1msmall\x1b[0m.", r"Das Haus ist \x1b\[1mklein\.?\x1b\[0m\.?"),
         (">> JOHN SMITH: The house is small.", r">> JOHN SMITH: Das Haus ist klein\."),
         ("The tokens <pad> and </s> are not words.", r".*<pad> und </s> .*"),
         ("summarize: the house is small.", r"Zusammenfassung: Das Haus ist klein\."),

@@ -56,8 +56,6 @@ def starts_clause(word: str) -> bool:
 
 
 def ending_of(word: str) -> Ending:
-    if word[-1].isalnum():
-        return Ending.NONE
     decorated, word = word, undecorated(word)
     unquoted = word.rstrip(_CLOSERS)
     if unquoted.endswith(("!", "?", "。", "！", "？")):

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
-TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]*)?/?>|<\d\d:[\d:.]+>|\{\\[^{}]*\}"
+TAG = r"</?[A-Za-z][\w:.-]*(?:\s[^<>]*)?/?>|<\d\d:[\d:.]+>|\{\\[^{}]*\}|\x1b\[[\d;]*m"
+"""Markup, a WebVTT timestamp, a subtitle style, or a terminal colour."""
 EMOJI = r"(?:(?![©®])(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[♩-♬]|.\ufe0f?\u20e3)\X)+"
 STAND_IN = r"(?<![A-Za-z])X[A-Z]{1,2}(?![A-Za-z]{2}|[A-Z])"
 
@@ -53,7 +54,7 @@ def is_open_ended(text: str) -> bool:
 
 
 def undecorated(word: str) -> str:
-    return word if word.isascii() and ">" not in word and "}" not in word else _DECORATION.sub("", word)
+    return _DECORATION.sub("", word)
 
 
 def ends_in_emoji(word: str) -> bool:
