@@ -83,7 +83,7 @@ def test_unusable_test_sets_are_refused(tiny_translator, sources, message):
 
 
 def test_whole_talks_are_scored_with_and_without_their_line_breaks(translator):
-    sources = ["The house is small", "and old.", "Thank you very much."]
+    sources = ["We have seen the old", "house by the sea.", "Thank you very much."]
     running = [translator.translate(text, "de", k=3) for text in (" ".join(sources[:2]), sources[2])]
     references = [running[0], "", running[1]]
     score = evaluate_talks(translator.engine, sources, references, ["a", "a", "b"], Options(target="de", k=3))
