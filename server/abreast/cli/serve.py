@@ -19,7 +19,7 @@ def serve(
     models: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[MODEL]...",
+            metavar="MODEL",
             help=f"{MODEL_HELP} By default, ABREAST_MODEL (with commas between several) or {DEFAULT_MODEL}.",
         ),
     ] = None,
