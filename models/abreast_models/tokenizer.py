@@ -84,10 +84,9 @@ class Tokenizer:
     def encode_attached(self, text: str) -> list[int]:
         """Text that follows the last with no space between."""
         # SentencePiece takes all text as a word's start, so a character that no piece holds goes first.
-        spellings = "\0".join(self._source.encode("\U0010fffd" + text, out_type=str)).partition("\U0010fffd")[
-            2
-        ]
-        return [self._number(spelling) for spelling in spellings.split("\0") if spelling]
+        marker = "\U0010fffd"
+        _, _, after_marker = "\0".join(self._source.encode(marker + text, out_type=str)).partition(marker)
+        return [self._number(spelling) for spelling in after_marker.split("\0") if spelling]
 
     def rarity(self, text: str) -> tuple[int, float]:
         """Orders spellings of a word from the one that the vocabulary knows best."""

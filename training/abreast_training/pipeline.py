@@ -25,7 +25,7 @@ from abreast_training.recipe import Recipe, Stage
 from abreast_training.record import claim_folder
 from abreast_training.report import Reporter, reporting
 from abreast_training.state import Store
-from abreast_training.text import check_parallel, count_lines
+from abreast_training.text import count_lines, count_pairs
 from abreast_training.trainee import Trainee, make_architecture, make_trainee
 from abreast_training.trainer import Trainer
 from abreast_training.vocabulary import learn_vocabulary
@@ -66,9 +66,7 @@ class Pipeline:
                 (data.train_source, data.train_target),
                 (data.valid_source, data.valid_target),
             ):
-                if source and target:
-                    check_parallel(source, target)
-                if source and not count_lines(source):
+                if source and not (count_pairs(source, target) if target else count_lines(source)):
                     raise TrainingError(f"{source} is empty")
             make_architecture(self._recipe, self._recipe.vocabulary.size, self._base)
         claim_folder(self._folder, self._recipe)

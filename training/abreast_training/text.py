@@ -33,7 +33,7 @@ def count_lines(path: Path) -> int:
     return sum(1 for _ in read_lines(path))
 
 
-def check_parallel(source: Path, target: Path) -> None:
+def count_pairs(source: Path, target: Path) -> int:
     counts = [(count_lines(path), path) for path in (source, target)]
     (fewer, shorter), (more, longer) = sorted(counts)
     if fewer != more:
@@ -41,3 +41,4 @@ def check_parallel(source: Path, target: Path) -> None:
             f"{longer}, line {fewer + 1}: this line has no partner, "
             f"since the file has {more} lines and {shorter} has {fewer}"
         )
+    return fewer

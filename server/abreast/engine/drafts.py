@@ -37,12 +37,7 @@ class Drafter:
         if self._running or tail == self._drafted_tail:
             return
         self._drafted_tail, segmenter = tail, segmenter.branch()
-        words = tail[:_MOST_WORDS]
-        reads = [
-            read
-            for count, word in enumerate(words, 1)
-            for read in segmenter.add(word, "client" if count == len(words) else None)
-        ]
+        reads = [read for sentence in segmenter.split(tail[:_MOST_WORDS]) for read in sentence]
         reads += segmenter.end("client")
         twin = translation.branch() if translation else None
 

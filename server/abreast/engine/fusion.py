@@ -26,7 +26,7 @@ class FusedModels:
             ForwardReader(network, source, isinstance(plan.policy, WholeSentence))
             if network.direction == "forward"
             else BackwardReader(network, source)
-            for network in (plan.model.networks if self._weight else [plan.model.leader])
+            for network in plan.networks
         ]
 
     def follow_source(self) -> Steps[None]:

@@ -10,6 +10,7 @@ from abreast.options import EvaluationOptions, Options, StreamOptions
 from abreast.text.glossary import Glossary
 from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import LanguagePair, Unit
+from abreast_models.runtime import Network
 
 
 @dataclass(frozen=True)
@@ -25,9 +26,13 @@ class Plan:
     glossary: Glossary
 
     @property
+    def networks(self) -> list[Network]:
+        """The model's networks that take part."""
+        return self.model.networks if self.backward_weight else [self.model.leader]
+
+    @property
     def sees_future(self) -> bool:
-        in_use = self.model.networks if self.backward_weight else [self.model.leader]
-        return any(network.reading.sees_future for network in in_use)
+        return any(network.reading.sees_future for network in self.networks)
 
     def splitter(self) -> WordSplitter:
         return WordSplitter(self.model.vocabulary.unspaced_words if is_unspaced(self.pair.source) else None)

@@ -96,9 +96,8 @@ class Scheduler:
         """A worker closes the task's generator, which frees its state, before it costs another call."""
         with self._changed:
             task.cancelled = True
-            if (
-                task.background
-            ):  # Its call might otherwise wait, and hold its state, for as long as we are busy.
+            # A background call might otherwise wait, and hold its state, for as long as we are busy.
+            if task.background:
                 for queue in self._queues.values():
                     for queued in [each for each in queue if each.task is task]:
                         queue.remove(queued)
