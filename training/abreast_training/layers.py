@@ -66,11 +66,20 @@ class Attention(Block):
                 each.unflatten(-1, (self._heads, -1)).transpose(1, 2)
                 for each in (self.query(rows), self.key(seen), self.value(seen))
             )
-            attended = functional.scaled_dot_product_attention(query, key, value, bias, scale=self._scale)
+            attended = _attention(query, key, value, bias, self._scale)
             output: Tensor = self.output(attended.transpose(1, 2).flatten(2))
             return output
 
         return self.residual(hidden, attend)
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, bias: Tensor, scale: float) -> Tensor:
+    if not query.is_cpu:
+        return functional.scaled_dot_product_attention(query, key, value, bias, scale=scale)
+    with torch.autocast("cpu", enabled=False):  # In 16 bits, a CPU takes five times as long for the gradient.
+        return functional.scaled_dot_product_attention(
+            query.float(), key.float(), value.float(), bias.float(), scale=scale
+        )
 
 
 class FeedForward(Block):

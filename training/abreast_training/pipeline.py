@@ -39,8 +39,9 @@ class Pipeline:
 
     def run(self, stages: Collection[Stage] = ()) -> None:
         """Run `stages`, or all. Finished preparation and training are not repeated."""
-        if Stage.BACKWARD in stages and not self._recipe.backward.enabled:
-            raise TrainingError("the recipe has no backward model: set backward.enabled")
+        for stage in (Stage.FORWARD, Stage.BACKWARD):
+            if stage in stages and stage not in self._recipe.directions:
+                raise TrainingError(f"the recipe has no {stage} model: set {stage}.enabled")
         stages = stages or list(Stage)
         if self._cluster.is_leader:
             self._check()
@@ -140,14 +141,14 @@ class Pipeline:
             logger.info("Wrote %s, the mean of updates %s", folder, ", ".join(map(str, best)))
 
     def _export(self) -> None:
-        forward, *backward = (
+        first, *backward = (
             Checkpoint.load(self._made_by(Stage.AVERAGE, f"checkpoints/{direction}"))
             for direction in self._recipe.directions
         )
         folder, settings = self._folder / "bundle", self._recipe.export
         remove_with_drafts(folder)
         export_bundle(
-            forward,
+            first,
             folder,
             backward=backward[0] if backward else None,
             precision=settings.precision,

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -88,6 +88,7 @@ class Model(Record):
 
 
 class Forward(Record):
+    enabled: bool = True
     k: Ks = (1, 2, 3, 4, 5, 6, 7, 8, 9)
     """One k, or several to draw from for each batch. `full` trains on whole sentences, bidirectionally."""
     revise: NonNegativeInt | None = None
@@ -154,11 +155,13 @@ class Recipe(Record):
     def _check(self) -> Self:
         if self.model.pretrained and "vocabulary" in self.model_fields_set:
             raise ValueError("[vocabulary] cannot be set, since a pretrained model has its own")
+        if not self.directions:
+            raise ValueError("there is nothing to train: set forward.enabled or backward.enabled")
         return self
 
     @property
     def directions(self) -> tuple[Direction, ...]:
-        return ("forward", "backward") if self.backward.enabled else ("forward",)
+        return tuple(direction for direction in get_args(Direction) if getattr(self, direction).enabled)
 
     @property
     def normalized_agreement(self) -> bool:

@@ -40,5 +40,5 @@ def _fixed_settings(recipe: Recipe) -> dict[str, Any]:
     tables = recipe.model_dump(mode="json")
     settings = {f"{table}.{key}": value for table in _TABLES for key, value in tables[table].items()}
     settings |= {f"data.{key}": sha256(file) for key, file in recipe.data.files.items()}
-    del settings["backward.enabled"]
+    del settings["forward.enabled"], settings["backward.enabled"]
     return settings | {"seed": recipe.seed, "training.unit": recipe.training.unit}
