@@ -12,6 +12,14 @@ class InputError(ValueError):
         self.code = code
 
 
+class BusyError(InputError):
+    """Good input that cannot be taken now, and may be sent again after `retry_after` seconds."""
+
+    def __init__(self, code: str, message: str, retry_after: int = 1) -> None:
+        super().__init__(code, message)
+        self.retry_after = retry_after
+
+
 class EngineError(RuntimeError):
     """The engine failed, or was closed, with work unfinished."""
 

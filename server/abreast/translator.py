@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from typing import Literal, Self, TypedDict, Unpack, overload
 
 from abreast.engine import Delta, Done, Draft, Engine, Event, Failed, Flushed, Segment, load_model
-from abreast.engine.events import joined_text
+from abreast.engine.events import Drained, joined_text
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.text.lines import Lines
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
@@ -95,8 +95,15 @@ class LocalStream:
             self._finished = event is None or isinstance(event, Done | Failed)
             if isinstance(event, Failed):
                 raise event.error
+            if isinstance(event, Drained):
+                return
             if event is not None:
                 yield event
+
+    def drain(self) -> list[Delta | Draft | Segment | Flushed | Done]:
+        """Wait until the input so far is dealt with, and return the events not yet seen. No segment ends."""
+        self._stream.mark()
+        return list(self)
 
     def close(self) -> None:
         """Drop unfinished work, and end iteration."""

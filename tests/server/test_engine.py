@@ -182,7 +182,7 @@ def test_a_cancelled_job_stops_and_a_small_one_need_not_wait_for_a_large_one(tin
     assert tiny_translator.translate("Why?", "de")
     assert large.future.cancel()
     eventually(lambda: engine.pages_in_use == 0)
-    assert large.finished < large.segments
+    assert large.words_left > 0
 
 
 def test_one_failing_call_ends_its_own_stream_alone(tiny_translator, monkeypatch):

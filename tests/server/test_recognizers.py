@@ -8,7 +8,7 @@ import pytest
 from huggingface_hub import snapshot_download
 
 from abreast import Delta, Draft, Flushed, Segment
-from abreast.engine.scheduler import Scheduler, Task
+from abreast.engine.scheduler import Priority, Scheduler, Task
 from abreast.text.partials import Partials
 from abreast_client import Client
 from abreast_client import Draft as ClientDraft
@@ -107,7 +107,10 @@ def test_background_calls_wait_for_all_others_and_can_be_withdrawn(tiny_translat
         finally:
             order.append(f"{name} ends")
 
-    tasks = [Task(steps(name), print, background=name != "live") for name in ("draft", "stale", "live")]
+    tasks = [
+        Task(steps(name), print, Priority.LIVE if name == "live" else Priority.DRAFT)
+        for name in ("draft", "stale", "live")
+    ]
     for task in tasks:
         scheduler.start(task)
     all_started.set()

@@ -1,55 +1,27 @@
 """The WebSocket contract, on the real model behind a real socket."""
 
 import json
-import threading
 
 import pytest
-from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from abreast.api import socket as socket_module
-from abreast.api.server import create_server, listen
 from abreast_models.runtime import Network
-from tests.support.running import PATIENCE, eventually, metric, segments, stream_events
+from tests.support.running import eventually, metric, segments, serving_here, stream_events
+from tests.support.sockets import open_socket, receive, send, until_closed
 from tests.support.text import TALK
-
-
-def open_socket(url, query="target=de"):
-    return connect(f"ws{url.removeprefix('http')}/v1/stream?{query}", max_queue=None)
-
-
-def send(socket, kind, **fields):
-    socket.send(json.dumps({"type": kind, **fields}))
-
-
-def receive(socket):
-    return json.loads(socket.recv(PATIENCE))
-
-
-def until_closed(socket):
-    messages = []
-    try:
-        while True:
-            messages.append(receive(socket))
-    except ConnectionClosed as closed:
-        return messages, closed.rcvd.code
 
 
 @pytest.fixture
 def tiny_server(tiny_translator):
-    """In this process, so that a test can reach into it."""
-    server = create_server(tiny_translator.engine)
-    with listen("127.0.0.1", 0) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join(PATIENCE)
+    with serving_here(tiny_translator.engine, max_queued_words=5) as server:
+        yield server.url
 
 
 def test_words_come_out_while_the_sentence_is_still_open(server, bundles):
     with open_socket(server, "target=de&k=2") as socket:
-        assert receive(socket) == {
+        ready = receive(socket)
+        assert ready.pop("resume")["message"] == 0
+        assert ready == {
             "type": "ready",
             "model": "google-t5/t5-small",
             "fingerprint": bundles["int8"].fingerprint,
@@ -76,6 +48,7 @@ def test_words_come_out_while_the_sentence_is_still_open(server, bundles):
         rest, close_code = until_closed(socket)
     messages = [first, *rest]
     assert all(message.pop("compute_ms") > 0 for message in messages[:3])
+    assert [message.pop("resume")["message"] for message in messages[3:5]] == [2, 3]
     assert messages == [
         {"type": "delta", "segment": 0, "text": "Das", "read": 2},
         {"type": "delta", "segment": 0, "text": " Haus", "read": 3},
@@ -196,11 +169,10 @@ def test_clients_that_vanish_leave_no_state_and_disturb_no_one(server):
 def test_a_fast_sender_is_held_back_and_loses_nothing(tiny_server, monkeypatch):
     backlogs, take = [], socket_module._Connection._take
 
-    def spy(connection, text):
-        backlogs.append(connection._stream.backlog)
-        take(connection, text)
+    def spy(connection, text, stream, seat):
+        backlogs.append(stream.backlog)
+        take(connection, text, stream, seat)
 
-    monkeypatch.setattr(socket_module, "MAX_QUEUED", 5)
     monkeypatch.setattr(socket_module._Connection, "_take", spy)
     with open_socket(tiny_server, "target=de&idle_flush_ms=0") as socket:
         for word in TALK.split() * 3:

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,8 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from abreast import Delta, Segment
+from abreast.api.server import create_server, listen
+from abreast.api.settings import Settings
 
 ABREAST = [sys.executable, "-m", "abreast"]
 PATIENCE = 300
@@ -38,24 +41,48 @@ def run(*arguments, text="", command=ABREAST, **settings):
 
 
 @contextmanager
-def serving(*arguments, command=ABREAST, **settings):
-    """Run `abreast serve` on a free loopback port, and yield its URL."""
+def server_process(*arguments, command=ABREAST, port=0, **settings):
+    """Run `abreast serve` on loopback, and yield its process, with a `url` and a `read_log`."""
     with NamedTemporaryFile("a+") as log:
         process = subprocess.Popen(
-            [*command, "serve", *map(str, arguments), "--port", "0"], stderr=log, **settings
+            [*command, "serve", *map(str, arguments), "--port", str(port)], stderr=log, **settings
         )
+        process.read_log = Path(log.name).read_text
 
         def announced_url():
-            output = Path(log.name).read_text()
+            output = process.read_log()
             assert process.poll() is None, output
             return re.search(r"http://127\.0\.0\.1:\d+", output)
 
         try:
-            yield eventually(announced_url)[0]
+            process.url = eventually(announced_url)[0]
+            yield process
         finally:
             process.terminate()
             process.wait(PATIENCE)
-        assert "Traceback" not in (output := Path(log.name).read_text()), output
+        assert "Traceback" not in (output := process.read_log()), output
+
+
+@contextmanager
+def serving(*arguments, **settings):
+    with server_process(*arguments, **settings) as process:
+        yield process.url
+
+
+@contextmanager
+def serving_here(engine, **settings):
+    """A server in this process, so that a test can reach into it. It has a `url`."""
+    server = create_server(engine, Settings(**{"max_speakers": 1000, "drain_seconds": 0} | settings))
+    with listen("127.0.0.1", 0) as listener:
+        server.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            eventually(lambda: server.started)
+            yield server
+        finally:
+            server.should_exit = True
+            thread.join(PATIENCE)
 
 
 def metric(url, name, **labels):

@@ -1,25 +1,29 @@
 """The asyncio client."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, asynccontextmanager
-from typing import Any, Self, Unpack, overload
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Any, Self, Unpack, cast, overload
 
 import httpx
-from websockets.asyncio.client import ClientConnection, connect
 
 from abreast_client import protocol
-from abreast_client.events import Event
-from abreast_client.protocol import Inbox, Options, StreamOptions, reaching
+from abreast_client.events import AbreastError, Done, Event, Ready, parse_event
+from abreast_client.link import Link
+from abreast_client.protocol import Endpoint, Options, StreamOptions, reaching
 
 
 class AsyncStream:
     """As `Stream`, for asyncio. One task may send while another iterates."""
 
-    def __init__(self, socket: ClientConnection, url: str, first_frame: str | bytes) -> None:
-        self._socket, self._url = socket, url
-        self._inbox = Inbox(url)
-        self.ready = self._inbox.accept_first(first_frame)
+    def __init__(self, link: Link, ready: Ready) -> None:
+        self.ready = ready
+        self._link, self._send = link, link.send
+        self.is_done = False
+
+    @property
+    def resumes(self) -> int:
+        """How often the stream has gone on over a new connection."""
+        return self._link.resumes
 
     async def send_words(self, words: Iterable[str], final: bool = False) -> None:
         await self._send(protocol.words_message(words, final))
@@ -36,24 +40,46 @@ class AsyncStream:
     async def end(self) -> None:
         await self._send(protocol.END)
 
-    async def __aiter__(self) -> AsyncIterator[Event]:
-        while not self._inbox.done:
-            with self._inbox.receiving():
-                frame = await self._socket.recv()
-            if event := self._inbox.accept(frame):
-                yield event
+    async def receive(self) -> Event | None:
+        """The next event; None after `Done`."""
+        while not self.is_done:
+            if isinstance(message := await self._link.messages.get(), AbreastError):
+                self._link.messages.put_nowait(message)  # For whoever asks next.
+                raise message
+            if event := parse_event(message):
+                self.is_done = isinstance(event, Done)
+                return event
+        return None
 
-    async def _send(self, message: str) -> None:
-        with reaching(self._url):
-            await self._socket.send(message)
+    async def __aiter__(self) -> AsyncIterator[Event]:
+        while event := await self.receive():
+            yield event
+
+
+@asynccontextmanager
+async def open_stream(endpoint: Endpoint, target: str, options: StreamOptions) -> AsyncIterator[AsyncStream]:
+    link = Link(endpoint, protocol.stream_url(endpoint.url, target, options))
+    ready = await link.open()
+    try:
+        yield AsyncStream(link, cast(Ready, parse_event(ready)))
+    finally:
+        await link.close()
 
 
 class AsyncClient:
     """As `Client`, for asyncio."""
 
-    def __init__(self, url: str = protocol.DEFAULT_URL, *, timeout: float = protocol.DEFAULT_TIMEOUT) -> None:
-        self._url, self._timeout = protocol.http_url(url), timeout
-        self._http = httpx.AsyncClient(base_url=self._url, timeout=timeout)
+    def __init__(
+        self,
+        url: str = protocol.DEFAULT_URL,
+        *,
+        timeout: float = protocol.DEFAULT_TIMEOUT,
+        api_key: str | None = None,
+        resume_seconds: float = protocol.DEFAULT_RESUME_SECONDS,
+    ) -> None:
+        self._url = protocol.http_url(url)
+        self._endpoint = Endpoint(self._url, timeout, api_key, resume_seconds)
+        self._http = httpx.AsyncClient(base_url=self._url, timeout=timeout, headers=self._endpoint.headers)
 
     @overload
     async def translate(self, texts: str, target: str, **options: Unpack[Options]) -> str: ...  # type: ignore[overload-overlap]
@@ -72,14 +98,10 @@ class AsyncClient:
         with reaching(self._url):
             return protocol.read_models(await self._http.get("/v1/models"))
 
-    @asynccontextmanager
-    async def stream(self, target: str, **options: Unpack[StreamOptions]) -> AsyncIterator[AsyncStream]:
-        async with AsyncExitStack() as opened:
-            with reaching(self._url):
-                url = protocol.stream_url(self._url, target, options)
-                socket = await opened.enter_async_context(connect(url, **protocol.SOCKET_SETTINGS))
-                first_frame = await asyncio.wait_for(socket.recv(), self._timeout)
-            yield AsyncStream(socket, self._url, first_frame)
+    def stream(
+        self, target: str, **options: Unpack[StreamOptions]
+    ) -> AbstractAsyncContextManager[AsyncStream]:
+        return open_stream(self._endpoint, target, options)
 
     async def close(self) -> None:
         await self._http.aclose()

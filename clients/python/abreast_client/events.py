@@ -1,6 +1,5 @@
 """What a server sends."""
 
-import json
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -8,9 +7,11 @@ from typing import Any
 class AbreastError(Exception):
     """A refusal or a failure. `code` is the server's, or else `connection_failed` or `connection_lost`."""
 
-    def __init__(self, code: str, message: str) -> None:
+    def __init__(self, code: str, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.retry_after = retry_after
+        """Where the server was only busy, the seconds to wait before trying again."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Ready:
     model: str
     fingerprint: str
     options: dict[str, Any]
+    channel: dict[str, Any] | None = None
+    """Where the stream publishes: the channel's `name`, `languages` and `viewer_token`."""
 
 
 @dataclass(frozen=True)
@@ -78,16 +81,15 @@ Event = Ready | Delta | Draft | Segment | Flushed | Error | Done
 _TYPES = {kind.__name__.lower(): kind for kind in (Ready, Delta, Draft, Segment, Flushed, Error, Done)}
 
 
-def parse_event(frame: str | bytes) -> Event | None:
+def parse_event(message: dict[str, Any]) -> Event | None:
     """Types and fields that a newer server has added are ignored."""
-    message = json.loads(frame)
     if (kind := _TYPES.get(message["type"])) is None:
         return None
     if kind is Segment:
-        message["latency"] = _build(Latency, message["latency"])
+        message = message | {"latency": _build(Latency, message["latency"])}
     event: Event = _build(kind, message)
     return event
 
 
 def _build(kind: Any, message: dict[str, Any]) -> Any:
-    return kind(**{field.name: message[field.name] for field in fields(kind)})
+    return kind(**{field.name: message[field.name] for field in fields(kind) if field.name in message})

@@ -1,25 +1,28 @@
-"""All that the two clients share: everything but the waiting."""
+"""Requests, messages and answers: everything but the waiting."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 from urllib.parse import urlencode
 
 import httpx
 from websockets.exceptions import ConnectionClosed, WebSocketException
 
-from abreast_client.events import AbreastError, Done, Error, Event, Ready, parse_event
+from abreast_client.events import AbreastError
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 DEFAULT_TIMEOUT = 300.0
+DEFAULT_RESUME_SECONDS = 60.0
 
 SOCKET_SETTINGS: dict[str, Any] = {
     "compression": None,
     # Keep reading while the caller sends, or a long text sent before any iteration would deadlock.
     "max_queue": None,
-    # A ping waits behind the words that the server has not taken yet.
-    "ping_timeout": None,
+    # A ping waits behind the words that the server has not taken yet, so `Link` does its own.
+    "ping_interval": None,
+    "close_timeout": 1,
 }
 FLUSH = json.dumps({"type": "flush"})
 END = json.dumps({"type": "end"})
@@ -40,6 +43,20 @@ class StreamOptions(Options, total=False):
     idle_flush_ms: int | None
     drafts: bool
     stable_partials: int
+    channel: str | None
+    languages: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str
+    timeout: float
+    api_key: str | None = field(repr=False)
+    resume_seconds: float
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.api_key}"} if self.api_key else {}
 
 
 def http_url(url: str) -> str:
@@ -48,17 +65,18 @@ def http_url(url: str) -> str:
     return "http" + url.removeprefix("ws") if url.startswith("ws") else url
 
 
-def stream_url(url: str, target: str, options: Mapping[str, object]) -> str:
+def stream_url(url: str, target: str, options: StreamOptions) -> str:
+    languages = ",".join(as_list(options.get("languages", ()))) or None
     query = {
         name: value if isinstance(value, str) else json.dumps(value, default=dict)
-        for name, value in {"target": target, **options}.items()
+        for name, value in {"target": target, **options, "languages": languages}.items()
         if value is not None
     }
     return f"ws{url.removeprefix('http')}/v1/stream?{urlencode(query)}"
 
 
 def words_message(words: Iterable[str], final: bool) -> str:
-    return json.dumps({"type": "words", "words": _as_list(words), "final": final})
+    return json.dumps({"type": "words", "words": as_list(words), "final": final})
 
 
 def text_message(text: str, final: bool) -> str:
@@ -70,7 +88,7 @@ def partial_message(text: str) -> str:
 
 
 def translate_body(texts: Iterable[str], target: str, options: Options) -> dict[str, object]:
-    return {"text": _as_list(texts), "target": target, **options}
+    return {"text": as_list(texts), "target": target, **options}
 
 
 def read_translations(response: httpx.Response, texts: Iterable[str]) -> str | list[str]:
@@ -95,40 +113,7 @@ def reaching(url: str) -> Iterator[None]:
         raise AbreastError("connection_failed", f"no answer from {url}: {error!r}") from error
 
 
-class Inbox:
-    """Follows a stream's messages, to know when it is done and why it closed."""
-
-    def __init__(self, url: str) -> None:
-        self.done = False
-        self._url = url
-        self._last: Event | None = None
-
-    def accept_first(self, frame: str | bytes) -> Ready:
-        match self.accept(frame):
-            case Ready() as ready:
-                return ready
-            case Error(code, message):
-                raise AbreastError(code, message)
-        raise AbreastError("connection_failed", f"{self._url} did not answer as an Abreast server does")
-
-    def accept(self, frame: str | bytes) -> Event | None:
-        self._last = parse_event(frame)
-        self.done = isinstance(self._last, Done)
-        return self._last
-
-    @contextmanager
-    def receiving(self) -> Iterator[None]:
-        """A close by the server that follows an error is raised as that error."""
-        with reaching(self._url):
-            try:
-                yield
-            except ConnectionClosed as closed:
-                if isinstance(self._last, Error) and closed.rcvd:
-                    raise AbreastError(self._last.code, self._last.message) from closed
-                raise
-
-
-def _as_list(texts: Iterable[str]) -> list[str]:
+def as_list(texts: Iterable[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else list(texts)
 
 
@@ -137,7 +122,8 @@ def _read_body(response: httpx.Response) -> Any:
         body = response.json()
         if response.is_success:
             return body
-        raise AbreastError(body["error"]["code"], body["error"]["message"])
+        wait = response.headers.get("retry-after")
+        raise AbreastError(body["error"]["code"], body["error"]["message"], float(wait) if wait else None)
     except (ValueError, KeyError, TypeError):  # A proxy's own error page, say.
         message = f"{response.url} answered {response.status_code}, and not as an Abreast server does"
         raise AbreastError("connection_failed", message) from None

@@ -1,61 +1,80 @@
 """The blocking client."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import Any, Self, Unpack, overload
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from typing import Any, Self, TypeVar, Unpack, overload
 
 import httpx
-from websockets.sync.client import ClientConnection, connect
+from anyio.from_thread import BlockingPortal, start_blocking_portal
 
 from abreast_client import protocol
-from abreast_client.events import Event
-from abreast_client.protocol import Inbox, Options, StreamOptions, reaching
+from abreast_client.asynchronous import AsyncStream, open_stream
+from abreast_client.events import AbreastError, Event
+from abreast_client.protocol import Endpoint, Options, StreamOptions, reaching
+
+Result = TypeVar("Result")
 
 
 class Stream:
-    """Iterating gives events as they come, up to `Done`. One thread may send while another iterates."""
+    """Iterating gives events as they come, up to `Done`. One thread may send while another iterates.
 
-    def __init__(self, socket: ClientConnection, url: str, first_frame: str | bytes) -> None:
-        self._socket, self._url = socket, url
-        self._inbox = Inbox(url)
-        self.ready = self._inbox.accept_first(first_frame)
+    A thread of its own keeps the connection, so that it resumes whether or not anyone is iterating.
+    """
+
+    def __init__(self, stream: AsyncStream, portal: BlockingPortal) -> None:
+        self.ready = stream.ready
+        self._stream, self._portal = stream, portal
+
+    @property
+    def resumes(self) -> int:
+        """How often the stream has gone on over a new connection."""
+        return self._stream.resumes
 
     def send_words(self, words: Iterable[str], final: bool = False) -> None:
         """Whole words. `final` ends the segment with the last of them."""
-        self._send(protocol.words_message(words, final))
+        self._call(self._stream.send_words, protocol.as_list(words), final)
 
     def send_text(self, text: str, final: bool = False) -> None:
         """Raw text, cut anywhere."""
-        self._send(protocol.text_message(text, final))
+        self._call(self._stream.send_text, text, final)
 
     def send_partial(self, text: str) -> None:
         """A recognizer's unstable tail, which replaces the last one."""
-        self._send(protocol.partial_message(text))
+        self._call(self._stream.send_partial, text)
 
     def flush(self) -> None:
         """End the open segment. `Flushed` follows its output."""
-        self._send(protocol.FLUSH)
+        self._call(self._stream.flush)
 
     def end(self) -> None:
         """End the stream. `Done` follows all output."""
-        self._send(protocol.END)
+        self._call(self._stream.end)
 
     def __iter__(self) -> Iterator[Event]:
-        while not self._inbox.done:
-            with self._inbox.receiving():
-                frame = self._socket.recv()
-            if event := self._inbox.accept(frame):
-                yield event
+        while not self._stream.is_done and (event := self._call(self._stream.receive)):
+            yield event
 
-    def _send(self, message: str) -> None:
-        with reaching(self._url):
-            self._socket.send(message)
+    def _call(self, method: Callable[..., Awaitable[Result]], *arguments: object) -> Result:
+        try:
+            return self._portal.call(method, *arguments)
+        except (RuntimeError, CancelledError):  # Its `with` block has been left, and its thread is gone.
+            raise AbreastError("connection_lost", "the stream is closed") from None
 
 
 class Client:
-    def __init__(self, url: str = protocol.DEFAULT_URL, *, timeout: float = protocol.DEFAULT_TIMEOUT) -> None:
-        self._url, self._timeout = protocol.http_url(url), timeout
-        self._http = httpx.Client(base_url=self._url, timeout=timeout)
+    def __init__(
+        self,
+        url: str = protocol.DEFAULT_URL,
+        *,
+        timeout: float = protocol.DEFAULT_TIMEOUT,
+        api_key: str | None = None,
+        resume_seconds: float = protocol.DEFAULT_RESUME_SECONDS,
+    ) -> None:
+        """A stream that loses its connection tries to resume for `resume_seconds`; 0 is never."""
+        self._url = protocol.http_url(url)
+        self._endpoint = Endpoint(self._url, timeout, api_key, resume_seconds)
+        self._http = httpx.Client(base_url=self._url, timeout=timeout, headers=self._endpoint.headers)
 
     @overload
     def translate(self, texts: str, target: str, **options: Unpack[Options]) -> str: ...  # type: ignore[overload-overlap]
@@ -76,12 +95,11 @@ class Client:
     @contextmanager
     def stream(self, target: str, **options: Unpack[StreamOptions]) -> Iterator[Stream]:
         """Open a live stream. Leaving the block closes it, and drops what is unfinished."""
-        with ExitStack() as opened:
-            with reaching(self._url):
-                url = protocol.stream_url(self._url, target, options)
-                socket = opened.enter_context(connect(url, **protocol.SOCKET_SETTINGS))
-                first_frame = socket.recv(self._timeout)
-            yield Stream(socket, self._url, first_frame)
+        with (
+            start_blocking_portal() as portal,
+            portal.wrap_async_context_manager(open_stream(self._endpoint, target, options)) as stream,
+        ):
+            yield Stream(stream, portal)
 
     def close(self) -> None:
         self._http.close()

@@ -1,13 +1,19 @@
 """Puts the service together."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
 from abreast.api.errors import install_error_handlers
-from abreast.api.metrics import Metrics
-from abreast.api.routes import http_routes
+from abreast.api.pages import page_routes
+from abreast.api.routes import guarded_routes, open_routes
+from abreast.api.service import Service
+from abreast.api.settings import Settings
 from abreast.api.socket import socket_routes
+from abreast.api.viewers import viewer_routes
 from abreast.engine import Engine
 
 _DESCRIPTION = """
@@ -19,11 +25,35 @@ The project's `docs/protocol.md` has every message and option.
 """
 
 
-def create_app(engine: Engine) -> FastAPI:
+def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     """The caller owns the engine, and closes it."""
-    app = FastAPI(title="Abreast", version=version("abreast"), description=_DESCRIPTION, redoc_url=None)
-    metrics = Metrics(engine)
-    install_error_handlers(app, metrics)
-    app.include_router(http_routes(engine, metrics))
-    app.include_router(socket_routes(engine, metrics))
+    service = Service(engine, settings or Settings())
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await service.channels.close()
+
+    app = FastAPI(
+        title="Abreast",
+        version=version("abreast"),
+        description=_DESCRIPTION,
+        redoc_url=None,
+        lifespan=lifespan,
+    )
+    app.state.service = service
+    install_error_handlers(app, service.metrics)
+    if origins := service.access.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["*"],
+            expose_headers=["Retry-After"],
+        )
+    app.include_router(guarded_routes(service))
+    app.include_router(open_routes(service))
+    app.include_router(socket_routes(service))
+    app.include_router(viewer_routes(service))
+    app.include_router(page_routes())
     return app

@@ -1,7 +1,8 @@
-"""Gives every HTTP error one shape: {"error": {"code", "message"}}."""
+"""What each error means on the wire, and one shape for HTTP's: {"error": {"code", "message"}}."""
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -9,11 +10,38 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from abreast.api.metrics import Metrics
-from abreast.errors import EngineError, InputError, describe
+from abreast.api.schemas import ErrorResponse
+from abreast.errors import BusyError, EngineError, InputError, describe
+
+REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorResponse}, 503: {"model": ErrorResponse}}
+"""For the OpenAPI schema."""
+
+_STATUSES = {
+    "unauthorized": 401,
+    "forbidden": 403,
+    "unknown_model": 404,
+    "body_stalled": 408,
+    "body_too_big": 413,
+    "batch_too_big": 413,
+    "rate_limited": 429,
+    "client_left": 499,
+    EngineError.code: 500,
+}
+_CLOSE_CODES = {"message_too_big": 1009, EngineError.code: 1011, "restarting": 1012}
 
 
-class NotReadyError(EngineError):
-    code = "not_ready"
+def status_of(error: InputError | EngineError) -> int:
+    return _STATUSES.get(error.code, 503 if isinstance(error, BusyError) else 400)
+
+
+def headers_of(error: InputError | EngineError) -> dict[str, str]:
+    if isinstance(error, BusyError):
+        return {"Retry-After": str(max(1, error.retry_after))}
+    return {"WWW-Authenticate": "Bearer"} if error.code == "unauthorized" else {}
+
+
+def close_code_of(error: InputError | EngineError) -> int:
+    return _CLOSE_CODES.get(error.code, 1013 if isinstance(error, BusyError) else 1008)
 
 
 def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
@@ -24,8 +52,9 @@ def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
         return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
 
     @app.exception_handler(InputError)
-    async def refused(_: Request, error: InputError) -> JSONResponse:
-        return respond(404 if error.code == "unknown_model" else 400, error.code, str(error))
+    @app.exception_handler(EngineError)
+    async def refused(_: Request, error: InputError | EngineError) -> JSONResponse:
+        return respond(status_of(error), error.code, str(error), headers_of(error))
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -34,15 +63,11 @@ def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
 
     @app.exception_handler(HTTPException)
     async def unroutable(_: Request, error: HTTPException) -> JSONResponse:
-        if error.status_code == 400:  # FastAPI's word for a body that is not UTF-8 or is nested without end.
+        if error.status_code == 400:  # FastAPI's word for a body that is not UTF-8.
             return respond(400, "invalid_json", "the body is not valid JSON in UTF-8")
         return respond(
             error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
         )
-
-    @app.exception_handler(EngineError)
-    async def failed(_: Request, error: EngineError) -> JSONResponse:
-        return respond(503 if isinstance(error, NotReadyError) else 500, error.code, str(error))
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, error: Exception) -> JSONResponse:
@@ -59,10 +84,10 @@ def _explain(error: RequestValidationError) -> InputError:
             "invalid_json",
             f"the body is not valid JSON: {first['ctx']['error']} at character {first['loc'][0]}",
         )
-    if not first["loc"]:
+    if not first["loc"] and first["type"] != "refused":
         return InputError(
             "invalid_request", "the body must be a JSON object, sent as Content-Type: application/json"
         )
     return InputError(
-        "invalid_request" if first["loc"][0] == "text" else "invalid_option", describe(problems)
+        "invalid_request" if first["loc"][:1] == ("text",) else "invalid_option", describe(problems)
     )

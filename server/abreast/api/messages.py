@@ -4,12 +4,19 @@ from dataclasses import asdict
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
-from abreast.engine import Delta, Done, Draft, Flushed, Segment, Stream
-from abreast.errors import EngineError, InputError, describe, quote
+from abreast.api.body import check_nesting
+from abreast.engine import Delta, Done, Draft, Flushed, Segment
+from abreast.engine.plan import Plan
+from abreast.engine.resume import Committed, ResumePoint
+from abreast.errors import BusyError, EngineError, InputError, describe, quote
 from abreast.options import StreamOptions
 
 Message = dict[str, Any]
+
+PONG: Message = {"type": "pong"}
+_PLACE = TypeAdapter(ResumePoint)
 
 
 class Words(BaseModel):
@@ -37,13 +44,35 @@ class End(BaseModel):
     type: Literal["end"]
 
 
-ClientMessage = Words | Text | Partial | Flush | End
+class Ping(BaseModel):
+    type: Literal["ping"]
+
+
+class Point(BaseModel):
+    talk: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    place: ResumePoint
+
+
+class Resume(BaseModel):
+    type: Literal["resume"]
+    point: Point
+    committed: tuple[Committed, ...] = ()
+
+
+ClientMessage = Words | Text | Partial | Flush | End | Ping | Resume
 _CLIENT_MESSAGE: TypeAdapter[ClientMessage] = TypeAdapter(
     Annotated[ClientMessage, Field(discriminator="type")]
 )
 
 
-def parse(frame: str) -> ClientMessage:
+def encode(message: Message) -> str:
+    return to_json(message).decode()
+
+
+def parse(frame: str | None) -> ClientMessage:
+    if frame is None:
+        raise InputError("binary_frame", "binary frames are not supported: send JSON in text frames")
+    check_nesting(frame.encode())
     try:
         return _CLIENT_MESSAGE.validate_json(frame)
     except ValidationError as error:
@@ -63,9 +92,8 @@ def parse(frame: str) -> ClientMessage:
         raise InputError("invalid_message", describe(problems)) from None
 
 
-def ready(stream: Stream, options: StreamOptions) -> Message:
-    plan = stream.plan
-    in_force = options.model_dump() | {
+def ready(plan: Plan, options: StreamOptions) -> Message:
+    in_force = options.model_dump(include=set(StreamOptions.model_fields)) | {
         "source": plan.pair.source,
         "target": plan.pair.target,
         "model": plan.model.name,
@@ -80,7 +108,18 @@ def ready(stream: Stream, options: StreamOptions) -> Message:
     }
 
 
-def from_event(event: Delta | Draft | Segment | Flushed | Done, now: float) -> Message:
+def resume_field(place: ResumePoint | None, talk: str) -> Message:
+    if place is None:
+        return {}
+    point = {
+        "message": place.message,
+        "talk": talk,
+        "place": _PLACE.dump_python(place, exclude_defaults=True),
+    }
+    return {"resume": point}
+
+
+def from_event(event: Delta | Draft | Segment | Flushed | Done, now: float, talk: str) -> Message:
     match event:
         case Delta(segment, text, read, arrived_at):
             compute_ms = round((now - arrived_at) * 1000, 2)
@@ -96,12 +135,14 @@ def from_event(event: Delta | Draft | Segment | Flushed | Done, now: float) -> M
                 "text": event.text,
                 "reason": event.reason,
                 "latency": asdict(event.latency),
+                **resume_field(event.resume, talk),
             }
         case Flushed():
-            return {"type": "flushed"}
+            return {"type": "flushed", **resume_field(event.resume, talk)}
         case Done():
             return {"type": "done"}
 
 
 def from_error(error: InputError | EngineError) -> Message:
-    return {"type": "error", "code": error.code, "message": str(error)}
+    waiting = {"retry_after": error.retry_after} if isinstance(error, BusyError) else {}
+    return {"type": "error", "code": error.code, "message": str(error), **waiting}

@@ -1,5 +1,7 @@
 """Every Prometheus metric, named here alone. No label holds anything that a client sent."""
 
+from collections.abc import Callable, Sequence
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from abreast.engine import BatchReport, Delta, Engine, Event, Segment
@@ -10,6 +12,8 @@ _SPEECH_SECONDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 1.5, 2, 3, 5, 10, 30)
 _WORDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 50)
 _ROWS = (1, 2, 4, 8, 16, 32, 64)
 _PAIR = ("source", "target")
+
+Reading = Callable[[], float]
 
 
 class Metrics:
@@ -50,6 +54,7 @@ class Metrics:
             "abreast_backward_calls_total", "Steps at which the backward model ran."
         )
         self._errors = counter("abreast_errors_total", "Errors sent to clients.", ("code",))
+        self.resumes = counter("abreast_resumes_total", "Streams that went on from another connection.")
         pages = Gauge("abreast_cache_pages", "Pages of attention state in use.", registry=registry)
         pages.set_function(lambda: engine.pages_in_use)
 
@@ -58,6 +63,28 @@ class Metrics:
         }
         self._errors.labels("internal_error")  # At zero from the start, so that an alert sees the first one.
         engine.scheduler.observers.append(self._observe_batch)
+
+    def follow(
+        self,
+        *,
+        ready: Reading,
+        speakers: Reading,
+        speaker_capacity: Reading,
+        viewers: Reading,
+        live_words: Reading,
+        batch_words: Reading,
+    ) -> None:
+        """Gauges that are read at each scrape."""
+        for name, text, reading in (
+            ("abreast_ready", "1 while new work is taken.", ready),
+            ("abreast_speakers", "Languages being translated for streams that are speaking.", speakers),
+            ("abreast_speaker_capacity", "Speakers past which new streams are refused.", speaker_capacity),
+            ("abreast_viewers", "Viewers of all channels.", viewers),
+        ):
+            Gauge(name, text, registry=self.registry).set_function(reading)
+        queued = Gauge("abreast_queued_words", "Words that wait.", ("kind",), registry=self.registry)
+        queued.labels("live").set_function(live_words)
+        queued.labels("batch").set_function(batch_words)
 
     def for_pair(self, pair: LanguagePair) -> "PairMetrics":
         return self._pairs[pair]
@@ -92,8 +119,8 @@ class PairMetrics:
                 self._first_word_latency.observe(now - event.started_at)
         elif isinstance(event, Segment):
             self._lag.observe(event.latency.laal)
-            self.count_words(event)
+            self.count_words([event])
 
-    def count_words(self, segment: Segment) -> None:
-        self._words_in.inc(segment.source_length)
-        self._words_out.inc(len(segment.delays))
+    def count_words(self, segments: Sequence[Segment]) -> None:
+        self._words_in.inc(sum(segment.source_length for segment in segments))
+        self._words_out.inc(sum(len(segment.delays) for segment in segments))

@@ -1,63 +1,77 @@
 """The HTTP routes."""
 
-import asyncio
+from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from abreast.api.errors import NotReadyError
-from abreast.api.metrics import Metrics
+from abreast.api.body import check_nesting, read_body
+from abreast.api.errors import REFUSALS
 from abreast.api.schemas import (
     ErrorResponse,
     ModelInfo,
     ModelList,
     Pair,
     Status,
+    Token,
+    TokenRequest,
     TranslateRequest,
     TranslateResponse,
     Translation,
 )
-from abreast.engine import Engine, Model
-from abreast.engine.events import joined_text
-from abreast.text.lines import Lines
-
-_CLIENT_LEFT = 499
+from abreast.api.service import Service
+from abreast.engine import Model
+from abreast.errors import InputError
 
 
-def http_routes(engine: Engine, metrics: Metrics) -> APIRouter:
-    router = APIRouter()
+def guarded_routes(service: Service) -> APIRouter:
+    class GuardedRoute(APIRoute):
+        """FastAPI reads a whole body before any dependency runs, so the checks have to come earlier."""
 
-    @router.post(
-        "/v1/translate", response_model=TranslateResponse, responses={"4XX": {"model": ErrorResponse}}
+        def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+            handle = super().get_route_handler()
+
+            async def guard(request: Request) -> Response:
+                request.state.caller = service.authorize(request)
+                check_nesting(await read_body(request, service.settings))
+                return await handle(request)
+
+            return guard
+
+    key_field_in_docs = Depends(HTTPBearer(auto_error=False))
+    router = APIRouter(
+        route_class=GuardedRoute,
+        responses=REFUSALS,
+        dependencies=[] if service.access.is_open else [key_field_in_docs],
     )
-    async def translate(body: TranslateRequest, request: Request) -> TranslateResponse | Response:
+
+    @router.post("/v1/translate")
+    async def translate(body: TranslateRequest, request: Request) -> TranslateResponse:
         """Translate finished texts. The translations come in the same order."""
-        lines = Lines(body.text)
-        job = await asyncio.to_thread(
-            engine.submit, lines.lines, body
-        )  # Segmenting a long text takes a while.
-        # With the body read, the only message left to receive is a disconnect.
-        result, disconnect = asyncio.wrap_future(job.future), asyncio.ensure_future(request.receive())
-        try:
-            outcomes: list[asyncio.Future[Any]] = [result, disconnect]
-            await asyncio.wait(outcomes, return_when=asyncio.FIRST_COMPLETED)
-            if not result.done():
-                return Response(status_code=_CLIENT_LEFT)
-        finally:
-            result.cancel()
-            disconnect.cancel()
-        pair_metrics = metrics.for_pair(job.plan.pair)
-        for segments in result.result():
-            for segment in segments:
-                pair_metrics.count_words(segment)
-        texts = lines.rejoin(map(joined_text, result.result()))
+        texts = await service.translate(request, body.text, body)
         return TranslateResponse(translations=[Translation(text=text) for text in texts])
+
+    @router.post("/v1/tokens")
+    async def token(body: TokenRequest, request: Request) -> Token:
+        """Trade an API key for a token that a browser may hold."""
+        if request.state.caller.has_token:
+            raise InputError("forbidden", "only an API key can ask for a token")
+        token = service.access.token(request.state.caller, body.lifetime, body.channel)
+        return Token(token=token, expires_in=body.lifetime)
+
+    return router
+
+
+def open_routes(service: Service) -> APIRouter:
+    router = APIRouter()
 
     @router.get("/v1/models")
     async def models() -> ModelList:
         """The models served, with their language pairs."""
-        return ModelList(models=[_describe(model) for model in engine.models])
+        return ModelList(models=[_describe(model) for model in service.engine.models])
 
     @router.get("/healthz")
     async def health() -> Status:
@@ -66,15 +80,14 @@ def http_routes(engine: Engine, metrics: Metrics) -> APIRouter:
 
     @router.get("/readyz", responses={503: {"model": ErrorResponse}})
     async def readiness() -> Status:
-        """The model is loaded and the engine's workers are running."""
-        if not engine.scheduler.is_running:
-            raise NotReadyError("the engine is not running")
+        """The engine's workers are running, and the server is not stopping."""
+        service.require_ready()
         return Status()
 
     @router.get("/metrics", response_class=Response)
     async def prometheus_metrics() -> Response:
         """Metrics in Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
 

@@ -1,10 +1,75 @@
-"""The bodies of HTTP requests and responses."""
+"""The bodies of HTTP requests and responses, and a WebSocket's query."""
 
-from typing import Literal
+import re
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic_core import PydanticCustomError
 
-from abreast.options import Options
+from abreast.options import Options, StreamOptions
+
+CHANNEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
+CHANNEL_RULE = "must be up to 64 letters, digits, hyphens and underscores, starting with a letter or digit"
+SPEAKER_TOKEN_SECONDS = 900
+VIEWER_TOKEN_SECONDS = 24 * 3600
+_LONGEST_TOKENS = {"speaker": 3600, "viewer": 30 * VIEWER_TOKEN_SECONDS}
+
+
+def _refuse_unless(condition: object, message: str) -> None:
+    if not condition:
+        raise PydanticCustomError("refused", "{message}", {"message": message})
+
+
+def _check_channel(name: str) -> str:
+    _refuse_unless(re.fullmatch(CHANNEL_NAME, name), CHANNEL_RULE)
+    return name
+
+
+Channel = Annotated[str, AfterValidator(_check_channel), Field(json_schema_extra={"pattern": CHANNEL_NAME})]
+
+
+class SocketOptions(StreamOptions):
+    channel: Channel | None = None
+    languages: str = Field("", max_length=200)
+    resume: bool = False
+    token: str | None = Field(None, repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _refuse_unless(self.channel or not self.languages, "languages needs a channel to publish them to")
+        return self
+
+    @property
+    def further_languages(self) -> list[str]:
+        named = dict.fromkeys(each.strip().lower() for each in self.languages.split(","))
+        return [language for language in named if language not in ("", self.target.lower())]
+
+
+class TokenRequest(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    role: Literal["speaker", "viewer"] = "speaker"
+    channel: Channel | None = Field(None, description="The one channel that a viewer may follow.")
+    seconds: int | None = Field(None, ge=1, description="By default 15 minutes, or a day for a viewer.")
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        _refuse_unless(
+            bool(self.channel) == (self.role == "viewer"),
+            "a viewer's token needs a channel, and a speaker's has none",
+        )
+        longest = _LONGEST_TOKENS[self.role]
+        _refuse_unless(self.lifetime <= longest, f"a {self.role}'s token lasts at most {longest} seconds")
+        return self
+
+    @property
+    def lifetime(self) -> int:
+        return self.seconds or (VIEWER_TOKEN_SECONDS if self.channel else SPEAKER_TOKEN_SECONDS)
+
+
+class Token(BaseModel):
+    token: str
+    expires_in: int
 
 
 class TranslateRequest(Options):

@@ -1,12 +1,19 @@
 """Runs the service on uvicorn."""
 
+import logging
+import signal
 import socket
+from types import FrameType
 
 import uvicorn
 
 from abreast.api.app import create_app
+from abreast.api.service import Service
+from abreast.api.settings import Settings
 from abreast.engine import Engine
 from abreast.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -17,14 +24,44 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError("invalid_option", f"cannot listen on {host}:{port}: {error.strerror}") from error
 
 
-def create_server(engine: Engine) -> uvicorn.Server:
+class Server(uvicorn.Server):
+    """Drains before it shuts down: uvicorn would close every WebSocket first, and tell the app afterwards."""
+
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self.service, self._must_hurry = service, False
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        if hasattr(socket, "TCP_USER_TIMEOUT"):
+            # A closed socket lingers until its peer has read it all. This has the kernel give up on the peer.
+            milliseconds = min(int(self.service.settings.stall_seconds * 2000), 2**31 - 1)
+            for listener in sockets or []:
+                listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
+        await super().startup(sockets)
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._must_hurry = self.should_exit or sig == signal.SIGINT
+        self.service.drain.has_begun = True
+        super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        logger.info("Draining", extra={"fields": {"streams": len(self.service.admission.seats)}})
+        await self.service.drain.run(self.service.settings.drain_seconds, lambda: self._must_hurry)
+        await super().shutdown(sockets)
+
+
+def create_server(engine: Engine, settings: Settings | None = None) -> Server:
+    app = create_app(engine, settings)
+    service: Service = app.state.service
     config = uvicorn.Config(
-        create_app(engine),
+        app,
         log_config=None,
         log_level="warning",
-        access_log=False,
+        access_log=False,  # A query may hold a token, or text.
+        timeout_graceful_shutdown=3,
+        ws_max_size=max(16 << 20, 2 * service.settings.max_message_bytes),
         ws_per_message_deflate=False,  # Messages are tiny, and a compressor costs each stream its memory.
         # A fast sender's pong is queued behind its words. TCP still finds a dead peer when we ping.
         ws_ping_timeout=None,
     )
-    return uvicorn.Server(config)
+    return Server(config, service)

@@ -10,13 +10,16 @@ import typer
 from abreast.cli.evaluate import EvaluateCommand, evaluate
 from abreast.cli.export import export
 from abreast.cli.serve import serve
+from abreast.cli.stream import stream
 from abreast.cli.translate import translate
 from abreast.errors import EngineError, InputError
+from abreast_client import AbreastError
 from abreast_models import ModelError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve)
 app.command()(translate)
+app.command()(stream)
 app.command(cls=EvaluateCommand)(evaluate)
 app.command()(export)
 
@@ -40,5 +43,5 @@ def main() -> None:
         logging.getLogger(package).setLevel(logging.INFO)
     try:
         app()
-    except (InputError, ModelError, EngineError, OSError) as error:
+    except (InputError, ModelError, EngineError, AbreastError, OSError) as error:
         sys.exit(f"abreast: error: {error}")

@@ -1,13 +1,16 @@
 """Pipes text through a stream, and shows its words as they come."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import TextIO
 
+import abreast_client
 from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Stream
 from abreast.engine.events import segment_separator
 from abreast.options import StreamOptions
+from abreast_client import AbreastError
 
 _MOST_QUEUED = 1000
 
@@ -15,44 +18,71 @@ _MOST_QUEUED = 1000
 def translate_live(engine: Engine, chunks: Iterable[str], options: StreamOptions, out: TextIO) -> None:
     events: SimpleQueue[Event] = SimpleQueue()
     stream, shown = engine.open_stream(options, events.put), threading.Event()
+
+    def keep_pace() -> None:
+        while stream.backlog + events.qsize() > _MOST_QUEUED:  # A file is read no faster than this.
+            shown.wait()
+            shown.clear()
+
+    def received() -> Iterable[Event]:
+        while not isinstance(event := events.get(), Done):
+            yield event
+            shown.set()
+
+    _pipe(chunks, stream, received(), out, keep_pace)
+
+
+def translate_remotely(stream: abreast_client.Stream, chunks: Iterable[str], out: TextIO) -> None:
+    _pipe(chunks, stream, stream, out, keep_pace=lambda: None)  # The server's back-pressure does that.
+
+
+def _pipe(
+    chunks: Iterable[str],
+    stream: Stream | abreast_client.Stream,
+    events: Iterable[Event | abreast_client.Event],
+    out: TextIO,
+    keep_pace: Callable[[], None],
+) -> None:
     failures: list[Exception] = []
 
     def feed() -> None:
-        """Bad input ends the stream, once what came before it is translated."""
+        """Each line's end is a flush. Bad input ends the stream, once what came before it is translated."""
         try:
             for chunk in chunks:
-                _send(stream, chunk)
-                while stream.backlog + events.qsize() > _MOST_QUEUED:  # A file is read no faster than this.
-                    shown.wait()
-                    shown.clear()
+                *lines, rest = chunk.split("\n")
+                for line in lines:
+                    stream.send_text(line, final=True)
+                    stream.flush()
+                stream.send_text(rest)
+                keep_pace()
             stream.send_text("", final=True)
         except Exception as error:
             failures.append(error)
-        stream.end()
+        with suppress(AbreastError):  # Iteration raises it too.
+            stream.end()
 
     threading.Thread(target=feed, daemon=True).start()
-    last_shown = ""
-    while not isinstance(event := events.get(), Done):
-        match event:
-            case Delta(text=text):
-                last_shown = (segment_separator(last_shown) if event.is_first else "") + text
-                print(last_shown, end="", file=out, flush=True)
-            case Flushed():
-                print(file=out, flush=True)
-                last_shown = ""
-            case Failed(error):
-                raise error
-        shown.set()
-    if last_shown:
-        print(file=out)
+    _show(events, out)
     if failures:
         raise failures[0]
 
 
-def _send(stream: Stream, chunk: str) -> None:
-    """Each line's end is a flush."""
-    *lines, rest = chunk.split("\n")
-    for line in lines:
-        stream.send_text(line, final=True)
-        stream.flush()
-    stream.send_text(rest)
+def _show(events: Iterable[Event | abreast_client.Event], out: TextIO) -> None:
+    last_shown, last_segment = "", -1
+    try:
+        for event in events:
+            match event:
+                case Delta(segment, text) | abreast_client.Delta(segment, text):
+                    last_shown = (segment_separator(last_shown) if segment != last_segment else "") + text
+                    last_segment = segment
+                    print(last_shown, end="", file=out, flush=True)
+                case Flushed() | abreast_client.Flushed():
+                    print(file=out, flush=True)
+                    last_shown = ""
+                case Failed(error):
+                    raise error
+                case abreast_client.Error(code, message):
+                    raise AbreastError(code, message)
+    finally:
+        if last_shown:
+            print(file=out)

@@ -1,6 +1,7 @@
 """Parameters that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -37,4 +38,12 @@ Target = Annotated[str, typer.Option("--to", help=_help("target"))]
 SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source"))]
 BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]
 Beam = Annotated[int, typer.Option(help=_help("beam"))]
+ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
+ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]
+Glossary = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True, dir_okay=False, help="On each line a name, or a term, a tab and its translation."
+    ),
+]
 Encoding = Annotated[str, typer.Option(help="The files' encoding, where they have no byte-order mark.")]

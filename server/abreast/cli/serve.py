@@ -1,12 +1,16 @@
 """`abreast serve`"""
 
+import inspect
+import ipaddress
 import logging
 import os
-from contextlib import closing
-from typing import Annotated
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Annotated, Any, get_origin
 
 import typer
 
+from abreast.api.settings import Settings
 from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords, Threads
 from abreast.engine import Engine, load_model
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
@@ -15,6 +19,28 @@ from abreast_models import DEFAULT_MODEL
 logger = logging.getLogger(__name__)
 
 
+def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer a flag for each of `Settings`, which does the parsing and reads the variables."""
+    signature, flags = inspect.signature(command), []
+    for name, field in Settings.model_fields.items():
+        repeats, is_switch = get_origin(field.annotation) is list, field.annotation is bool
+        option = typer.Option(
+            help=field.description,
+            show_default=not is_switch and bool(field.default) and str(field.default),
+            metavar="N" if name.startswith(("max", "requests")) or name.endswith("seconds") else None,
+            rich_help_panel="Operation (each is also an ABREAST_ variable)",
+        )
+        kind: Any = list[str] if repeats else bool if is_switch else str
+        annotation = Annotated[kind | None, option]
+        flags.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        )
+        command.__annotations__[name] = annotation
+    command.__signature__ = signature.replace(parameters=[*list(signature.parameters.values())[:-1], *flags])  # type: ignore[attr-defined]
+    return command
+
+
+@_with_settings
 def serve(
     models: Annotated[
         list[str] | None,
@@ -30,22 +56,46 @@ def serve(
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
+    **flags: object,
 ) -> None:
     """Serve live and batch translation over WebSocket and HTTP."""
-    from abreast.api.server import create_server, listen  # The other commands start faster without it.
+    from abreast.api.logs import configure_logs  # The other commands start faster without these.
+    from abreast.api.server import create_server, listen
 
+    settings = Settings.from_environment(
+        **{name: value for name, value in flags.items() if value is not None}
+    )
+    configure_logs(settings)
+    _allow_many_sockets()
     # Typer would split the variable at spaces, which a path may hold.
     names = models or (os.environ.get("ABREAST_MODEL") or DEFAULT_MODEL).split(",")
     loaded = [load_model(name.strip(), device.value) for name in names]
     engine = Engine(loaded, threads=threads, max_segment_words=max_segment_words)
     with closing(engine), listen(host, port) as listener:
+        server = create_server(engine, settings)
         for model in loaded:
             pairs = ", ".join(f"{pair.source}-{pair.target}" for pair in model.manifest.task.pairs)
             logger.info(
                 "Loaded %s (%s) in %s on %s", model.name, pairs, model.manifest.precision, model.device
             )
-        address = f"[{host}]" if ":" in host else host
+        bound, port, *_ = listener.getsockname()
+        if server.service.access.is_open and not ipaddress.ip_address(bound).is_loopback:
+            logger.warning("Anyone who can reach this address can use it: see --api-key-file")
+        address, speakers = f"[{host}]" if ":" in host else host, server.service.admission.capacity
         logger.info(
-            "Serving at http://%s:%d with %d threads", address, listener.getsockname()[1], engine.threads
+            "Serving at http://%s:%d with %d threads, for %d speakers",
+            address,
+            port,
+            engine.threads,
+            speakers,
         )
-        create_server(engine).run([listener])
+        server.run([listener])
+
+
+def _allow_many_sockets() -> None:
+    """The usual soft limit, 1,024 open files, is less than one audience."""
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))

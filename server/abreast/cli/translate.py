@@ -18,6 +18,7 @@ from abreast.cli.parameters import (
     Device,
     DeviceChoice,
     Encoding,
+    Glossary,
     MaxSegmentWords,
     ModelName,
     SourceLanguage,
@@ -57,12 +58,7 @@ def translate(
     k: Annotated[
         str | None, typer.Option(help="Translate live, this many words behind, showing words as they come.")
     ] = None,
-    glossary: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, dir_okay=False, help="On each line a name, or a term, a tab and its translation."
-        ),
-    ] = None,
+    glossary: Glossary = None,
     kind: Annotated[
         Format, typer.Option("--format", help="auto goes by the file's name and first lines.")
     ] = Format.AUTO,

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from abreast.engine.events import Draft, Event
 from abreast.engine.plan import Plan
-from abreast.engine.scheduler import Scheduler, Steps, Task
+from abreast.engine.scheduler import Priority, Scheduler, Steps, Task
 from abreast.engine.translation import Translation, drafting_plan
 from abreast.errors import EngineError
 from abreast.text.segmenter import Read, Segmenter
@@ -52,7 +52,7 @@ class Drafter:
             self._on_done()
 
         # A failed draft is logged, and the stream goes on without it.
-        task = self._running = Task(draft(), on_failure=lambda _: None, background=True)
+        task = self._running = Task(draft(), on_failure=lambda _: None, priority=Priority.DRAFT)
         with suppress(EngineError):  # The engine is closing, and will tell the stream so.
             self._scheduler.start(task)
 

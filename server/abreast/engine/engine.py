@@ -1,12 +1,15 @@
 """The engine's front door: open a stream, or submit finished texts."""
 
-import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from types import MappingProxyType
 
+from abreast.engine.cores import usable_cores
 from abreast.engine.events import Event
 from abreast.engine.jobs import Job, JobQueue
+from abreast.engine.lane import Lane
 from abreast.engine.model import Model
 from abreast.engine.plan import Plan, make_plan
+from abreast.engine.resume import Resume
 from abreast.engine.scheduler import MAX_BATCH_ROWS, Scheduler
 from abreast.engine.stream import Stream
 from abreast.errors import InputError
@@ -15,6 +18,10 @@ from abreast.text.segmenter import DEFAULT_MAX_WORDS, Segmenter
 
 MAX_DEFAULT_THREADS = 8
 """Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
+_AFRESH = Resume()
+
+Emit = Callable[[Event], None]
+"""Called on a worker's thread, so it must be quick."""
 
 
 class Engine:
@@ -36,7 +43,7 @@ class Engine:
             )
         self.models = models
         on_cpu = all(model.device == "cpu" for model in models)
-        self.threads = threads or (min(_usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
+        self.threads = threads or (min(usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
         self._max_segment_words = max_segment_words
@@ -48,15 +55,31 @@ class Engine:
     def plan(self, options: Options) -> Plan:
         return make_plan(self.models, options)
 
-    def open_stream(self, options: StreamOptions, emit: Callable[[Event], None]) -> Stream:
+    def open_stream(
+        self,
+        options: StreamOptions,
+        emit: Emit,
+        *,
+        also: Mapping[str, Emit] = MappingProxyType({}),
+        resume: Resume = _AFRESH,
+    ) -> Stream:
+        """`also` names further target languages, each with the receiver of its deltas and segments."""
+        plan, *others = self.plans(options, list(also))
+        lanes = [Lane(plan, emit, resume.committed), *map(Lane, others, also.values())]
+        return Stream(self.scheduler, lanes, self.segmenter(plan, options.segment), options, resume.point)
+
+    def plans(self, options: Options, further_targets: Sequence[str]) -> list[Plan]:
+        """A glossary's fixed translations are for `options.target` alone, but its names are for all."""
         plan = self.plan(options)
-        return Stream(self.scheduler, plan, self.segmenter(plan, options.segment), options, emit)
+        names = {term: None for term, translation in options.glossary.items() if translation is None}
+        shared = options.model_copy(update={"source": plan.pair.source, "glossary": names})
+        return [plan, *(self.plan(shared.model_copy(update={"target": each})) for each in further_targets)]
 
     def submit(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
         """Translate each text as a stream would that got it in one final message."""
         plan = self.plan(options)
         splitter, segmenter = plan.splitter(), self.segmenter(plan, segment)
-        job = Job(plan, [segmenter.split(splitter.split(text)) for text in texts])
+        job = Job(plan, [splitter.split(text) for text in texts], segmenter)
         self._jobs.submit(job)
         return job
 
@@ -72,7 +95,3 @@ class Engine:
             lambda word: len(vocabulary.encode_word(word)),
             takes_orders=plan.pair.prefix.endswith(":"),
         )
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

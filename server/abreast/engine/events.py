@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from abreast.engine.lag import Lag
+from abreast.engine.resume import ResumePoint
 from abreast.errors import EngineError
 from abreast.text.segmenter import Reason
 from abreast_models.tokenizer import UNSPACED
@@ -22,6 +23,8 @@ class Delta:
     started_at: float = field(compare=False, repr=False)
     """When the segment's first word arrived."""
     is_first: bool = field(compare=False, repr=False)
+    index: int = field(default=0, compare=False, repr=False)
+    """Its place among its segment's deltas."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,8 @@ class Segment:
     """For each word of `text`, how many source words had been read."""
     source_length: int
     """In words. Where an evaluation counts pieces, this and `delays` do too."""
+    resume: ResumePoint | None = field(default=None, compare=False, repr=False)
+    """In a stream, from where it could go on."""
 
     @property
     def latency(self) -> Lag:
@@ -55,6 +60,13 @@ class Segment:
 @dataclass(frozen=True, slots=True)
 class Flushed:
     """Answers a flush, after all output for the input before it."""
+
+    resume: ResumePoint | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Drained:
+    """Answers `Stream.mark`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +81,7 @@ class Failed:
     error: EngineError
 
 
-Event = Delta | Draft | Segment | Flushed | Done | Failed
+Event = Delta | Draft | Segment | Flushed | Drained | Done | Failed
 
 
 def joined_text(segments: Iterable[Segment]) -> str:

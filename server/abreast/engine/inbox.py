@@ -5,15 +5,19 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from time import perf_counter
 from typing import NamedTuple
 
-from abreast.engine.events import Done, Flushed
+from abreast.engine.events import Done, Drained, Flushed
+from abreast.engine.resume import ResumePoint
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.text.partials import Partials
 from abreast.text.segmenter import Reason
 from abreast.text.words import WordSplitter
+
+Answer = Flushed | Done | Drained
 
 
 class Input(NamedTuple):
@@ -21,31 +25,44 @@ class Input(NamedTuple):
 
     word: str | None
     end: Reason | None
+    answer: Answer | None
     arrived_at: float
-    answer: Flushed | Done | None = None
+    message_place: ResumePoint
+    number: int
+    """Among its message's inputs."""
+
+    @property
+    def place(self) -> ResumePoint:
+        """From where a replay gives this input and all after it."""
+        return replace(self.message_place, skip=self.number)
 
 
 class Inbox:
     """Any thread may add to it. The stream's task takes from `waiting`."""
 
-    def __init__(self, splitter: WordSplitter, options: StreamOptions) -> None:
+    def __init__(self, splitter: WordSplitter, options: StreamOptions, start: ResumePoint) -> None:
         self.waiting: deque[Input] = deque()
-        self.partials = Partials(options.stable_partials)
-        self.idle_at = math.inf
+        self.partials = Partials(options.stable_partials, start.recent, start.early)
         self.ended = False
         self._splitter = splitter
+        splitter.unfinished, splitter.attached = start.unfinished, start.attached
         self._commits_partials = options.stable_partials > 0
         self._idle_seconds = options.idle_ms / 1000 or math.inf
+        self.idle_at = (
+            perf_counter() + self._idle_seconds if start.unfinished and not start.skip else math.inf
+        )
         self._lock = threading.Lock()
+        self._next_message, self._skip = start.message, start.skip
+        self._place, self._number = start, 0
 
     def add_words(self, words: Iterable[str], final: bool) -> None:
-        with self._accepting():
+        with self._message():
             self._queue(
                 self.partials.confirm(self._splitter.add_words(words), final), "client" if final else None
             )
 
     def add_text(self, text: str, final: bool) -> None:
-        with self._accepting():
+        with self._message():
             self._queue(
                 self.partials.confirm(self._splitter.add_text(text, final), final),
                 "client" if final else None,
@@ -53,7 +70,7 @@ class Inbox:
 
     def add_partial(self, text: str) -> bool:
         """Returns whether anything changed. A repeat does not even put off the idle flush."""
-        with self._accepting():
+        with self._message():
             words, before = self._splitter.split(text), self.partials.tail
             stable = (self._complete_word() if self._commits_partials else []) + self.partials.add(words)
             if changed := bool(stable) or self.partials.tail != before:
@@ -61,26 +78,60 @@ class Inbox:
             return changed
 
     def add_flush(self, answer: Flushed | Done) -> None:
-        with self._accepting():
-            self._flush("client", answer)
-            self.ended = isinstance(answer, Done)
+        with self._message():
+            self._queue(self._complete_word())
+            self._append(None, "client", answer)
+            self.idle_at, self.ended = math.inf, isinstance(answer, Done)
+
+    def add_mark(self) -> None:
+        with self._lock:
+            self._note_place()
+            self._append(None, None, Drained())
+
+    def count_message(self) -> None:
+        with self._lock:
+            self._next_message += 1
 
     def flush_if_idle(self) -> None:
+        """A replay has no pauses, so each of these inputs has a place of its own."""
         with self._lock:
             if perf_counter() >= self.idle_at:
-                self._flush("idle")
+                self._note_place()
+                self._queue(self._complete_word())
+                self._note_place()
+                self._append(None, "idle")
+                self.idle_at = math.inf
+
+    def next_place(self) -> ResumePoint:
+        """From where a replay gives all that has not been taken."""
+        with self._lock:
+            return self.waiting[0].place if self.waiting else self._current_place()
 
     @contextmanager
-    def _accepting(self) -> Iterator[None]:
+    def _message(self) -> Iterator[None]:
         with self._lock:
+            self._note_place()
+            self._next_message += 1
             if self.ended:
                 raise InputError("stream_ended", "the stream has ended and takes no more input")
-            yield
+            try:
+                yield
+            finally:
+                self._skip = 0
 
-    def _flush(self, reason: Reason, answer: Flushed | Done | None = None) -> None:
-        self._queue(self._complete_word())
-        self.waiting.append(Input(None, reason, perf_counter(), answer))
-        self.idle_at = math.inf
+    def _note_place(self) -> None:
+        self._place, self._number = self._current_place(), 0
+
+    def _current_place(self) -> ResumePoint:
+        recent, early = self.partials.memory()
+        splitter = self._splitter
+        return ResumePoint(
+            self._next_message,
+            unfinished=splitter.unfinished,
+            attached=splitter.attached,
+            recent=recent,
+            early=early,
+        )
 
     def _complete_word(self) -> list[str]:
         words = self._splitter.add_words([])
@@ -88,8 +139,13 @@ class Inbox:
 
     def _queue(self, words: list[str], end: Reason | None = None) -> None:
         """`end` goes with the last word, or alone if there is none."""
-        now = perf_counter()
-        self.waiting.extend(Input(word, None, now) for word in words[:-1])
+        for word in words[:-1]:
+            self._append(word, None)
         if words or end:
-            self.waiting.append(Input(words[-1] if words else None, end, now))
-        self.idle_at = now + self._idle_seconds
+            self._append(words[-1] if words else None, end)
+        self.idle_at = perf_counter() + self._idle_seconds
+
+    def _append(self, word: str | None, end: Reason | None, answer: Answer | None = None) -> None:
+        if self._number >= self._skip or answer:
+            self.waiting.append(Input(word, end, answer, perf_counter(), self._place, self._number))
+        self._number += 1

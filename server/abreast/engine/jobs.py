@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from functools import partial
@@ -11,10 +11,10 @@ from typing import NamedTuple
 from abreast.engine.events import Segment
 from abreast.engine.pieces import PieceTranslation
 from abreast.engine.plan import Plan
-from abreast.engine.scheduler import Scheduler, Steps, Task
+from abreast.engine.scheduler import Priority, Scheduler, Steps, Task
 from abreast.engine.translation import Translation
 from abreast.errors import EngineError
-from abreast.text.segmenter import Read
+from abreast.text.segmenter import Read, Segmenter
 
 
 class _Item(NamedTuple):
@@ -25,38 +25,45 @@ class _Item(NamedTuple):
     offset: int
     reads: list[Read]
 
+    @property
+    def words(self) -> int:
+        return sum(read.word is not None for read in self.reads)
+
+
+def _items(texts: Sequence[list[str]], segmenter: Segmenter) -> Iterator[_Item]:
+    for text, words in enumerate(texts):
+        offset = 0
+        for segment, reads in enumerate(segmenter.split(words)):
+            yield (item := _Item(text, segment, offset, reads))
+            offset += item.words
+
 
 class Job:
     """`future` gives each text's segments. Cancelling it drops the work that has not begun."""
 
-    def __init__(self, plan: Plan, texts: Sequence[list[list[Read]]]) -> None:
+    def __init__(self, plan: Plan, texts: Sequence[list[str]], segmenter: Segmenter) -> None:
         self.plan = plan
         self.future: Future[list[list[Segment]]] = Future()
-        self.waiting: deque[_Item] = deque()
-        for text, segments in enumerate(texts):
-            offset = 0
-            for segment, reads in enumerate(segments):
-                self.waiting.append(_Item(text, segment, offset, reads))
-                offset += sum(read.word is not None for read in reads)
-        self.segments = len(self.waiting)
-        self.finished = 0
+        self.waiting = _items(texts, segmenter)
+        """Cut as they are needed, so that a large job does not hold up the interpreter."""
+        self.words = self.words_left = sum(map(len, texts))
         self._results: list[list[Segment]] = [[] for _ in texts]
-        if not self.segments:
+        if not self.words:
             self.future.set_result(self._results)
 
     def result(self, on_progress: Callable[[float], None] = lambda share: None) -> list[list[Segment]]:
         """Block until all is done. A caller that is interrupted cancels the rest."""
         try:
             while wait([self.future], timeout=0.25).not_done:
-                on_progress(self.finished / self.segments)
+                on_progress(1 - self.words_left / self.words)
             return self.future.result()
         finally:
             self.future.cancel()
 
-    def record(self, text: int, segment: Segment) -> None:
-        self._results[text].append(segment)
-        self.finished += 1
-        if self.finished == self.segments:
+    def record(self, item: _Item, segment: Segment) -> None:
+        self._results[item.text].append(segment)
+        self.words_left -= item.words
+        if not self.words_left:
             with suppress(InvalidStateError):  # Cancelled at the last moment.
                 self.future.set_result(
                     [sorted(each, key=lambda done: done.segment) for each in self._results]
@@ -84,11 +91,11 @@ class JobQueue:
     def _fill_slots(self) -> None:
         while self._free_slots and self._jobs:
             job = self._jobs.popleft()
-            if job.future.done() or not job.waiting:
+            if job.future.done() or not (item := next(job.waiting, None)):
                 continue
             try:
                 self._scheduler.start(
-                    Task(self._translate(job, job.waiting.popleft()), partial(self._fail, job))
+                    Task(self._translate(job, item), partial(self._fail, job), Priority.BATCH)
                 )
             except EngineError as error:
                 job.fail(error)
@@ -104,9 +111,7 @@ class JobQueue:
         finally:
             translation.release()
         with self._lock:
-            job.record(
-                item.text, translation.result(item.segment, item.offset, item.reads[-1].end or "client")
-            )
+            job.record(item, translation.result(item.segment, item.offset, item.reads[-1].end or "client"))
             self._free_slot()
 
     def _fail(self, job: Job, error: EngineError) -> None:

@@ -10,6 +10,7 @@ import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
+from enum import IntEnum
 from time import perf_counter
 from typing import Any, NamedTuple, TypeVar
 
@@ -18,6 +19,10 @@ from abreast_models.runtime import Call, Encode, Network
 
 MAX_BATCH_ROWS = 32
 MAX_BATCH_PIECES = 128
+_BATCH_TURN_SECONDS = 0.2
+"""However many live calls wait, batch work gets a turn this often."""
+_LIVE_MEMORY_SECONDS = 1.0
+"""For this long after a live call, one worker is kept free of other work, ready for the next word."""
 
 logger = logging.getLogger(__name__)
 
@@ -32,12 +37,17 @@ Result = TypeVar("Result")
 Steps = Generator[Call | Wait, Any, Result]
 
 
+class Priority(IntEnum):
+    LIVE = 0
+    BATCH = 1
+    DRAFT = 2
+
+
 @dataclass(eq=False, slots=True)
 class Task:
     steps: Steps[None]
     on_failure: Callable[[EngineError], None]
-    background: bool = False
-    """Its calls run only when no others wait."""
+    priority: Priority = Priority.LIVE
     woken: bool = False
     cancelled: bool = False
 
@@ -62,9 +72,12 @@ class Scheduler:
         self._changed = threading.Condition()
         # A task is in one of these three, or else in a worker's hands.
         self._ready: deque[Task] = deque()
-        self._queues: dict[tuple[Network, type, bool], deque[Queued]] = defaultdict(deque)
+        self._queues: dict[tuple[Network, type, Priority], deque[Queued]] = defaultdict(deque)
         self._sleeping: dict[Task, float] = {}
         self._next_alarm = math.inf
+        self._served_at = dict.fromkeys(Priority, -math.inf)
+        self._not_live: set[threading.Thread] = set()
+        """The workers that are running batch work or drafts."""
         self._closed = False
         self._workers = [
             threading.Thread(target=self._work, name=f"abreast-worker-{index}", daemon=True)
@@ -96,8 +109,8 @@ class Scheduler:
         """A worker closes the task's generator, which frees its state, before it costs another call."""
         with self._changed:
             task.cancelled = True
-            # A background call might otherwise wait, and hold its state, for as long as we are busy.
-            if task.background:
+            # A draft's call might otherwise wait, and hold its state, for as long as we are busy.
+            if task.priority is Priority.DRAFT:
                 for queue in self._queues.values():
                     for queued in [each for each in queue if each.task is task]:
                         queue.remove(queued)
@@ -130,23 +143,44 @@ class Scheduler:
                 self._run(work)
 
     def _take(self) -> Task | list[Queued] | None:
-        """A task to start or wake, else a batch from the queue that has waited longest; None when closed."""
+        """A task to start or wake, else a batch of calls; None when closed."""
+        worker = threading.current_thread()
         with self._changed:
+            self._not_live.discard(worker)
             while not self._closed:
                 self._ring_alarms()
                 if self._ready:
                     return self._ready.popleft()
-                if queues := [queue for queue in self._queues.values() if queue]:
-                    batch = _pop_batch(
-                        min(queues, key=lambda queue: (queue[0].task.background, queue[0].since))
-                    )
-                    if any(queues):
+                if queue := self._most_urgent(now := perf_counter()):
+                    priority = queue[0].task.priority
+                    self._served_at[priority] = now
+                    if priority is not Priority.LIVE:
+                        self._not_live.add(worker)
+                    batch = _pop_batch(queue)
+                    if any(self._queues.values()):
                         self._changed.notify()
                     return batch
                 self._changed.wait(
                     None if self._next_alarm == math.inf else self._next_alarm - perf_counter()
                 )
             return None
+
+    def _most_urgent(self, now: float) -> deque[Queued] | None:
+        """Within a priority, the queue that has waited longest."""
+        is_last_free = 0 < len(self._not_live) == len(self._workers) - 1
+        live_only = is_last_free and now - self._served_at[Priority.LIVE] < _LIVE_MEMORY_SECONDS
+        batch_is_due = now - self._served_at[Priority.BATCH] > _BATCH_TURN_SECONDS
+
+        def urgency(queue: deque[Queued]) -> tuple[int, float]:
+            priority = queue[0].task.priority
+            return -1 if priority is Priority.BATCH and batch_is_due else priority, queue[0].since
+
+        queues = [
+            queue
+            for (_, _, priority), queue in self._queues.items()
+            if queue and (priority is Priority.LIVE or not live_only)
+        ]
+        return min(queues, key=urgency, default=None)
 
     def _ring_alarms(self) -> None:
         if (now := perf_counter()) >= self._next_alarm:
@@ -194,7 +228,7 @@ class Scheduler:
             return
         with self._changed:
             if not isinstance(step, Wait):
-                self._queues[step.state.network, type(step), task.background].append(
+                self._queues[step.state.network, type(step), task.priority].append(
                     Queued(task, step, perf_counter())
                 )
             elif task.woken:

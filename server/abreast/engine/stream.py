@@ -1,41 +1,35 @@
 """One speaker: words go in on the caller's thread, and events come out on a worker's."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from abreast.engine.drafts import Drafter
-from abreast.engine.events import Delta, Done, Event, Failed, Flushed
-from abreast.engine.inbox import Inbox
-from abreast.engine.plan import Plan
+from abreast.engine.events import Done, Drained, Failed, Flushed
+from abreast.engine.inbox import Inbox, Input
+from abreast.engine.lane import Lane
+from abreast.engine.resume import ResumePoint
 from abreast.engine.scheduler import Scheduler, Steps, Task, Wait
-from abreast.engine.translation import Translation
-from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.text.segmenter import Read, Segmenter
 
 
 class Stream:
-    """No method blocks. `emit` gets each event, and must be quick."""
+    """No method blocks. The first lane gets every kind of event, and the others deltas and segments."""
 
     def __init__(
         self,
         scheduler: Scheduler,
-        plan: Plan,
+        lanes: Sequence[Lane],
         segmenter: Segmenter,
         options: StreamOptions,
-        emit: Callable[[Event], None],
+        start: ResumePoint,
     ) -> None:
-        if plan.sees_future:
-            raise InputError(
-                "invalid_option", f"{plan.model.name} sees the future, so it cannot take a stream"
-            )
-        self.plan = plan
-        self._scheduler, self._segmenter, self._emit = scheduler, segmenter, emit
-        self._inbox = Inbox(plan.splitter(), options)
-        self._drafter = Drafter(scheduler, plan, emit, on_done=self._wake) if options.drafts else None
-        self._translation: Translation | None = None
-        self._segment = self._offset = 0
-        self._started_at, self._has_output = 0.0, False
-        self._task = Task(self._run(), on_failure=lambda error: emit(Failed(error)))
+        self.plan, self._emit = lanes[0].plan, lanes[0].emit
+        self._scheduler, self._lanes, self._segmenter = scheduler, lanes, segmenter
+        self._inbox = Inbox(self.plan.splitter(), options, start)
+        self._drafter = Drafter(scheduler, self.plan, self._emit, self._wake) if options.drafts else None
+        self._segment, self._offset, self._words = start.segment, start.offset, 0
+        self._task = Task(self._run(), on_failure=lambda error: self._emit(Failed(error)))
         scheduler.start(self._task)
 
     @property
@@ -68,6 +62,15 @@ class Stream:
         self._inbox.add_flush(Done())
         self._wake()
 
+    def count_unreadable(self) -> None:
+        """A message that never got here still has its number."""
+        self._inbox.count_message()
+
+    def mark(self) -> None:
+        """`Drained` follows all output for the input so far. The segment stays open."""
+        self._inbox.add_mark()
+        self._wake()
+
     def close(self) -> None:
         """Drop unfinished work and free the stream's state."""
         self._inbox.ended = True
@@ -77,47 +80,51 @@ class Stream:
         self._scheduler.wake(self._task)
 
     def _run(self) -> Steps[None]:
-        inbox, drafter = self._inbox, self._drafter
+        inbox, drafter, lane = self._inbox, self._drafter, self._lanes[0]
         try:
             while True:
                 while not inbox.waiting:
-                    if drafter:
-                        drafter.request(
-                            self._segment, self._translation, self._segmenter, inbox.partials.tail
-                        )
+                    if drafter and not lane.is_catching_up:
+                        drafter.request(self._segment, lane.translation, self._segmenter, inbox.partials.tail)
                     yield Wait(inbox.idle_at)
                     inbox.flush_if_idle()
                 if drafter:
                     drafter.abandon()
-                word, end, arrived_at, answer = inbox.waiting.popleft()
-                for read in self._segmenter.add(word, end) if word else self._segmenter.end(end or "client"):
-                    yield from self._read(read, arrived_at)
-                if answer:
-                    self._emit(answer)
-                if isinstance(answer, Done):
+                taken = inbox.waiting.popleft()
+                yield from self._take(taken)
+                if isinstance(taken.answer, Done):
                     return
         finally:
             inbox.waiting.clear()
             if drafter:
                 drafter.abandon()
-            if self._translation:
-                self._translation.release()
+            for each in self._lanes:
+                each.release()
 
-    def _read(self, read: Read, arrived_at: float) -> Steps[None]:
-        if self._translation is None:
-            self._translation = Translation(self.plan)
-            self._started_at, self._has_output = arrived_at, False
-        translation = self._translation
-        text = yield from translation.read(read)
-        words_read = len(translation.words)
-        if text:
-            self._emit(
-                Delta(self._segment, text, words_read, arrived_at, self._started_at, not self._has_output)
-            )
-            self._has_output = True
+    def _take(self, taken: Input) -> Steps[None]:
+        if taken.word:
+            reads = self._segmenter.add(taken.word, taken.end)
+        else:
+            reads = self._segmenter.end(taken.end) if taken.end else []
+        for read in reads:
+            yield from self._read(read, taken)
+        match taken.answer:
+            case Flushed():
+                self._emit(Flushed(self._here(self._inbox.next_place())))
+            case Done() | Drained():
+                self._emit(taken.answer)
+
+    def _read(self, read: Read, taken: Input) -> Steps[None]:
+        self._words += bool(read.word)
+        for lane in self._lanes:
+            yield from lane.read(read, self._segment, taken.arrived_at)
         if read.end:
-            translation.release()
-            self._emit(translation.result(self._segment, self._offset, read.end))
-            self._translation = None
-            self._segment += 1
-            self._offset += words_read
+            segment, offset = self._segment, self._offset
+            self._segment, self._offset, self._words = segment + 1, offset + self._words, 0
+            # An end without a word may have been caused by the next segment's first.
+            resume = self._here(self._inbox.next_place() if read.word else taken.place)
+            for lane in reversed(self._lanes):  # The client may move on only once every language has.
+                lane.finish(segment, offset, read.end, resume)
+
+    def _here(self, place: ResumePoint) -> ResumePoint:
+        return replace(place, segment=self._segment, offset=self._offset)

@@ -18,6 +18,11 @@ class Transcript:
             self.text += word if not self.text or (attached and not index) else f" {word}"
             self.delays.append(read)
 
+    def add_delivered(self, delta: str, read: int) -> None:
+        self.text += delta
+        self.delays += [read] * max(1, len(delta.split()))
+        self._delivered = len(self.text)
+
     def extend_last(self, text: str, read: int) -> None:
         """`text` up to its first space joins the last word, unless that has been delivered."""
         if len(self.text) > self._delivered:

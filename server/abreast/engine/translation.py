@@ -7,6 +7,7 @@ from dataclasses import replace
 from abreast.engine.events import Segment
 from abreast.engine.plan import Plan
 from abreast.engine.policy import WholeSentence
+from abreast.engine.resume import Committed
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
 from abreast.engine.transcript import Transcript
@@ -22,8 +23,11 @@ _DASHES = ("-", "–", "—")
 class Translation:
     """words -> preparer -> source -> writer -> restorer -> transcript"""
 
-    def __init__(self, plan: Plan, reads: Sequence[Read] = ()) -> None:
-        """`reads` is the whole segment, where it is known: only the experiment that sees the future looks."""
+    def __init__(self, plan: Plan, reads: Sequence[Read] = (), committed: Sequence[Committed] = ()) -> None:
+        """`reads` is the whole segment, where it is known: only the experiment that sees the future looks.
+
+        `committed` is forced: nothing is written until its source has been read, and then only what follows.
+        """
         self._plan, self._vocabulary = plan, plan.model.vocabulary
         self.words: list[str] = []
         self._restorer = Restorer()
@@ -32,6 +36,7 @@ class Translation:
         self._writer = make_writer(plan, self._source, self._commit, self._digits_allowed)
         self._transcript = Transcript()
         self._unencoded: list[str] = []
+        self._forced = committed
 
     def read(self, read: Read) -> Steps[str]:
         """Take a read, and return the text that it lets us commit."""
@@ -41,10 +46,12 @@ class Translation:
             for step in self._source.steps(words, is_last=bool(read.end)):
                 self._source.extend(step)
                 yield from self._writer.models.follow_source()
-                if not self._writer.should_read():
+                if not self._forced and not self._writer.should_read():
                     yield from self._writer.write()
         else:
             self._unencoded = words  # An address or a number alone is not for the model.
+        if self._forced and (read.end or len(self.words) >= self._forced[-1].read):
+            yield from self._adopt_forced()
         if read.end:
             self._finish()
             if self._came_back_unchanged():
@@ -69,6 +76,17 @@ class Translation:
 
     def release(self) -> None:
         self._writer.models.release()
+
+    def _adopt_forced(self) -> Steps[None]:
+        for delta in self._forced:
+            self._transcript.add_delivered(delta.text, min(delta.read, len(self.words)))
+        self._forced = ()
+        words = self._restorer.disguise(self._transcript.text).split()
+        for word in words:
+            self._restorer.restore(word)  # What it holds is no longer owed.
+        self._writer.adopt(words)
+        if self._source.length and not self._writer.should_read():
+            yield from self._writer.write()
 
     def _commit(self, pieces: list[int]) -> None:
         word = self._vocabulary.tokenizer.decode(pieces)

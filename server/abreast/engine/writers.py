@@ -40,6 +40,11 @@ class Writer(ABC):
     def write(self) -> Steps[None]:
         """Commit all that the policy allows. While the source is open, end-of-sentence means "read"."""
 
+    def adopt(self, words: list[str]) -> None:
+        """Go on as if it had written these words."""
+        self.target += self._vocabulary.tokenizer.encode_target(" ".join(words))[: self._source.output_cap]
+        self.written += map(bare, words)
+
     def _choose(self, allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
         if len(self.target) > self._source.output_cap:
             return self._vocabulary.end
@@ -97,6 +102,8 @@ class WordWriter(Writer):
 
 class BeamWriter(Writer):
     def write(self) -> Steps[None]:
+        if self.written:  # A whole translation was adopted.
+            return
         self.target = yield from beam_search(
             self.models, self._vocabulary, self._plan.beam, self._source.output_cap
         )

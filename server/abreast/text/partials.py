@@ -1,19 +1,26 @@
 """A recognizer's unstable tail, and the words committed from it ahead of its final result."""
 
 from collections import deque
+from collections.abc import Iterable, Sequence
 
 from abreast.text.alignment import align, shared_start
 from abreast.text.repeats import bare
 
 
 class Partials:
-    def __init__(self, stable_after: int) -> None:
+    def __init__(
+        self, stable_after: int, recent: Iterable[Sequence[str]] = (), early: Iterable[str] = ()
+    ) -> None:
         """Words are committed once they have been the same in `stable_after` partials running; 0 is never."""
         self.tail: list[str] = []
         """The last partial's words that are not committed."""
-        self._recent: deque[list[str]] = deque(maxlen=stable_after)
-        self._early: list[str] = []
+        self._recent: deque[Sequence[str]] = deque(recent, stable_after)
+        self._early = list(early)
         """Committed words that the recognizer has yet to confirm, `bare`."""
+
+    def memory(self) -> tuple[tuple[tuple[str, ...], ...], tuple[str, ...]]:
+        """The `recent` and `early` from which another would go on alike."""
+        return tuple(map(tuple, self._recent)), tuple(self._early)
 
     def add(self, words: list[str]) -> list[str]:
         """Take a partial, and return the words that it makes stable."""

@@ -69,6 +69,18 @@ class Restorer:
             restored = self._with_tags(restored, part) + literal
         return marks + restored
 
+    def disguise(self, text: str) -> str:
+        """What the model would have written to give `text`. The marks in it are no longer owed."""
+        for place, mark in self._marks.copy():
+            if mark.strip() and mark.strip() in text:
+                text = text.replace(mark.strip(), "", 1)
+                self._marks.remove((place, mark))
+        for name, literal in sorted(self._literals.items(), key=lambda each: -len(each[1])):
+            text = text.replace(literal, name, 1)
+        for quote in self._quotes:
+            text = text.replace(quote.tag, '"', 1) if quote.tag else text
+        return text
+
     def finish(self) -> str:
         """What is still owed, to follow the last word directly."""
         tags = "".join(quote.tag or "" for quote in self._quotes)

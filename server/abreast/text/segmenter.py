@@ -1,7 +1,7 @@
 """Cuts a stream of words into segments, as a series of reads."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,15 +63,15 @@ class Segmenter:
         twin._words = self._words.copy()
         return twin
 
-    def split(self, words: Sequence[str]) -> list[list[Read]]:
+    def split(self, words: Sequence[str]) -> Iterator[list[Read]]:
         """The reads of each segment of a finished text."""
-        segments: list[list[Read]] = [[]]
+        reads: list[Read] = []
         for count, word in enumerate(words, 1):
             for read in self.add(word, "client" if count == len(words) else None):
-                segments[-1].append(read)
+                reads.append(read)
                 if read.end:
-                    segments.append([])
-        return segments[:-1]
+                    yield reads
+                    reads = []
 
     def _reason_before(self, word: str) -> Reason | None:
         if self._ending.confirmed_by(word) or word.startswith(">>"):  # The latter is a new speaker.

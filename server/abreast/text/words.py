@@ -25,6 +25,10 @@ def join_words(words: Iterable[str]) -> str:
     return "".join(word if isinstance(word, Attached) else f" {word}" for word in words).lstrip(" ")
 
 
+def continues_word(text: str, more: str) -> bool:
+    return bool(more) and not more[0].isspace() and not UNSPACED.search(text[-1:] + more[0])
+
+
 class UnspacedWords:
     """Without spaces, a word is the longest run of characters that begins one of the model's pieces."""
 
@@ -51,22 +55,20 @@ class WordSplitter:
 
     def __init__(self, unspaced: UnspacedWords | None = None) -> None:
         self._unspaced = unspaced
-        self._unfinished = ""
-        self._attached = False
+        self.unfinished = ""
+        self.attached = False
         """Whether the next text, with what is unfinished, follows a word directly."""
 
     def add_text(self, text: str, final: bool = False) -> list[str]:
-        joined = self._unfinished + text
-        words = self.split(joined, self._attached)
+        joined = self.unfinished + text
+        words = self.split(joined, self.attached)
         runs_on = bool(joined) and not joined[-1].isspace()
         if not runs_on or final or (self._unspaced and self._unspaced.is_complete(words[-1])):
-            self._unfinished = ""
-            self._attached = (
-                bool(self._unspaced) and not final and (runs_on or (self._attached and not joined))
-            )
+            self.unfinished = ""
+            self.attached = bool(self._unspaced) and not final and (runs_on or (self.attached and not joined))
         else:
             last = words.pop()
-            self._unfinished, self._attached = str(last), isinstance(last, Attached)
+            self.unfinished, self.attached = str(last), isinstance(last, Attached)
         return words
 
     def add_words(self, words: Iterable[str]) -> list[str]:

@@ -1,0 +1,35 @@
+"""What a client must remember to resume a stream: its recent messages, and the open segment's deltas."""
+
+import json
+from collections import deque
+from typing import Any
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._point: dict[str, Any] | None = None
+        self._messages: deque[str] = deque()
+        self._first = 0
+        self._committed: list[dict[str, Any]] = []
+
+    @property
+    def can_resume(self) -> bool:
+        return self._point is not None
+
+    def note_sent(self, message: str) -> None:
+        self._messages.append(message)
+
+    def note_received(self, message: dict[str, Any]) -> None:
+        if message["type"] == "delta":
+            self._committed.append({"text": message["text"], "read": message["read"]})
+        elif point := message.get("resume"):
+            self._point, self._committed = point, []
+            while self._first < point["message"]:
+                self._messages.popleft()
+                self._first += 1
+
+    def resume_message(self) -> str:
+        return json.dumps({"type": "resume", "point": self._point, "committed": self._committed})
+
+    def replay(self) -> list[str]:
+        return list(self._messages)

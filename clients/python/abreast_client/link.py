@@ -1,0 +1,161 @@
+"""A stream's connection, which is made again whenever it breaks."""
+
+import asyncio
+import json
+import logging
+import random
+from contextlib import suppress
+from itertools import count
+from time import monotonic
+from typing import Any, NoReturn
+
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosed
+
+from abreast_client.events import AbreastError
+from abreast_client.journal import Journal
+from abreast_client.protocol import SOCKET_SETTINGS, Endpoint, reaching
+
+Message = dict[str, Any]
+
+QUIET_SECONDS = 10
+"""After this much silence the server is pinged, and after as much again the connection is taken for dead."""
+_FINAL_CLOSES = (1000, 1008, 1009, 1011)
+
+logger = logging.getLogger("abreast_client")
+
+
+class Link:
+    """`messages` gets all that the server sends, without gaps or repeats, and last why it ended."""
+
+    def __init__(self, endpoint: Endpoint, url: str) -> None:
+        self.messages: asyncio.Queue[Message | AbreastError] = asyncio.Queue()
+        self.resumes = 0
+        self._endpoint, self._url = endpoint, url
+        self._journal = Journal()
+        self._socket: ClientConnection | None = None
+        self._sending = asyncio.Lock()
+        self._ended: AbreastError | None = None
+        self._heard = False
+
+    async def open(self) -> Message:
+        self._socket, ready = await self._connect(self._endpoint.timeout)
+        self._journal.note_received(ready)
+        self._following = asyncio.create_task(self._follow(self._socket))
+        return ready
+
+    async def send(self, message: str) -> None:
+        """While the connection is down, the message waits in the journal."""
+        async with self._sending:
+            if self._ended:
+                raise self._ended
+            self._journal.note_sent(message)
+            if self._socket:
+                with suppress(ConnectionClosed):
+                    await self._socket.send(message)
+
+    async def close(self) -> None:
+        self._following.cancel()
+        await asyncio.wait([self._following])
+
+    async def _follow(self, socket: ClientConnection) -> None:
+        ended = AbreastError("connection_lost", f"the stream at {self._endpoint.url} is closed")
+        try:
+            while cause := await self._receive_all(socket):
+                socket = await self._reconnect(cause)
+        except AbreastError as error:
+            ended = error
+        finally:
+            self._ended = ended
+            self.messages.put_nowait(ended)
+
+    async def _receive_all(self, socket: ClientConnection) -> AbreastError | None:
+        """Returns why the connection broke, if resuming could mend it."""
+        helpers = [asyncio.create_task(self._watch(socket)), asyncio.create_task(self._replay(socket))]
+        refusal = None
+        try:
+            with reaching(self._endpoint.url):
+                while True:
+                    message = json.loads(await socket.recv())
+                    self._heard, refusal = True, _refusal(message)
+                    self._journal.note_received(message)
+                    if not refusal or refusal.retry_after is None:
+                        self.messages.put_nowait(message)
+                    if message["type"] == "done":
+                        return None
+        except AbreastError as lost:
+            cause = refusal if refusal and socket.close_code != 1006 else lost
+            if socket.close_code in _FINAL_CLOSES or not self._journal.can_resume:
+                raise cause from None
+            return cause
+        finally:
+            self._socket = None
+            for helper in helpers:
+                helper.cancel()
+            await socket.close()
+
+    async def _replay(self, socket: ClientConnection) -> None:
+        async with self._sending:
+            if self._socket is not socket:
+                with suppress(ConnectionClosed):
+                    for message in self._journal.replay():
+                        await socket.send(message)
+                    self._socket = socket
+
+    async def _watch(self, socket: ClientConnection) -> NoReturn:
+        """A ping may wait behind our own words, but then their translation is coming."""
+        while True:
+            self._heard = False
+            await asyncio.sleep(QUIET_SECONDS)
+            with suppress(ConnectionClosed):
+                try:
+                    async with asyncio.timeout(QUIET_SECONDS):
+                        if not self._heard:
+                            await (await socket.ping())
+                except TimeoutError:
+                    if not self._heard:
+                        socket.transport.abort()
+
+    async def _reconnect(self, cause: AbreastError) -> ClientConnection:
+        deadline = monotonic() + self._endpoint.resume_seconds
+        for attempt in count():
+            pause = (cause.retry_after or 0) + min(0.05 * 2 ** min(attempt, 6), 2) * random.uniform(0.5, 1)
+            if monotonic() + pause >= deadline:
+                break
+            logger.info("Reconnecting: %s", cause)
+            await asyncio.sleep(pause)
+            try:
+                socket, _ = await self._connect(QUIET_SECONDS, self._journal.resume_message())
+            except AbreastError as error:
+                if error.retry_after is None and not error.code.startswith("connection_"):
+                    raise
+                cause = (
+                    error if error.retry_after is not None else AbreastError("connection_lost", str(error))
+                )
+            else:
+                self.resumes += 1
+                return socket
+        raise cause
+
+    async def _connect(self, patience: float, resume: str | None = None) -> tuple[ClientConnection, Message]:
+        url = f"{self._url}&resume=true" if resume else self._url
+        with reaching(self._endpoint.url):
+            socket = await connect(url, additional_headers=self._endpoint.headers, **SOCKET_SETTINGS)
+            try:
+                if resume:
+                    with suppress(ConnectionClosed):  # It has refused us already, and `recv` says why.
+                        await socket.send(resume)
+                first = json.loads(await asyncio.wait_for(socket.recv(), patience))
+                if first["type"] != "ready":
+                    problem = f"{self._endpoint.url} did not answer as an Abreast server does"
+                    raise _refusal(first) or AbreastError("connection_failed", problem)
+            except BaseException:
+                socket.transport.abort()
+                raise
+        return socket, first
+
+
+def _refusal(message: Message) -> AbreastError | None:
+    if message["type"] != "error":
+        return None
+    return AbreastError(message["code"], message["message"], message.get("retry_after"))

@@ -1,0 +1,82 @@
+"""All that the routes share, and the one way in which any of them translates finished texts."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from time import perf_counter
+from typing import NoReturn
+
+from starlette.requests import HTTPConnection, Request
+
+from abreast.api.access import Access, Caller
+from abreast.api.admission import Admission
+from abreast.api.body import client_left
+from abreast.api.channels import open_channels
+from abreast.api.drain import Drain
+from abreast.api.metrics import Metrics
+from abreast.api.racing import first_of
+from abreast.api.settings import Settings
+from abreast.engine import Engine
+from abreast.engine.events import joined_text
+from abreast.engine.jobs import Job
+from abreast.errors import BusyError
+from abreast.options import Options
+from abreast.text.lines import Lines
+
+logger = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, engine: Engine, settings: Settings) -> None:
+        self.engine, self.settings = engine, settings
+        self.access, self.admission, self.drain = Access(settings), Admission(engine, settings), Drain()
+        self.channels = open_channels(settings)
+        self._jobs: set[Job] = set()
+        self.metrics = Metrics(engine)
+        self.metrics.follow(
+            ready=lambda: engine.scheduler.is_running and not self.drain.has_begun,
+            speakers=lambda: self.admission.speakers,
+            speaker_capacity=lambda: self.admission.capacity,
+            viewers=lambda: self.channels.viewers,
+            live_words=lambda: sum(seat.backlog for seat in self.admission.seats),
+            batch_words=lambda: sum(job.words_left for job in self._jobs),
+        )
+
+    def require_ready(self) -> None:
+        self.drain.require_open()
+        if not self.engine.scheduler.is_running:
+            raise BusyError("not_ready", "the engine is not running")
+
+    def authorize(self, connection: HTTPConnection, key: str | None = None) -> Caller:
+        """Check that the caller may translate, and count the request against its key."""
+        caller = self.access.speaker(connection, key)
+        self.admission.count_request(caller)
+        return caller
+
+    async def translate(self, request: Request, texts: Sequence[str], options: Options) -> list[str]:
+        """The request's body must have been read. A client that leaves cancels its work."""
+        self.require_ready()
+        with self.admission.batch(texts):
+            return await first_of(self._translate(texts, options), _departure(request), self.drain.deadline())
+
+    async def _translate(self, texts: Sequence[str], options: Options) -> list[str]:
+        started, lines = perf_counter(), Lines(texts)
+        job = self.engine.submit(lines.lines, options)
+        self._jobs.add(job)
+        try:
+            translated = await asyncio.wrap_future(job.future)
+        finally:
+            self._jobs.remove(job)
+        self.metrics.for_pair(job.plan.pair).count_words([each for line in translated for each in line])
+        fields = {
+            "target": job.plan.pair.target,
+            "words": job.words,
+            "seconds": round(perf_counter() - started, 3),
+        }
+        logger.info("Translated a request", extra={"fields": fields})
+        return lines.rejoin(map(joined_text, translated))
+
+
+async def _departure(request: Request) -> NoReturn:
+    await request.receive()  # With the body read, the only message left is a disconnect.
+    raise client_left()

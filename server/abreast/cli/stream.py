@@ -1,0 +1,46 @@
+"""`abreast stream`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abreast.cli.files import open_output, read_glossary, read_input
+from abreast.cli.live import translate_remotely
+from abreast.cli.parameters import ApiKey, Encoding, Glossary, ServerUrl, SourceLanguage, Target
+from abreast.options import StreamOptions
+from abreast_client import Client
+from abreast_client.protocol import http_url
+
+
+def stream(
+    url: ServerUrl,
+    target: Target,
+    source: SourceLanguage = None,
+    model: Annotated[str | None, typer.Option(help="One of the server's models.")] = None,
+    k: Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")] = "5",
+    glossary: Glossary = None,
+    channel: Annotated[str | None, typer.Option(help="Also publish to this channel's viewers.")] = None,
+    languages: Annotated[str, typer.Option(help="The channel's further languages, such as fr,ro.")] = "",
+    api_key: ApiKey = None,
+    encoding: Encoding = "utf-8",
+) -> None:
+    """Translate standard input through a running server, as it arrives."""
+    options = StreamOptions.parse({"target": target, "k": k, "glossary": read_glossary(glossary, encoding)})
+    with (
+        Client(url, api_key=api_key) as client,
+        client.stream(
+            target,
+            source=source,
+            model=model,
+            k=options.k,
+            glossary=options.glossary,
+            channel=channel,
+            languages=languages,
+        ) as opened,
+        open_output(None) as out,
+    ):
+        if about := opened.ready.channel:
+            query = f"?token={about['viewer_token']}" if about["viewer_token"] else ""
+            typer.echo(f"Viewers can follow at {http_url(url)}/watch/{channel}{query}", err=True)
+        translate_remotely(opened, read_input(Path("-"), encoding, lambda share: None), out)

@@ -1,0 +1,49 @@
+"""Estimates how many speakers this machine carries, by timing a full batch of each of a model's graphs."""
+
+from collections.abc import Callable
+from time import perf_counter, thread_time
+
+from abreast.engine.cores import usable_cores
+from abreast.engine.model import Model
+from abreast_models.runtime import Decode, Encode, State
+
+WORDS_A_SECOND = 2.5
+"""A speaker at 150 words a minute."""
+
+# A word of TED talks at k=5, as `benchmarks` counts it.
+_WINDOW_PIECES = 4
+_DECODER_CALLS = 2.6
+_FUSION_FACTOR = 1.4
+_PYTHON_SECONDS = 0.001
+_HEADROOM = 0.7
+"""Near full load, queues grow and latency with them."""
+
+_ROWS = 16
+_TRIES = 3
+
+
+def speaker_capacity(model: Model, threads: int) -> int:
+    network, piece = model.leader, model.vocabulary.end
+    states = [State(network) for _ in range(_ROWS)]
+    # A thread's own clock is not misled by whatever else is starting, but it does not see a GPU work.
+    clock = thread_time if model.device == "cpu" else perf_counter
+
+    def seconds_a_row(run: Callable[[], object]) -> float:
+        times = []
+        for _ in range(_TRIES):
+            started = clock()
+            run()
+            times.append(clock() - started)
+        return min(times) / _ROWS
+
+    try:
+        encoding = seconds_a_row(
+            lambda: network.encode([Encode(s, 0, [piece] * _WINDOW_PIECES) for s in states])
+        )
+        decoding = seconds_a_row(lambda: network.decode([Decode(s, 0, [piece]) for s in states]))
+    finally:
+        for state in states:
+            state.clear()
+    word = (encoding + _DECODER_CALLS * decoding) * (_FUSION_FACTOR if model.backward_weight else 1)
+    cores = min(threads, usable_cores())
+    return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
