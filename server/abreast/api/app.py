@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
+from abreast.api.dropin import dropin_routes
 from abreast.api.errors import install_error_handlers
 from abreast.api.pages import page_routes
 from abreast.api.routes import guarded_routes, open_routes
@@ -55,5 +56,6 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     app.include_router(open_routes(service))
     app.include_router(socket_routes(service))
     app.include_router(viewer_routes(service))
+    app.include_router(dropin_routes(service))
     app.include_router(page_routes())
     return app

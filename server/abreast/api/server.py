@@ -32,10 +32,12 @@ class Server(uvicorn.Server):
         self.service, self._must_hurry = service, False
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        if hasattr(socket, "TCP_USER_TIMEOUT"):
-            # A closed socket lingers until its peer has read it all. This has the kernel give up on the peer.
-            milliseconds = min(int(self.service.settings.stall_seconds * 2000), 2**31 - 1)
-            for listener in sockets or []:
+        # Connections inherit these from their listener.
+        for listener in sockets or []:
+            # Left alone, the kernel would hold megabytes for each client that has stopped reading.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 17)
+            if hasattr(socket, "TCP_USER_TIMEOUT"):  # Or a socket that we close waits for it for ever.
+                milliseconds = min(int(self.service.settings.stall_seconds * 2000), 2**31 - 1)
                 listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, milliseconds)
         await super().startup(sockets)
 
