@@ -1,0 +1,128 @@
+/** Talk to an Abreast server, from a browser or Node. `types.d.ts` describes the interface. */
+
+/** @import { Route } from "./connection.js" */
+/** @import * as types from "./types.js" */
+import { AbreastError } from "./errors.js";
+import { Stream } from "./stream.js";
+import { Viewer } from "./viewer.js";
+
+export { AbreastError };
+
+export class Client {
+  #url;
+  #settings;
+
+  /** @param {string | URL} url @param {types.ClientSettings} settings */
+  constructor(url = "http://127.0.0.1:8000", settings = {}) {
+    const address = String(url).replace(/\/+$/, "");
+    this.#url = address.includes("://") ? address.replace(/^ws/, "http") : `http://${address}`;
+    this.#settings = settings;
+  }
+
+  /**
+   * @overload
+   * @param {string} texts @param {string} target @param {types.Options} [options]
+   * @returns {Promise<string>}
+   */
+  /**
+   * @overload
+   * @param {Iterable<string>} texts @param {string} target @param {types.Options} [options]
+   * @returns {Promise<string[]>}
+   */
+  /**
+   * @param {string | Iterable<string>} texts @param {string} target @param {types.Options} [options]
+   * @returns {Promise<string | string[]>}
+   */
+  async translate(texts, target, options) {
+    const text = typeof texts === "string" ? [texts] : [...texts];
+    /** @type {{ translations: { text: string }[] }} */
+    const { translations } = await this.#request("/v1/translate", { ...options, text, target });
+    return typeof texts === "string" ? translations[0].text : translations.map((each) => each.text);
+  }
+
+  /** @returns {Promise<types.Model[]>} */
+  async models() {
+    return (await this.#request("/v1/models")).models;
+  }
+
+  /** @param {types.TokenOptions} [options] @returns {Promise<string>} */
+  async token(options) {
+    return (await this.#request("/v1/tokens", { role: "speaker", ...options })).token;
+  }
+
+  /** @param {string} target @param {types.StreamOptions} options @returns {Promise<Stream>} */
+  async stream(target, { languages, ...options } = {}) {
+    const query = { ...options, target, languages: languages?.join(",") || undefined };
+    const route = this.#route("/v1/stream", { role: "speaker" }, (again) =>
+      again ? { ...query, resume: true } : query,
+    );
+    return new Promise((resolve, reject) => new Stream(route, resolve, reject));
+  }
+
+  /** @param {string} channel @param {{ language?: string }} options @returns {Promise<Viewer>} */
+  async follow(channel, options = {}) {
+    const path = `/v1/channels/${encodeURIComponent(channel)}`;
+    const route = this.#route(path, { role: "viewer", channel }, () => options);
+    return new Promise((resolve, reject) => new Viewer(route, resolve, reject));
+  }
+
+  /**
+   * @param {string} path @param {types.TokenOptions} access @param {(again: boolean) => object} query
+   * @returns {Route}
+   */
+  #route(path, access, query) {
+    const { apiKey, reconnectSeconds = 60, heartbeatSeconds = 5, WebSocket = globalThis.WebSocket } = this.#settings;
+    if (!WebSocket) {
+      const remedy = "use Node 22, run Node 20 with --experimental-websocket, or pass `WebSocket` to the Client";
+      throw new AbreastError("no_websocket", `this runtime has no WebSocket: ${remedy}`);
+    }
+    return {
+      server: this.#url,
+      WebSocket,
+      reconnectMs: reconnectSeconds * 1000,
+      heartbeatMs: heartbeatSeconds * 1000,
+      address: async (again) => {
+        // A WebSocket cannot send headers, and a key must stay out of URLs.
+        const token = await (apiKey ? this.token(access) : this.#givenToken());
+        return `${this.#url.replace(/^http/, "ws")}${path}?${encodeQuery({ ...query(again), token })}`;
+      },
+    };
+  }
+
+  async #givenToken() {
+    const { token } = this.#settings;
+    return typeof token === "function" ? token() : token;
+  }
+
+  /** @param {string} path @param {object} [body] @returns {Promise<any>} */
+  async #request(path, body) {
+    const url = this.#url + path;
+    const headers = new Headers(body && { "Content-Type": "application/json" });
+    const credential = this.#settings.apiKey || (await this.#givenToken());
+    if (credential) {
+      // The error that `Headers` throws would quote it.
+      if (/[^ -~]/.test(credential)) throw new AbreastError("unauthorized", "a key or token is printable ASCII");
+      headers.set("Authorization", `Bearer ${credential}`);
+    }
+    const request = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
+    const response = await fetch(url, request).catch((error) => {
+      throw new AbreastError("connection_failed", `no answer from ${url}: ${(error.cause ?? error).message}`);
+    });
+    const answer = await response.json().catch(() => undefined);
+    if (response.ok && answer) return answer;
+    if (answer?.error?.code) {
+      const retryAfter = Number(response.headers.get("Retry-After")) || 0;
+      throw new AbreastError(answer.error.code, answer.error.message, retryAfter);
+    }
+    // A proxy's own error page, say.
+    throw new AbreastError("connection_failed", `${url} answered ${response.status}, and not as an Abreast server does`);
+  }
+}
+
+/** @param {object} values */
+function encodeQuery(values) {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== null);
+  return new URLSearchParams(
+    given.map(([name, value]) => [name, typeof value === "string" ? value : JSON.stringify(value)]),
+  );
+}

@@ -1,0 +1,178 @@
+/** The public interface. Options and events keep the names that they have on the wire. */
+
+export interface ClientSettings {
+  /** Sent only in a header, and exchanged for a token at each connection. */
+  apiKey?: string;
+  /** A token, or a function that gives a fresh one for each request and connection. */
+  token?: string | (() => string | Promise<string>);
+  /** How long to keep trying after a connection drops: 60 by default. 0 never tries. */
+  reconnectSeconds?: number;
+  /** Silence after which the server is pinged: 5 by default. Three times as much ends the connection. */
+  heartbeatSeconds?: number;
+  /** For a runtime that has none of its own, such as Node 20. */
+  WebSocket?: new (url: string) => object;
+}
+
+export interface Options {
+  source?: string;
+  model?: string;
+  k?: number | "full";
+  beam?: number;
+  glossary?: Record<string, string | null>;
+  backward_weight?: number;
+}
+
+export interface StreamOptions extends Options {
+  policy?: string;
+  segment?: "auto" | "manual";
+  idle_flush_ms?: number;
+  drafts?: boolean;
+  stable_partials?: number;
+  /** Also publish to this channel. */
+  channel?: string;
+  /** The channel's languages, besides the target. */
+  languages?: string[];
+}
+
+export type TokenOptions = ({ role?: "speaker" } | { role: "viewer"; channel: string }) & { seconds?: number };
+
+export interface Model {
+  name: string;
+  fingerprint: string;
+  precision: string;
+  pairs: { source: string; target: string }[];
+  revise: number;
+  backward_weight: number;
+}
+
+export interface Ready {
+  type: "ready";
+  model: string;
+  fingerprint: string;
+  options: Record<string, unknown>;
+  channel?: { name: string; languages: string[]; viewer_token: string | null } | null;
+}
+
+/** Committed text. It brings its own leading space, where it needs one. */
+export interface Delta {
+  type: "delta";
+  segment: number;
+  text: string;
+  read: number;
+  compute_ms: number;
+}
+
+/** A guess at what follows the committed text. The next delta, draft or segment replaces it. */
+export interface Draft {
+  type: "draft";
+  segment: number;
+  text: string;
+}
+
+export interface Segment {
+  type: "segment";
+  segment: number;
+  offset: number;
+  source: string;
+  text: string;
+  reason: "client" | "punctuation" | "idle" | "length";
+  latency: { al: number; laal: number; ap: number; dal: number };
+}
+
+/** A message was refused. If the error is fatal, iteration throws it next. */
+export interface Refusal {
+  type: "error";
+  code: string;
+  message: string;
+}
+
+/** The connection has dropped, or is back. Nothing needs doing about either. */
+export type ConnectionChange =
+  | { type: "connection"; state: "reconnecting"; cause: AbreastError }
+  | { type: "connection"; state: "connected" };
+
+export type StreamEvent =
+  | Delta
+  | Draft
+  | Segment
+  | { type: "flushed" }
+  | { type: "done" }
+  | Refusal
+  | ConnectionChange;
+
+export interface ChannelStatus {
+  type: "channel";
+  name: string;
+  live: boolean;
+  source: string | null;
+  languages: string[];
+}
+
+export interface ChannelDelta {
+  type: "delta";
+  talk: string;
+  language: string;
+  segment: number;
+  index: number;
+  text: string;
+}
+
+/** It replaces the deltas with the same `talk` and `segment`. */
+export interface ChannelSegment {
+  type: "segment";
+  talk: string;
+  language: string;
+  segment: number;
+  source: string;
+  text: string;
+}
+
+export type ChannelEvent = ChannelStatus | ChannelDelta | ChannelSegment | ConnectionChange;
+
+/** Iterating gives events as they come, up to `done`. Leaving the loop does not close the stream. */
+export interface Stream extends AsyncIterable<StreamEvent> {
+  readonly ready: Ready;
+  /** Whole words. `final` ends the segment with the last of them. */
+  sendWords: (words: string | Iterable<string>, options?: { final?: boolean }) => void;
+  /** Raw text, cut anywhere. */
+  sendText: (text: string, options?: { final?: boolean }) => void;
+  /** A recognizer's unstable tail, which replaces the last one. */
+  sendPartial: (text: string) => void;
+  /** End the open segment. `flushed` follows its output. */
+  flush: () => void;
+  /** End the stream. `done` follows all output. */
+  end: () => void;
+  /** Leave at once, and drop what is unfinished. */
+  close: () => void;
+}
+
+/** Iterating gives the channel's status, its recent history and then live text, each piece once. */
+export interface Viewer extends AsyncIterable<ChannelEvent> {
+  close: () => void;
+}
+
+/** A refusal or a failure. `code` is the server's, or else one of the client's own. */
+export class AbreastError extends Error {
+  constructor(code: string, message: string, retryAfter?: number);
+  readonly code: string;
+  /** The seconds that the server asked to be left alone for, or 0. */
+  readonly retryAfter: number;
+  /** Whether the same request may succeed later. */
+  readonly isTemporary: boolean;
+}
+
+export class Client {
+  constructor(url?: string | URL, settings?: ClientSettings);
+  /** Translate finished texts. One string gives one string. */
+  translate: {
+    (texts: string, target: string, options?: Options): Promise<string>;
+    (texts: Iterable<string>, target: string, options?: Options): Promise<string[]>;
+  };
+  models: () => Promise<Model[]>;
+  /** Exchange the API key for a short-lived token, to hand to a browser. */
+  token: (options?: TokenOptions) => Promise<string>;
+  /** Open a live stream, which resumes by itself when its connection drops. */
+  stream: (target: string, options?: StreamOptions) => Promise<Stream>;
+  /** Follow a channel, by default in the speaker's target language. */
+  follow: (channel: string, options?: { language?: string }) => Promise<Viewer>;
+}

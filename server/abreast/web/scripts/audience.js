@@ -1,0 +1,68 @@
+/** Following the channel that the page's address names, for the viewer's page and the overlay alike. */
+
+/** @import { ChannelStatus, Viewer } from "../client/types.js" */
+/** @import { Caption } from "./captions.js" */
+/** @import { State } from "./status.js" */
+import { AbreastError } from "../client/abreast.js";
+import { connect, persist } from "./server.js";
+
+export const channel = location.pathname.split("/").at(-1) ?? "";
+export const query = new URLSearchParams(location.search);
+
+const BAD_LINK = "This link has expired, or is not complete. Ask the speaker for a new one.";
+
+/**
+ * @typedef {object} Screen
+ * @property {(state: State, problem?: string) => void} connection
+ * @property {(status: ChannelStatus) => void} [described]
+ * @property {(caption: Caption) => void} progressed
+ * @property {(caption: Caption) => void} finished
+ */
+
+/**
+ * @param {string | undefined} language By default, the speaker's choice.
+ * @param {Screen} screen @param {AbortSignal} [signal]
+ */
+export async function watch(language, screen, signal) {
+  const client = connect({ token: query.get("token") ?? undefined });
+  try {
+    const viewer = await persist(
+      () => client.follow(channel, { language }),
+      () => screen.connection("reconnecting"),
+    );
+    if (signal?.aborted) return viewer.close();
+    signal?.addEventListener("abort", () => viewer.close());
+    await relay(viewer, screen);
+  } catch (error) {
+    if (!(error instanceof AbreastError)) throw error;
+    screen.connection("failed", ["unauthorized", "forbidden"].includes(error.code) ? BAD_LINK : error.message);
+  }
+}
+
+/** @param {Viewer} viewer @param {Screen} screen */
+async function relay(viewer, screen) {
+  let sourceLanguage = "";
+  /** @type {{ key: string, caption: Caption } | undefined} */
+  let open;
+  for await (const event of viewer) {
+    if (event.type === "connection") {
+      if (event.state === "reconnecting") screen.connection("reconnecting");
+    } else if (event.type === "channel") {
+      sourceLanguage = event.source ?? sourceLanguage;
+      screen.connection(event.live ? "live" : "waiting");
+      screen.described?.(event);
+    } else {
+      const key = `${event.talk}/${event.segment}`;
+      // A speaker who left in the middle of a sentence never ends it.
+      if (open && open.key !== key) screen.finished(open.caption);
+      const before = event.type === "delta" && open?.key === key ? open.caption.target.text : "";
+      const caption = {
+        source: { language: sourceLanguage, text: event.type === "segment" ? event.source : "" },
+        target: { language: event.language, text: before + event.text },
+      };
+      open = event.type === "delta" ? { key, caption } : undefined;
+      if (open) screen.progressed(caption);
+      else screen.finished(caption);
+    }
+  }
+}

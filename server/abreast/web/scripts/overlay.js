@@ -1,0 +1,43 @@
+/** Captions on a transparent page, to lay over video. It shows no state but a fatal one: it is on air. */
+
+/** @import { Caption } from "./captions.js" */
+import { query, watch } from "./audience.js";
+import { byId, element, keepLast, setText } from "./dom.js";
+
+const lineCount = setting("lines", 2);
+const holdSeconds = setting("hold", 6);
+const lines = byId("lines");
+/** @type {HTMLElement | undefined} */
+let open;
+/** @type {number | undefined} */
+let timer;
+
+/** @param {string} name @param {number} fallback */
+function setting(name, fallback) {
+  const value = Number(query.get(name));
+  return value > 0 && value <= 3600 ? value : fallback;
+}
+
+/** @param {Caption} caption */
+function show({ target }) {
+  open ??= element("span");
+  if (!open.isConnected) lines.append(element("p", { lang: target.language, dir: "auto" }, open));
+  setText(open, target.text);
+  keepLast(lines, Math.ceil(lineCount));
+  clearTimeout(timer);
+  timer = setTimeout(() => lines.replaceChildren(), holdSeconds * 1000);
+}
+
+document.body.style.setProperty("--lines", String(Math.ceil(lineCount)));
+document.body.style.setProperty("--size", String(setting("size", 5)));
+await watch(query.get("language") ?? undefined, {
+  connection(state, problem = "") {
+    document.body.dataset.state = state;
+    setText(byId("problem"), problem);
+  },
+  progressed: show,
+  finished(caption) {
+    show(caption);
+    open = undefined;
+  },
+});

@@ -1,0 +1,166 @@
+/** The speaker's page: joins the controls and the inputs to a talk, and the talk to what shows it. */
+
+/** @import { Display } from "./talk.js" */
+import { gainAccess } from "./access.js";
+import { Captions } from "./captions.js";
+import { Dictation } from "./dictation.js";
+import { byId, element, onToggle } from "./dom.js";
+import { languageName, ownName } from "./languages.js";
+import { showMeters } from "./meters.js";
+import { Publishing } from "./publishing.js";
+import { Replay } from "./replay.js";
+import { connect, persist } from "./server.js";
+import { showProblem, showState } from "./status.js";
+import { Talk } from "./talk.js";
+import { Transcript } from "./transcript.js";
+import { Typing } from "./typing.js";
+
+const pairChoice = byId("pair", HTMLSelectElement);
+const kSlider = byId("k", HTMLInputElement);
+const captions = new Captions();
+const transcript = new Transcript();
+const publishing = new Publishing(() => talk.restart());
+
+/** @type {Display} */
+const display = {
+  connection(state, cause) {
+    showState(state);
+    const reason = cause?.code.startsWith("connection_") ? "the server cannot be reached" : cause?.message;
+    showProblem(reason ? `${reason}. Keep going: your words will be translated when it is back.` : "");
+  },
+  opened: (ready) => publishing.opened(ready),
+  progressed(caption, deltas) {
+    captions.update(caption);
+    if (caption.source.text || caption.source.draft) transcript.hear(performance.now());
+    if (caption.source.text || deltas.length) showMeters(caption.source.text + caption.source.draft, deltas);
+  },
+  finished(caption, deltas, segment) {
+    captions.finish(caption);
+    transcript.finish(caption.target.text, performance.now());
+    showMeters(caption.source.text, deltas, segment?.latency.al);
+    byId("downloads", HTMLFieldSetElement).disabled = false;
+  },
+  refused: showProblem,
+  failed(error) {
+    for (const input of Object.values(inputs)) input.stop();
+    publishing.failed(error.message);
+    showState("failed");
+    showProblem(error.message);
+    if (error.code === "unauthorized") void unlock();
+  },
+};
+
+let client = connect();
+/** @type {keyof typeof inputs} */
+let mode = "type";
+const talk = new Talk(settings, display);
+const inputs = {
+  type: new Typing(talk),
+  replay: new Replay(talk),
+  dictate: new Dictation(talk, () => chosenPair().source),
+};
+
+const models = await persist(
+  () => client.models(),
+  () => showState("reconnecting"),
+);
+const pairs = models.flatMap(({ name, pairs }) => pairs.map((pair) => ({ ...pair, model: name })));
+
+function chosenPair() {
+  return pairs[pairChoice.selectedIndex];
+}
+
+/** The slider's last stop is the whole sentence. */
+function chosenK() {
+  return kSlider.value === kSlider.max ? /** @type {const} */ ("full") : kSlider.valueAsNumber;
+}
+
+function settings() {
+  const pair = chosenPair();
+  const forInput = mode === "dictate" ? Dictation.streamOptions : {};
+  return { client, ...pair, k: chosenK(), ...forInput, ...publishing.streamOptions(pair.target) };
+}
+
+async function unlock() {
+  const controls = [byId("composer"), byId("share", HTMLButtonElement)];
+  for (const control of controls) control.hidden = true;
+  client = await gainAccess();
+  for (const control of controls) control.hidden = false;
+  if (matchMedia("(hover: hover)").matches) byId("typed").focus(); // On a phone it would open the keyboard.
+}
+
+function showPair() {
+  const { source, target, model } = chosenPair();
+  Object.assign(byId("source-name"), { lang: source, textContent: ownName(source) });
+  Object.assign(byId("target-name"), { lang: target, textContent: ownName(target) });
+  byId("typed").lang = byId("script").lang = source;
+  const siblings = pairs.filter((pair) => pair.model === model && pair.source === source);
+  publishing.offer(
+    siblings.map((pair) => pair.target),
+    target,
+  );
+}
+
+function showK() {
+  const k = chosenK();
+  const meaning = k === "full" ? "whole sentence" : `${k} ${k === 1 ? "word" : "words"}`;
+  byId("k-value").textContent = meaning;
+  kSlider.setAttribute("aria-valuetext", meaning);
+}
+
+function offerSettings() {
+  for (const { source, target, model } of pairs) {
+    const name = `${languageName(source)} → ${languageName(target)}`;
+    pairChoice.add(new Option(models.length > 1 ? `${name} (${model})` : name));
+  }
+  pairChoice.addEventListener("change", showPair);
+  kSlider.addEventListener("input", showK);
+  for (const control of [pairChoice, kSlider]) control.addEventListener("change", () => talk.settingsChanged());
+  showPair();
+  showK();
+}
+
+function offerInputs() {
+  byId("dictate-choice").hidden = !Dictation.isAvailable;
+  for (const name of /** @type {(keyof typeof inputs)[]} */ (Object.keys(inputs))) {
+    byId(`${name}-mode`).addEventListener("change", () => {
+      inputs[mode].stop();
+      byId(`${mode}-panel`).hidden = true;
+      byId(`${name}-panel`).hidden = false;
+      const changesOptions = [mode, name].includes("dictate");
+      document.body.dataset.mode = mode = name;
+      if (changesOptions) talk.restart();
+    });
+  }
+}
+
+function offerDownloads() {
+  for (const format of /** @type {const} */ (["txt", "srt", "vtt"])) {
+    byId(`download-${format}`).addEventListener("click", () => {
+      const href = URL.createObjectURL(new Blob([transcript[format]()]));
+      element("a", { href, download: `transcript.${chosenPair().target}.${format}` }).click();
+      URL.revokeObjectURL(href);
+    });
+  }
+}
+
+function offerPresenting() {
+  const button = byId("present");
+  const isPresenting = () => document.body.classList.contains("presenting");
+  onToggle(button, (pressed) => {
+    document.body.classList.toggle("presenting", pressed);
+    // Where full screen is refused, the layout alone changes.
+    if (pressed) document.documentElement.requestFullscreen?.().catch(() => {});
+    else if (document.fullscreenElement) void document.exitFullscreen();
+  });
+  document.addEventListener("fullscreenchange", () => {
+    if (!document.fullscreenElement && isPresenting()) button.click();
+  });
+}
+
+offerSettings();
+offerInputs();
+offerDownloads();
+offerPresenting();
+showMeters("", []);
+await unlock();
