@@ -1,0 +1,57 @@
+groups:
+  - name: abreast
+    rules:
+      - alert: AbreastUnavailable
+        expr: absent(abreast_ready == 1)
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: No replica is ready, so nothing is being translated.
+
+      - alert: AbreastReplicaDown
+        expr: up{job="abreast"} == 0
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} does not answer."
+
+      - alert: AbreastReplicaNotReady
+        expr: abreast_ready == 0
+        for: 1m # Longer than a drain.
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} answers but takes no work. Read its log, and restart it."
+
+      - alert: AbreastReplicaRestarting
+        expr: changes(abreast_process_start_time_seconds[15m]) >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} restarted {{ $value }} times in 15 minutes."
+
+      - alert: AbreastWordsLate
+        expr: |
+          histogram_quantile(0.95, sum by (instance, le) (rate(abreast_word_latency_seconds_bucket[1m]))) > 0.5
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }}, the 95th percentile of word latency is over 500 ms."
+
+      - alert: AbreastNearCapacity
+        expr: sum(abreast_speakers) / sum(abreast_speaker_capacity and abreast_ready == 1) > 0.8
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Speakers take {{ $value | humanizePercentage }} of the capacity. Add a replica."
+
+      - alert: AbreastRefusingWork
+        expr: sum by (instance) (rate(abreast_errors_total{code=~"overloaded|unavailable"}[1m])) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} keeps turning clients away."
+
+      - alert: AbreastInternalErrors
+        expr: sum by (instance) (increase(abreast_errors_total{code="internal_error"}[5m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "A stream or request failed on {{ $labels.instance }}. Its log has the cause."
