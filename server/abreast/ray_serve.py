@@ -1,0 +1,56 @@
+"""The service as a Ray Serve application: `serve run abreast.ray_serve:build replicas=4`."""
+
+from fastapi import FastAPI
+from pydantic import BaseModel, ConfigDict, PositiveInt
+from ray import serve
+
+from abreast.api import create_app
+from abreast.api.settings import Settings
+from abreast.engine import Engine, load_model
+from abreast.text.segmenter import DEFAULT_MAX_WORDS
+from abreast_models import DEFAULT_MODEL
+from abreast_models.runtime.device import DeviceName
+
+_MAX_CONNECTIONS = 10_000
+"""For each replica. Past its default of 5, Ray would queue in silence what our own limits should judge."""
+
+
+class Arguments(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    model: str = DEFAULT_MODEL
+    """With commas between several."""
+    replicas: PositiveInt = 2
+    threads: PositiveInt = 2
+    device: DeviceName = "cpu"
+    max_segment_words: PositiveInt = DEFAULT_MAX_WORDS
+
+
+class Replica:
+    def __init__(self, arguments: Arguments, settings: Settings) -> None:
+        models = [load_model(name.strip(), arguments.device) for name in arguments.model.split(",")]
+        self._engine = Engine(
+            models, threads=arguments.threads, max_segment_words=arguments.max_segment_words
+        )
+        self._settings = settings
+
+    def __serve_build_asgi_app__(self) -> FastAPI:
+        return create_app(self._engine, self._settings)
+
+    def check_health(self) -> None:
+        """Ray replaces a replica that raises here."""
+        if not self._engine.scheduler.is_running:
+            raise RuntimeError("the engine is not running")
+
+
+def build(arguments: Arguments) -> serve.Application:
+    # Read here and handed on, so that a node without the variables cannot come up without the keys.
+    settings = Settings.from_environment()
+    deployment = serve.deployment(
+        name="Abreast",
+        num_replicas=arguments.replicas,
+        ray_actor_options={"num_cpus": arguments.threads, "num_gpus": int(arguments.device == "cuda")},
+        max_ongoing_requests=_MAX_CONNECTIONS,
+        graceful_shutdown_timeout_s=settings.drain_seconds,
+    )
+    return deployment(serve.ingress()(Replica)).bind(arguments, settings)
