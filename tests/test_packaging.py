@@ -1,15 +1,19 @@
-"""The wheel stands on its own, and each package imports only what it may."""
+"""The wheel stands alone, installed by the Dockerfile's steps, and each package imports only what it may."""
 
 import ast
-import sys
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+import httpx
 import pytest
 
 from abreast_client import Client
+from tests.deploy.image import build
 from tests.support.running import run, serving
 
 ROOT = Path(__file__).parent.parent
+COMMANDS = ROOT / "server/abreast/cli"
 GUARDED = {
     "abreast",
     "abreast_client",
@@ -22,13 +26,19 @@ GUARDED = {
 }
 
 
-def imports_under(folder):
+def imports_of(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+
+
+def packages_used_under(folder):
     for path in (ROOT / folder).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                yield node.module
+        packages = {name.partition(".")[0] for name in imports_of(path)}
+        # Some commands talk to a running server.
+        yield from packages - {"abreast_client"} if path.is_relative_to(COMMANDS) else packages
 
 
 @pytest.mark.parametrize(
@@ -42,29 +52,41 @@ def imports_under(folder):
     ],
 )
 def test_imports_go_one_way(folder, allowed):
-    assert {name.partition(".")[0] for name in imports_under(folder)} & GUARDED == allowed
+    assert set(packages_used_under(folder)) & GUARDED == allowed
 
 
-def test_the_wheel_exports_and_serves_without_pytorch(tiny_t5, tmp_path):
-    def succeed(*command):
-        result = run(*command, command=[])
-        assert result.returncode == 0, result.stderr
-        return result.stdout
+@pytest.fixture(scope="module")
+def image():
+    with TemporaryDirectory() as root:  # Only their owner may enter pytest's folders.
+        yield build("cpu", Path(root))
 
-    pip = [sys.executable, "-m", "pip"]
-    succeed(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
-    succeed(sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv")
-    (wheel,) = tmp_path.glob("*.whl")
-    succeed(*pip, "--python", tmp_path / "venv", "install", "--no-compile", wheel)
-    assert "torch" not in succeed(*pip, "--python", tmp_path / "venv", "list")
 
-    abreast = [tmp_path / "venv/bin/abreast"]
-    succeed(*abreast, "export", tiny_t5, "--out", tmp_path / "bundle")
-    with serving("bundle", command=abreast, cwd=tmp_path) as url, Client(url) as client:
+def test_the_image_exports_a_model_and_serves_it_as_a_plain_user(image, tiny_t5):
+    model = shutil.copytree(tiny_t5, image.root / "tiny", copy_function=shutil.copyfile)
+    model.chmod(0o755)
+    container = image.as_container(ABREAST_HOST="127.0.0.1", ABREAST_MODEL=str(model))
+
+    def is_healthy(url):
+        settings = image.as_container(ABREAST_PORT=str(httpx.URL(url).port))
+        return run("-c", image.health_check, command=["sh"], **settings).returncode == 0
+
+    assert image.command == ["serve"]
+    with serving(command=image.entrypoint, **container) as url, Client(url) as client:
         assert client.translate("The house is small.", "de")
+        assert is_healthy(url)
+        assert "<html" in httpx.get(url).text
+        assert (
+            httpx.get(f"{url}/static/client/abreast.js").content
+            == (ROOT / "clients/js/abreast.js").read_bytes()
+        )
+    assert not is_healthy(url)
+    (manifest,) = (image.root / "models").rglob("manifest.json")
+    assert 0 not in (image.user, manifest.stat().st_uid)
 
-    recipe = ROOT / "training/recipes/multi30k-small.toml"
-    assert (
-        "install the extra"
-        in run(recipe, "--out", tmp_path / "run", command=[tmp_path / "venv/bin/abreast-train"]).stderr
-    )
+
+def test_the_image_has_neither_pytorch_nor_ray_and_training_says_so(image):
+    installed = {path.name for path in image.root.glob("opt/abreast/lib/*/site-packages/*")}
+    assert installed & {"onnxruntime", "ray", "torch"} == {"onnxruntime"}
+    recipe = shutil.copy(ROOT / "training/recipes/multi30k-small.toml", image.root)
+    result = run(recipe, "--out", "models/run", command=["abreast-train"], **image.as_container())
+    assert "install the extra" in result.stderr
