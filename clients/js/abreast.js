@@ -71,15 +71,21 @@ export class Client {
    * @returns {Route}
    */
   #route(path, access, query) {
-    const { apiKey, reconnectSeconds = 60, heartbeatSeconds = 5, WebSocket = globalThis.WebSocket } = this.#settings;
+    const {
+      apiKey,
+      resumeSeconds = 60,
+      heartbeatSeconds = 5,
+      WebSocket = globalThis.WebSocket,
+    } = this.#settings;
     if (!WebSocket) {
-      const remedy = "use Node 22, run Node 20 with --experimental-websocket, or pass `WebSocket` to the Client";
+      const remedy =
+        "use Node 22, run Node 20 with --experimental-websocket, or pass `WebSocket` to the Client";
       throw new AbreastError("no_websocket", `this runtime has no WebSocket: ${remedy}`);
     }
     return {
       server: this.#url,
       WebSocket,
-      reconnectMs: reconnectSeconds * 1000,
+      reconnectMs: resumeSeconds * 1000,
       heartbeatMs: heartbeatSeconds * 1000,
       address: async (again) => {
         // A WebSocket cannot send headers, and a key must stay out of URLs.
@@ -101,7 +107,8 @@ export class Client {
     const credential = this.#settings.apiKey || (await this.#givenToken());
     if (credential) {
       // The error that `Headers` throws would quote it.
-      if (/[^ -~]/.test(credential)) throw new AbreastError("unauthorized", "a key or token is printable ASCII");
+      if (/[^ -~]/.test(credential))
+        throw new AbreastError("unauthorized", "a key or token is printable ASCII");
       headers.set("Authorization", `Bearer ${credential}`);
     }
     const request = { method: body ? "POST" : "GET", headers, body: body && JSON.stringify(body) };
@@ -115,7 +122,10 @@ export class Client {
       throw new AbreastError(answer.error.code, answer.error.message, retryAfter);
     }
     // A proxy's own error page, say.
-    throw new AbreastError("connection_failed", `${url} answered ${response.status}, and not as an Abreast server does`);
+    throw new AbreastError(
+      "connection_failed",
+      `${url} answered ${response.status}, and not as an Abreast server does`,
+    );
   }
 }
 

@@ -88,7 +88,9 @@ export class Connection {
     const message = parse(frame);
     if (!message) return this.#dropped(this.#lost("it does not answer as an Abreast server does"), false);
     this.#refusal =
-      message.type === "error" ? new AbreastError(message.code, message.message, message.retry_after) : undefined;
+      message.type === "error"
+        ? new AbreastError(message.code, message.message, message.retry_after)
+        : undefined;
     if (this.isConnected) {
       this.#awaitHeartbeat();
       // A temporary error is about the connection, and is reported with the close that follows.

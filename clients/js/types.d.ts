@@ -6,7 +6,7 @@ export interface ClientSettings {
   /** A token, or a function that gives a fresh one for each request and connection. */
   token?: string | (() => string | Promise<string>);
   /** How long to keep trying after a connection drops: 60 by default. 0 never tries. */
-  reconnectSeconds?: number;
+  resumeSeconds?: number;
   /** Silence after which the server is pinged: 5 by default. Three times as much ends the connection. */
   heartbeatSeconds?: number;
   /** For a runtime that has none of its own, such as Node 20. */
@@ -34,7 +34,9 @@ export interface StreamOptions extends Options {
   languages?: string[];
 }
 
-export type TokenOptions = ({ role?: "speaker" } | { role: "viewer"; channel: string }) & { seconds?: number };
+export type TokenOptions = ({ role?: "speaker" } | { role: "viewer"; channel: string }) & {
+  seconds?: number;
+};
 
 export interface Model {
   name: string;
@@ -92,13 +94,7 @@ export type ConnectionChange =
   | { type: "connection"; state: "connected" };
 
 export type StreamEvent =
-  | Delta
-  | Draft
-  | Segment
-  | { type: "flushed" }
-  | { type: "done" }
-  | Refusal
-  | ConnectionChange;
+  Delta | Draft | Segment | { type: "flushed" } | { type: "done" } | Refusal | ConnectionChange;
 
 export interface ChannelStatus {
   type: "channel";

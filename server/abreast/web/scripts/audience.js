@@ -35,7 +35,10 @@ export async function watch(language, screen, signal) {
     await relay(viewer, screen);
   } catch (error) {
     if (!(error instanceof AbreastError)) throw error;
-    screen.connection("failed", ["unauthorized", "forbidden"].includes(error.code) ? BAD_LINK : error.message);
+    screen.connection(
+      "failed",
+      ["unauthorized", "forbidden"].includes(error.code) ? BAD_LINK : error.message,
+    );
   }
 }
 

@@ -29,7 +29,9 @@ export class Captions {
       this.#openRow = undefined;
       return;
     }
-    this.#openRow ??= this.#rows.appendChild(element("li", { className: "open" }, cell("source"), cell("target")));
+    this.#openRow ??= this.#rows.appendChild(
+      element("li", { className: "open" }, cell("source"), cell("target")),
+    );
     fill(this.#openRow.children[0], source);
     fill(this.#openRow.children[1], target);
     keepLast(this.#rows, ROWS_KEPT);

@@ -3,7 +3,8 @@ import { byId } from "./dom.js";
 import { showProblem } from "./status.js";
 
 /** @type {any} TypeScript's own types leave it out. */
-const Recognition = Reflect.get(window, "SpeechRecognition") ?? Reflect.get(window, "webkitSpeechRecognition");
+const Recognition =
+  Reflect.get(window, "SpeechRecognition") ?? Reflect.get(window, "webkitSpeechRecognition");
 
 /** @type {Record<string, string>} */
 const PROBLEMS = {
@@ -40,6 +41,13 @@ export class Dictation {
     this.#recognition = undefined;
     this.#button.textContent = "Start listening";
     this.#confirm(this.#partial);
+  }
+
+  /** End the sentence here, and go on listening in the language now chosen. */
+  restart() {
+    if (!this.#recognition) return;
+    this.stop();
+    this.#listen();
   }
 
   #listen() {

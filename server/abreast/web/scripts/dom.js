@@ -22,7 +22,10 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-/** Setting the same text again would clear a selection, and be announced again. @param {Node} node @param {string} text */
+/**
+ * Setting the same text again would clear a selection, and be announced again.
+ * @param {Node} node @param {string} text
+ */
 export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }

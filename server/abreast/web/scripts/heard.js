@@ -1,6 +1,6 @@
 import { splitWords } from "./languages.js";
 
-/** The source words that are in no finished segment yet. The server sends a segment's source only at its end. */
+/** The source words in no finished segment yet. The server sends a segment's source only at its end. */
 export class Heard {
   /** @type {string[][]} A flush ends each run of words but the last. */
   #runs = [[]];

@@ -1,3 +1,4 @@
+/** @import { Side } from "./captions.js" */
 /** @import { Delta } from "../client/types.js" */
 import { byId, setText } from "./dom.js";
 import { splitWords } from "./languages.js";
@@ -8,12 +9,18 @@ const MOST_WORDS_DRAWN = 100;
 
 /**
  * Shows a segment's lag, latency and path.
- * @param {string} source @param {Delta[]} deltas
+ * @param {Side} source @param {Delta[]} deltas
  * @param {number} [averageLagging] The server's figure, once the segment has ended.
  */
 export function showMeters(source, deltas, averageLagging) {
   const written = deltas.flatMap(({ text, read }) => splitWords(text).map((word) => ({ word, read })));
-  drawPath(byId("path", SVGSVGElement), splitWords(source).slice(0, MOST_WORDS_DRAWN), written);
+  // A partial's words have been read only if they were committed early.
+  const readCount = Math.max(splitWords(source.text).length, deltas.at(-1)?.read ?? 0);
+  const words = splitWords(source.text + (source.draft ?? "")).slice(
+    0,
+    Math.min(readCount, MOST_WORDS_DRAWN),
+  );
+  drawPath(byId("path", SVGSVGElement), words, written);
   if (!written.length) return;
   // Until the end gives the ratio of the two lengths, it is taken to be 1.
   const lag = averageLagging ?? mean(written.map(({ read }, index) => read - index));

@@ -16,9 +16,14 @@ export function drawPath(picture, source, written) {
   /** @param {number} count */
   const at = (count) => ((count * SIDE) / cells).toFixed(1);
 
-  const lines = Array.from({ length: cells + 1 }, (_, line) => `M0 ${at(line)}H${SIDE}M${at(line)} 0V${SIDE}`);
+  const lines = Array.from(
+    { length: cells + 1 },
+    (_, line) => `M0 ${at(line)}H${SIDE}M${at(line)} 0V${SIDE}`,
+  );
   const stops = [0, ...written.map(({ read }) => read), readCount];
-  const reads = stops.slice(1).map((to, row) => (to > stops[row] ? `M${at(stops[row])} ${at(row)}H${at(to)}` : ""));
+  const reads = stops
+    .slice(1)
+    .map((to, row) => (to > stops[row] ? `M${at(stops[row])} ${at(row)}H${at(to)}` : ""));
   const writes = written.map(({ read }, row) => `M${at(read)} ${at(row)}V${at(row + 1)}`);
   const known = written.map(({ read }, row) => `M0 ${at(row)}H${at(read)}V${at(row + 1)}H0Z`);
   const paths = Object.entries({ known, lines, reads, writes });
@@ -26,18 +31,24 @@ export function drawPath(picture, source, written) {
 
   if (cells <= MOST_LABELS) {
     picture.append(
-      ...source.map((word, column) => label(word, { transform: `translate(${at(column + 0.5)} -7) rotate(-60)` })),
+      ...source.map((word, column) =>
+        label(word, { transform: `translate(${at(column + 0.5)} -7) rotate(-60)` }),
+      ),
       ...written.map(({ word }, row) => label(word, { x: "-7", y: at(row + 0.5), "text-anchor": "end" })),
     );
   }
-  picture.setAttribute("aria-label", `${readCount} words read and ${written.length} written in this sentence`);
+  picture.setAttribute(
+    "aria-label",
+    `${readCount} words read and ${written.length} written in this sentence`,
+  );
 }
 
 /** @param {string} word @param {Record<string, string>} place */
 function label(word, place) {
   const letters = [...word.trim()];
   const text = shape("text", place);
-  text.textContent = letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : word.trim();
+  text.textContent =
+    letters.length > LABEL_LENGTH ? `${letters.slice(0, LABEL_LENGTH - 1).join("")}…` : word.trim();
   return text;
 }
 

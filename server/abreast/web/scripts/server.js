@@ -14,7 +14,7 @@ export function serverUrl(path, query = {}) {
 
 /** A page shows that it is reconnecting, so it need never give up. @param {ClientSettings} [settings] */
 export function connect(settings) {
-  return new Client(serverUrl(""), { reconnectSeconds: Infinity, ...settings });
+  return new Client(serverUrl(""), { resumeSeconds: Infinity, ...settings });
 }
 
 /** A QR code of a channel's viewer link. @param {string} channel @param {string | null} token */

@@ -19,33 +19,40 @@ const pairChoice = byId("pair", HTMLSelectElement);
 const kSlider = byId("k", HTMLInputElement);
 const captions = new Captions();
 const transcript = new Transcript();
-const publishing = new Publishing(() => talk.restart());
+const publishing = new Publishing(() => {
+  inputs.dictate.restart();
+  talk.restart();
+});
 
 /** @type {Display} */
 const display = {
   connection(state, cause) {
     showState(state);
     const reason = cause?.code.startsWith("connection_") ? "the server cannot be reached" : cause?.message;
-    showProblem(reason ? `${reason}. Keep going: your words will be translated when it is back.` : "");
+    showProblem(
+      reason ? `${reason}. Keep going: your words will be translated when it is back.` : "",
+      "outage",
+    );
   },
   opened: (ready) => publishing.opened(ready),
   progressed(caption, deltas) {
     captions.update(caption);
     if (caption.source.text || caption.source.draft) transcript.hear(performance.now());
-    if (caption.source.text || deltas.length) showMeters(caption.source.text + caption.source.draft, deltas);
+    if (caption.source.text || deltas.length) showMeters(caption.source, deltas);
   },
   finished(caption, deltas, segment) {
     captions.finish(caption);
     transcript.finish(caption.target.text, performance.now());
-    showMeters(caption.source.text, deltas, segment?.latency.al);
+    showMeters(caption.source, deltas, segment?.latency.al);
     byId("downloads", HTMLFieldSetElement).disabled = false;
   },
   refused: showProblem,
   failed(error) {
-    for (const input of Object.values(inputs)) input.stop();
     publishing.failed(error.message);
+    inputs.replay.stop();
+    inputs.dictate.stop();
     showState("failed");
-    showProblem(error.message);
+    showProblem(error.message, "outage");
     if (error.code === "unauthorized") void unlock();
   },
 };
@@ -85,6 +92,7 @@ async function unlock() {
   const controls = [byId("composer"), byId("share", HTMLButtonElement)];
   for (const control of controls) control.hidden = true;
   client = await gainAccess();
+  showProblem("", "outage");
   for (const control of controls) control.hidden = false;
   if (matchMedia("(hover: hover)").matches) byId("typed").focus(); // On a phone it would open the keyboard.
 }
@@ -115,12 +123,15 @@ function offerSettings() {
   }
   pairChoice.addEventListener("change", showPair);
   kSlider.addEventListener("input", showK);
-  for (const control of [pairChoice, kSlider]) control.addEventListener("change", () => talk.settingsChanged());
+  for (const control of [pairChoice, kSlider])
+    control.addEventListener("change", () => talk.settingsChanged());
+  pairChoice.addEventListener("change", () => inputs.dictate.restart());
   showPair();
   showK();
 }
 
 function offerInputs() {
+  for (const type of ["input", "click"]) byId("composer").addEventListener(type, () => showProblem(""));
   byId("dictate-choice").hidden = !Dictation.isAvailable;
   for (const name of /** @type {(keyof typeof inputs)[]} */ (Object.keys(inputs))) {
     byId(`${name}-mode`).addEventListener("change", () => {
@@ -162,5 +173,5 @@ offerSettings();
 offerInputs();
 offerDownloads();
 offerPresenting();
-showMeters("", []);
+showMeters({ language: "", text: "" }, []);
 await unlock();

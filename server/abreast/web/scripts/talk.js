@@ -8,6 +8,7 @@ import { AbreastError } from "../client/abreast.js";
 import { Heard } from "./heard.js";
 import { persist } from "./server.js";
 
+const HANDOVER_MS = 1000;
 const SENTENCE_END = /[.!?。！？]["'”’»)]*\s*$/;
 
 /**
@@ -28,6 +29,7 @@ export class Talk {
   /** @type {Passage | undefined} */
   #passage;
   #isMidSentence = false;
+  #isGuessing = false;
   #hasNewSettings = false;
 
   /** @param {() => Settings} settings @param {Display} display */
@@ -41,18 +43,20 @@ export class Talk {
     if (!text.trim() && !this.#passage?.takesInput) return;
     this.#open().say(text, final);
     this.#isMidSentence = !final && !SENTENCE_END.test(text);
+    this.#isGuessing = false;
     if (this.#hasNewSettings) this.settingsChanged();
   }
 
   /** Words that may still change. @param {string} text */
   guess(text) {
-    if (text.trim() || this.#passage?.takesInput) this.#open().guess(text);
+    this.#isGuessing = Boolean(text.trim());
+    if (this.#isGuessing || this.#passage?.takesInput) this.#open().guess(text);
   }
 
   /** They take effect from the next sentence, since one that is cut in two translates badly. */
   settingsChanged() {
     this.#hasNewSettings = true;
-    if (!this.#isMidSentence) this.restart();
+    if (!this.#isMidSentence && !this.#isGuessing) this.restart();
   }
 
   /** Take up the settings now. A channel opens at once; otherwise a stream waits for its first word. */
@@ -118,14 +122,14 @@ class Passage {
   }
 
   async #run() {
-    const { client, target, ...options } = this.#settings;
     this.#hasTurn = true;
     this.#display.connection("connecting");
     this.#show();
     try {
-      // The page ends sentences itself, so that a slow typist's are not cut.
-      const open = () => client.stream(target, { ...options, drafts: true, idle_flush_ms: 0 });
-      const stream = await persist(open, (cause) => this.#display.connection("reconnecting", cause));
+      const stream = await persist(
+        () => this.#connect(),
+        (cause) => this.#display.connection("reconnecting", cause),
+      );
       this.#stream = stream;
       this.#display.connection("live");
       this.#display.opened(stream.ready);
@@ -140,6 +144,18 @@ class Passage {
       else if (error.code === "idle_timeout") this.#display.connection("ready");
       else this.#display.failed(error);
     }
+  }
+
+  async #connect() {
+    const { client, target, ...options } = this.#settings;
+    // The page ends sentences itself, so that a slow typist's are not cut.
+    const open = () => client.stream(target, { ...options, drafts: true, idle_flush_ms: 0 });
+    return open().catch(async (error) => {
+      if (error.code !== "channel_busy") throw error;
+      // The server may still be letting go of the last passage's channel.
+      await new Promise((resolve) => setTimeout(resolve, HANDOVER_MS));
+      return open();
+    });
   }
 
   /** @param {StreamEvent} event */
@@ -160,6 +176,7 @@ class Passage {
       this.#heard.flushAnswered();
     } else if (event.type === "error") {
       this.#display.refused(event.message);
+      if (this.takesInput) this.#flush(); // Its answer takes the refused words off the page.
     }
     this.#show();
   }

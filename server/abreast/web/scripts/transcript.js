@@ -42,7 +42,9 @@ export class Transcript {
   vtt() {
     /** @param {string} text */
     const escape = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
-    return ["WEBVTT\n\n", ...this.#cues().map((cue) => `${timing(cue, ".")}\n${escape(cue.text)}\n\n`)].join("");
+    return ["WEBVTT\n\n", ...this.#cues().map((cue) => `${timing(cue, ".")}\n${escape(cue.text)}\n\n`)].join(
+      "",
+    );
   }
 
   /** A segment stays up a little into the silence after it. */
@@ -58,7 +60,8 @@ export class Transcript {
 function splitCue({ start, end, text }) {
   const lines = wrap(text);
   /** @param {number} line */
-  const timeOf = (line) => start + ((end - start) * lines.slice(0, line).join("").length) / lines.join("").length;
+  const timeOf = (line) =>
+    start + ((end - start) * lines.slice(0, line).join("").length) / lines.join("").length;
   return Array.from({ length: Math.ceil(lines.length / 2) }, (_, pair) => ({
     start: timeOf(2 * pair),
     end: timeOf(2 * pair + 2),

@@ -9,7 +9,9 @@ export class Typing {
   /** @param {Talk} talk */
   constructor(talk) {
     this.#talk = talk;
-    this.#box.addEventListener("input", (event) => this.#take(event instanceof InputEvent && event.isComposing));
+    this.#box.addEventListener("input", (event) =>
+      this.#take(event instanceof InputEvent && event.isComposing),
+    );
     this.#box.addEventListener("compositionend", () => this.#take(false));
     byId("type-panel").addEventListener("submit", (event) => {
       event.preventDefault();

@@ -41,8 +41,11 @@ function follow(language) {
 function offerLanguages({ languages }) {
   if (!languages.length) return;
   const browsers = navigator.languages.flatMap((tag) => [tag, tag.split("-")[0]]);
-  const best = [wanted, following, ...browsers].find((each) => each && languages.includes(each)) ?? languages[0];
-  choice.replaceChildren(...languages.map((code) => element("option", { value: code, lang: code }, ownName(code))));
+  const best =
+    [wanted, following, ...browsers].find((each) => each && languages.includes(each)) ?? languages[0];
+  choice.replaceChildren(
+    ...languages.map((code) => element("option", { value: code, lang: code }, ownName(code))),
+  );
   choice.value = best;
   choice.hidden = false;
   if (best !== following) follow(best);
