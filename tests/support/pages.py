@@ -1,0 +1,38 @@
+"""Reads and works the web pages."""
+
+from playwright.sync_api import expect
+
+from tests.support.node import node_tools
+
+PHONE = {"width": 360, "height": 700}
+MARKUP = "<img src=x onerror=alert(1)> <b>Tom</b> &amp; <script>alert(2)</script>"
+
+
+def finished(page, side="target"):
+    return page.locator(f"#rows li:not(.open) .{side}")
+
+
+def unfinished(page, side, part):
+    return page.locator(f"#rows .open .{side} .{part}")
+
+
+def say(page, text):
+    box = page.get_by_label("Text to translate")
+    box.fill(text)
+    box.press("Enter")
+
+
+def expect_state(page, label):
+    expect(page.get_by_role("status")).to_have_text(label)
+
+
+def expect_accessible(page):
+    """By axe-core's rules: dark on a desktop, and light on a phone, where nothing may stick out."""
+    page.evaluate((node_tools() / "node_modules/axe-core/axe.min.js").read_text("utf-8"))
+    for theme, size in [("dark", {"width": 1280, "height": 800}), ("light", PHONE)]:
+        page.emulate_media(color_scheme=theme)
+        page.set_viewport_size(size)
+        expect(page.locator("html")).to_have_attribute("data-theme", theme)
+        violations = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]
+        assert [(each["id"], node["html"]) for each in violations for node in each["nodes"]] == []
+        assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]

@@ -1,0 +1,37 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support import needs
+from tests.support.running import PATIENCE
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright keeps an event loop running, and other tests need their own."""
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=needs.program("chromium"), args=QUIET)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens pages, and fails the test if one throws, breaks its policy or asks another host for anything."""
+    context = browser.new_context(locale="en-US")
+    context.set_default_timeout(PATIENCE * 1000)
+    faults = []
+    context.on("weberror", lambda event: faults.append(event.error))
+    context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+    context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
+
+    def visit(url, script=None):
+        page = context.new_page()
+        if script:
+            page.add_init_script(script)
+        page.goto(url)
+        return page
+
+    yield visit
+    context.close()
+    assert faults == []
