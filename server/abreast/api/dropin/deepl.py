@@ -1,0 +1,141 @@
+"""DeepL's `/v2/translate`, `/v2/usage` and lists of languages."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Request
+from pydantic import BeforeValidator
+
+from abreast.api.dropin.documents import translate_documents
+from abreast.api.dropin.errors import router_with_errors
+from abreast.api.dropin.fields import Fields, as_list, read_authorized
+from abreast.api.dropin.languages import Languages, name_of
+from abreast.api.dropin.markup import Dialect
+from abreast.api.service import Service
+from abreast.errors import InputError
+
+NO_LIMIT = 10**12
+"""There is no quota, but clients discard a count that comes without a limit."""
+_METHODS = ["GET", "POST"]
+
+
+def _split_at_commas(value: object) -> object:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+
+def _as_digit(value: object) -> object:
+    return str(int(value)) if isinstance(value, int) else value
+
+
+TagNames = Annotated[frozenset[str], BeforeValidator(_split_at_commas)]
+
+
+class TranslateFields(Fields):
+    text: Annotated[list[str], BeforeValidator(as_list)]
+    source_lang: str | None = None
+    target_lang: str
+    split_sentences: Annotated[Literal["0", "1", "nonewlines"] | None, BeforeValidator(_as_digit)] = None
+    preserve_formatting: bool = False
+    formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = "default"
+    model_type: Literal["latency_optimized", "prefer_quality_optimized", "quality_optimized"] | None = None
+    show_billed_characters: bool = False
+    tag_handling: Literal["html", "xml"] | None = None
+    outline_detection: bool = True
+    splitting_tags: TagNames = frozenset()
+    non_splitting_tags: TagNames = frozenset()
+    ignore_tags: TagNames = frozenset()
+
+    def refuse_what_cannot_be_honoured(self) -> None:
+        """The `prefer_` values allow a fallback, so they pass."""
+        tag_lists = self.splitting_tags | self.non_splitting_tags | self.ignore_tags
+        for is_asked, problem in (
+            (self.split_sentences == "0", "split_sentences=0 is not supported: texts are cut into sentences"),
+            (self.preserve_formatting, "preserve_formatting is not supported: the model sets its own"),
+            (self.formality in ("more", "less"), f"formality={self.formality} is not supported"),
+            (self.model_type == "quality_optimized", "model_type=quality_optimized is not supported"),
+            (
+                tag_lists and not self.tag_handling,
+                "ignore_tags, splitting_tags and non_splitting_tags need tag_handling",
+            ),
+        ):
+            if is_asked:
+                raise InputError("invalid_option", problem)
+
+    @property
+    def texts(self) -> list[str]:
+        if self.split_sentences == "nonewlines" and not self.tag_handling:
+            return [" ".join(text.splitlines()) for text in self.text]
+        return self.text
+
+    @property
+    def dialect(self) -> Dialect | None:
+        if not self.tag_handling:
+            return None
+        is_html = self.tag_handling == "html"
+        return Dialect(
+            is_html=is_html,
+            splits_lines=self.split_sentences == "1" if self.split_sentences else not is_html,
+            detects_outline=self.outline_detection,
+            splitting=self.splitting_tags,
+            non_splitting=self.non_splitting_tags,
+            ignored=self.ignore_tags,
+        )
+
+
+class LanguagesFields(Fields):
+    type: Literal["source", "target"] = "source"
+
+
+def deepl_routes(service: Service) -> APIRouter:
+    router, languages = router_with_errors(service, "message"), Languages(service.engine)
+    characters_translated = 0
+
+    async def read(request: Request) -> dict[str, object]:
+        return await read_authorized(service, request, "auth_key")
+
+    @router.api_route("/v2/translate", methods=_METHODS)
+    async def translate(request: Request) -> dict[str, object]:
+        nonlocal characters_translated
+        fields = TranslateFields.parse(await read(request))
+        fields.refuse_what_cannot_be_honoured()
+        options = languages.options(fields.source_lang, fields.target_lang)
+        translations = await translate_documents(service, request, fields.texts, options, fields.dialect)
+        characters_translated += sum(map(len, fields.text))
+        about = {"detected_source_language": str(options.source).upper()}
+        if fields.model_type:
+            about["model_type_used"] = "latency_optimized"
+        return {
+            "translations": [
+                {**about, "text": translation, "billed_characters": len(text)}
+                for text, translation in zip(fields.text, translations, strict=True)
+            ]
+        }
+
+    @router.api_route("/v2/usage", methods=_METHODS)
+    async def usage(request: Request) -> dict[str, int]:
+        await read(request)
+        return {"character_count": characters_translated, "character_limit": NO_LIMIT}
+
+    @router.api_route("/v2/languages", methods=_METHODS)
+    async def list_languages(request: Request) -> list[dict[str, object]]:
+        is_target = LanguagesFields.parse(await read(request)).type == "target"
+        formality = {"supports_formality": False} if is_target else {}
+        codes = languages.targets if is_target else languages.sources
+        return [{"language": code.upper(), "name": name_of(code), **formality} for code in codes]
+
+    @router.get("/v3/languages")
+    async def list_languages_by_resource(request: Request) -> list[dict[str, object]]:
+        """The Node client's route. No language has a glossary, or any other resource but text."""
+        is_for_text = (await read(request)).get("resource", "translate_text") == "translate_text"
+        return [
+            {
+                "lang": code,
+                "name": name_of(code),
+                "usable_as_source": code in languages.sources,
+                "usable_as_target": code in languages.targets,
+                "features": {},
+            }
+            for code in languages.all
+            if is_for_text
+        ]
+
+    return router

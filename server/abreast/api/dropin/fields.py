@@ -1,0 +1,90 @@
+"""A request's fields, which clients put in JSON, a form or the query, whatever the method."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Self
+from urllib.parse import parse_qsl
+
+from fastapi import Request
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.exceptions import HTTPException
+
+from abreast.api.body import parse_json, read_body
+from abreast.api.service import Service
+from abreast.errors import InputError, describe, quote
+
+
+class Fields(BaseModel):
+    """An option that is not listed is refused, since ignoring it could change the result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def parse(cls, values: Mapping[str, object]) -> Self:
+        # Some clients send every option that they know, with the unused ones empty.
+        given = {
+            name: value
+            for name, value in values.items()
+            if value not in (None, "", [])
+            or (name in cls.model_fields and cls.model_fields[name].is_required())
+        }
+        if unknown := [name for name in given if name not in cls.model_fields]:
+            raise InputError("invalid_option", f"the option {quote(unknown[0])} is not supported")
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            raise InputError("invalid_request", describe(error.errors())) from None
+
+
+async def read_authorized(service: Service, request: Request, key_field: str) -> dict[str, object]:
+    """The fields but for the key, which may be among them or in the Authorization header."""
+    query = _decode_form(request.scope["query_string"])
+    query.pop("token", None)  # `authorize` reads it itself.
+    fields = query | await _read_body_fields(service, request)
+    try:
+        json.dumps(fields, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError("invalid_text", "the request holds a lone surrogate") from None
+    key = fields.pop(key_field, None)
+    if not isinstance(key, str | None):
+        raise InputError("invalid_request", f"{key_field} must be one string")
+    service.authorize(request, key or None)
+    return fields
+
+
+def as_list(value: object) -> object:
+    """A form cannot tell one string from a list of one."""
+    return [value] if isinstance(value, str) else value
+
+
+async def _read_body_fields(service: Service, request: Request) -> dict[str, object]:
+    body = await read_body(request, service.settings)
+    content_type = request.headers.get("content-type", "").lower()
+    if not body:
+        return {}
+    if content_type.startswith("multipart/form-data"):
+        try:
+            form = await request.form(max_files=0, max_fields=len(body), max_part_size=len(body))
+        except (HTTPException, ValueError):
+            raise InputError("invalid_request", "the body is not a multipart form of text fields") from None
+        return _grouped(form.multi_items())
+    if "json" not in content_type and not body.lstrip().startswith(b"{"):  # curl calls all data a form.
+        return _decode_form(body)
+    if not isinstance(content := parse_json(body), dict):
+        raise InputError("invalid_request", "the body must be a JSON object")
+    return content
+
+
+def _decode_form(data: bytes) -> dict[str, object]:
+    try:
+        return _grouped(parse_qsl(data.decode(), keep_blank_values=True, errors="strict"))
+    except UnicodeDecodeError:
+        raise InputError("invalid_text", "the form or the query is not in UTF-8") from None
+
+
+def _grouped(items: Iterable[tuple[str, object]]) -> dict[str, object]:
+    """A repeated field is a list."""
+    groups: dict[str, list[object]] = {}
+    for name, value in items:
+        groups.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in groups.items()}

@@ -1,0 +1,147 @@
+"""The runs of text in markup, as the engine gets them: whole sentences, with placeholders for the rest."""
+
+import html
+import re
+import unicodedata
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+
+from abreast.api.dropin.markup import Dialect, Role, Token, tokenize
+from abreast.api.dropin.spaces import NO_BREAK, restore_no_break_spaces
+
+_TAGS = (Role.OPEN, Role.CLOSE)
+_OPENING, _CLOSING = "<x>", "</x>"
+_PLACEHOLDER = re.compile(r"(</?x>|\{\d{1,7}\})")
+_ENTITY = re.compile(r"&(?:#\d{1,7}|#[xX][\da-fA-F]{1,6}|[A-Za-z][A-Za-z\d]{0,31});")
+_NO_BREAK = re.compile(f"{NO_BREAK}|&nbsp;|&#160;|&#[xX][aA]0;")
+_SPACES = re.compile(rf"((?:\s|{_NO_BREAK.pattern})+)")
+_LINE_BREAK = re.compile(r"[\r\n]")
+_SPECIAL = re.compile("[&<>{}]")
+_LANGUAGE = ("L", "M", "Pd", "Pi", "Pf")
+"""Unicode's categories of letters, accents, dashes and quotes."""
+_PUNCTUATION = ".,:!?"
+
+
+def cut_into_passages(source: str, dialect: Dialect) -> Iterator["str | Passage"]:
+    """The source in order: its passages, and the strings between them."""
+    tokens = _separate_links(_split_text(tokenize(source, dialect), dialect.splits_lines))
+    for _, group in groupby(tokens, lambda token: token.role is Role.BREAK):
+        run = list(group)
+        start, end = _sentence_bounds(run)
+        yield "".join(token.text for token in run[:start])
+        if start < end:
+            yield Passage(run[start:end])
+        yield "".join(token.text for token in run[end:])
+
+
+def _split_text(tokens: Sequence[Token], splits_lines: bool) -> Iterator[Token]:
+    """Each text token becomes its words and the spaces between them."""
+    for token in tokens:
+        if token.role is not Role.TEXT:
+            yield token
+            continue
+        for part in filter(None, _SPACES.split(token.text)):
+            ends_line = splits_lines and _LINE_BREAK.search(part)
+            yield Token(Role.BREAK if ends_line else Role.TEXT, part, token.element)
+
+
+def _separate_links(tokens: Iterable[Token]) -> Iterator[Token]:
+    """Links with only space between them are a menu's items, not one sentence."""
+    after_link = False
+    for token in tokens:
+        is_link = token.element.name == "a"
+        if after_link and is_link and token.role is Role.OPEN:
+            yield Token(Role.BREAK, "", token.element)
+        if token.role is not Role.TEXT or _is_word(token):
+            after_link = is_link and token.role is Role.CLOSE
+        yield token
+
+
+def _is_word(token: Token) -> bool:
+    return token.role is Role.TEXT and not _SPACES.match(token.text)
+
+
+def _sentence_bounds(run: Sequence[Token]) -> tuple[int, int]:
+    """Leaves out the spaces and the tags that enclose the whole, which the model need not place."""
+    if not any(_is_word(token) and any(map(str.isalpha, _ENTITY.sub("", token.text))) for token in run):
+        return 0, 0
+    content = [
+        at
+        for at, token in enumerate(run)
+        if _is_word(token) or (token.role is Role.OBJECT and not token.element.is_empty)
+    ]
+    inner = {token.element for token in run[content[0] : content[-1]] if token.role in _TAGS}
+    content += [at for at, token in enumerate(run) if token.role in _TAGS and token.element in inner]
+    return min(content), max(content) + 1
+
+
+class Passage:
+    """The engine moves `<x>` and `</x>` with the words between them, and `{0}` as it would a name.
+
+    It never sees the markup itself, so no attribute can confuse it, and no output can become markup.
+    """
+
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self._tags: list[str] = []
+        self._objects: dict[str, str] = {}
+        self._spellings = {ord(each): html.escape(each) for each in "&<>"}
+        text = ""
+        for role, group in groupby(tokens, lambda token: Role.OPEN if token.role in _TAGS else token.role):
+            run = list(group)
+            if role is Role.TEXT:
+                text += "".join(
+                    (self._show_word if _is_word(each) else self._show_space)(each.text) for each in run
+                )
+            elif role is Role.OBJECT:
+                text += self._hide("".join(token.text for token in run))
+            else:
+                self._tags.append("".join(token.text for token in run))
+                text += _OPENING if run[-1].role is Role.OPEN else _CLOSING
+        # A tag has to touch the word that it goes with.
+        text = re.sub(rf"({_OPENING})(\s+)", r"\2\1", text)
+        text = re.sub(rf"(?<!\s)(\s++)({_CLOSING})", r"\2\1", text)
+        self._spaced = text.strip()
+        self.text = self._spaced.replace(NO_BREAK, " ")
+
+    def restore(self, translation: str) -> str:
+        """Tags return in their first order, which keeps their nesting. None is lost, and none doubled."""
+        tags, objects = deque(self._tags), self._objects.copy()
+        restored = []
+        for index, part in enumerate(_PLACEHOLDER.split(restore_no_break_spaces(self._spaced, translation))):
+            if index % 2 == 0:
+                restored.append(part.translate(self._spellings))
+            elif part in (_OPENING, _CLOSING):
+                restored.append(tags.popleft() if tags else "")
+            else:
+                restored.append(objects.pop(part, ""))
+        return "".join([*restored, *tags, *(f" {each}" for each in objects.values())])
+
+    def _hide(self, markup: str) -> str:
+        placeholder = f"{{{len(self._objects)}}}"
+        self._objects[placeholder] = markup
+        return placeholder
+
+    def _show_space(self, space: str) -> str:
+        if not (no_breaks := _NO_BREAK.findall(space)):
+            return " "
+        self._spellings.setdefault(ord(NO_BREAK), no_breaks[0])
+        return NO_BREAK * len(no_breaks)
+
+    def _show_word(self, word: str) -> str:
+        """A word with a symbol in it, such as `AT&amp;T`, comes through as it is."""
+        if not _SPECIAL.search(decoded := _ENTITY.sub(self._decode_language, word)):
+            return decoded
+        kept = word.rstrip(_PUNCTUATION)
+        # A bare "<" was only text because no letter followed it, which translation may change.
+        return self._hide(kept.replace("<", "&lt;")) + word[len(kept) :]
+
+    def _decode_language(self, entity: re.Match[str]) -> str:
+        """The model has to read letters, quotes and dashes. Where it writes them, they get this spelling."""
+        character = html.unescape(entity[0])
+        if len(character) != 1 or not (
+            character in "'\"…" or unicodedata.category(character).startswith(_LANGUAGE)
+        ):
+            return entity[0]
+        self._spellings.setdefault(ord(character), entity[0])
+        return character
