@@ -7,14 +7,14 @@ serve: .venv/installed
 	$(BIN)/abreast serve $(ARGS)
 
 test: dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-dev: .venv/dev-installed
+dev: .venv/dev-installed tests/node/node_modules
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
@@ -28,3 +28,7 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	$(BIN)/pip install --quiet --no-deps simuleval==1.1.4
 	touch $@ .venv/installed
+
+# Without npm, the tests that need these are skipped.
+tests/node/node_modules: tests/node/package.json
+	if command -v npm >/dev/null; then npm install --silent --no-package-lock --prefix tests/node && touch $@; fi

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
-from statistics import median
+from statistics import fmean, median
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -19,11 +19,11 @@ from abreast.text.files import read_lines
 from abreast_models import DEFAULT_MODEL, load_bundle
 from benchmarks.peer import Peer, Settings
 from benchmarks.server import Server
-from benchmarks.workload import Workload
+from benchmarks.workload import Source, Workload
 
 
 def main(
-    source: Annotated[Path, typer.Option(exists=True, help="English text, one sentence a line.")],
+    source: Source,
     reference: Annotated[
         Path | None, typer.Option(exists=True, help="Also report the peer's BLEU on all lines.")
     ] = None,
@@ -37,7 +37,7 @@ def main(
 ) -> None:
     """Measure Abreast's speed and memory beside CTranslate2's, and print a Markdown table."""
     everything = Workload([line.split() for line in read_lines(source)], to, k)
-    workload = Workload([sentence for sentence in everything.sentences if sentence], to, k).sample(lines)
+    workload = Workload.read(source, to, k).sample(lines)
     lone = workload.sample(max(1, lines // 24))
     load_bundle(model)  # Start-up is timed with a cached bundle.
 
@@ -51,12 +51,14 @@ def main(
                 figures["start"].append(server.start_seconds)
                 figures["lone"].append(1000 * median(server.word_latencies(lone)))
                 figures["peer lone"].append(1000 * median(peer.stream(lone, 1, for_lone)[1]))
+                before = server.resident_bytes
                 figures["streams"].append(server.stream(workload, streams))
+                figures["stream memory"].append((fmean(server.memory_samples) - before) / streams / 1e6)
                 figures["peer whole"].append(peer.translate(workload, for_whole)[0])
                 figures["forward streams"].append(server.stream(workload, streams, backward_weight=0))
-                figures["memory"].append(server.peak_bytes / 1e6)
+                figures["memory"].append(max(server.memory_samples) / 1e6)
                 figures["whole"].append(server.translate(workload))
-                figures["forward whole"].append(server.translate(workload, backward_weight=0))
+                figures["idle"].append(server.idle_cpu_share())
                 figures["peer streams"].append(peer.stream(workload, streams, for_streams)[0])
         _report(figures, streams, k)
         print(f"\n{model}, {len(workload.sentences)} lines and {workload.words} words of {source.name}.")
@@ -102,18 +104,19 @@ def _report(figures: dict[str, list[float]], streams: int, k: int) -> None:
         (f"{many}, fused, words/s", "streams", "whole sentences", "peer whole"),
         (f"{many}, forward only, words/s", "forward streams", "whole sentences", "peer whole"),
         ("One stream, median word latency, ms", "lone", "re-translating", "peer lone"),
-        ("REST, whole sentences, fused, words/s", "whole", "whole sentences", "peer whole"),
-        ("REST, whole sentences, forward only, words/s", "forward whole", "whole sentences", "peer whole"),
+        ("REST, whole sentences, words/s", "whole", "whole sentences", "peer whole"),
     ]
     print("| Measure | Abreast | CTranslate2 | Ratio (range) |\n| --- | --- | --- | --- |")
     for measure, ours, mode, theirs in rows:
         ratios = [a / b for a, b in zip(figures[ours], figures[theirs], strict=True)]
-        spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        spread = f"{median(ratios):.3g} ({min(ratios):.3g} to {max(ratios):.3g})"
         print(
             f"| {measure} | {median(figures[ours]):.0f} | {median(figures[theirs]):.0f}, {mode} | {spread} |"
         )
     print(f"| Start with a cached bundle, s | {median(figures['start']):.1f} | | |")
     print(f"| Peak memory with {streams} streams, MB | {max(figures['memory']):.0f} | | |")
+    print(f"| Mean memory a stream, MB | {median(figures['stream memory']):.1f} | | |")
+    print(f"| CPU when idle | {median(figures['idle']):.1%} | | |")
 
 
 def _processor() -> str:

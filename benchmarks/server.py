@@ -2,16 +2,17 @@
 
 import asyncio
 import socket
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from tempfile import TemporaryFile
 from time import perf_counter
 
 import httpx
 import psutil
+from prometheus_client.parser import text_string_to_metric_families
 
 from abreast_client import AsyncClient, AsyncStream, Client, Delta, Error, Segment
 from benchmarks.workload import Sentence, Workload
@@ -21,29 +22,64 @@ _WORD_INTERVAL = 0.1
 
 
 class Server:
-    def __init__(self, model: str, threads: int) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        self._url = f"http://127.0.0.1:{port}"
-        options = ["--host", "127.0.0.1", "--port", str(port), "--threads", str(threads)]
-        started = perf_counter()
-        self._process = subprocess.Popen([sys.executable, "-m", "abreast", "serve", model, *options])
-        with httpx.Client() as http:
+    def __init__(
+        self,
+        model: str,
+        threads: int | None = None,
+        options: Sequence[str] = (),
+        port: int = 0,
+        limited: bool = False,
+    ) -> None:
+        """Unless it is `limited`, it admits any load, so that its true capacity shows."""
+        with socket.create_server(("127.0.0.1", port)) as probe:
+            self.port = probe.getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        command = [
+            sys.executable,
+            "-m",
+            "abreast",
+            "serve",
+            model,
+            "--host",
+            "127.0.0.1",
+            "--port",
+            str(self.port),
+        ]
+        command += [*options, *(["--threads", str(threads)] if threads else [])]
+        command += [] if limited else ["--max-speakers", "100000"]
+        with TemporaryFile("a+") as log, httpx.Client() as http:
+            started = perf_counter()
+            self._process = psutil.Popen(command, stderr=log)
             while not self._is_ready(http):
                 if self._process.poll() is not None:
-                    raise SystemExit("the server did not start")
+                    log.seek(0)
+                    raise SystemExit(f"the server did not start: {log.read()}")
                 time.sleep(0.02)
         self.start_seconds = perf_counter() - started
-        self.peak_bytes = 0
-        """The most resident memory seen during `stream`."""
+        self.memory_samples: list[int] = []
+        """Resident bytes during `stream`."""
 
-    def close(self) -> None:
-        self._process.terminate()
+    @property
+    def resident_bytes(self) -> int:
+        return int(self._process.memory_info().rss)
+
+    def idle_cpu_share(self, seconds: float = 5) -> float:
+        return float(self._process.cpu_percent(seconds)) / 100
+
+    def metric(self, name: str) -> float:
+        families = text_string_to_metric_families(httpx.get(f"{self.url}/metrics").text)
+        return sum(
+            each.value for family in families for each in family.samples if each.name == f"abreast_{name}"
+        )
+
+    def close(self, kill: bool = False) -> None:
+        if self._process.poll() is None:
+            (self._process.kill if kill else self._process.terminate)()
         self._process.wait()
 
     def translate(self, workload: Workload, backward_weight: float | None = None) -> float:
         """Whole sentences over REST, in source words a second."""
-        with Client(self._url, timeout=3600) as client:
+        with Client(self.url, timeout=3600) as client:
             started = perf_counter()
             client.translate(
                 map(" ".join, workload.sentences), workload.target, backward_weight=backward_weight
@@ -74,16 +110,16 @@ class Server:
                 )
                 return latencies
 
-        async with AsyncClient(self._url) as client:
+        async with AsyncClient(self.url) as client:
             return await asyncio.gather(*map(speak, workload.deal(streams)))
 
     @contextmanager
     def _watching_memory(self) -> Iterator[None]:
-        process, stop = psutil.Process(self._process.pid), threading.Event()
+        stop = threading.Event()
 
         def watch() -> None:
             while True:
-                self.peak_bytes = max(self.peak_bytes, process.memory_info().rss)
+                self.memory_samples.append(self.resident_bytes)
                 if stop.wait(0.05):
                     return
 
@@ -97,7 +133,7 @@ class Server:
 
     def _is_ready(self, http: httpx.Client) -> bool:
         try:
-            return http.get(f"{self._url}/readyz").is_success
+            return http.get(f"{self.url}/readyz").is_success
         except httpx.TransportError:
             return False
 

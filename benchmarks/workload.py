@@ -1,8 +1,15 @@
 """The text that both systems get."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abreast.text.files import read_lines
 
 Sentence = list[str]
+Source = Annotated[Path, typer.Option(exists=True, help="English text, one sentence a line.")]
 
 
 @dataclass(frozen=True)
@@ -10,6 +17,10 @@ class Workload:
     sentences: list[Sentence]
     target: str
     k: int
+
+    @classmethod
+    def read(cls, path: Path, target: str, k: int) -> "Workload":
+        return cls([words for line in read_lines(path) if (words := line.split())], target, k)
 
     @property
     def words(self) -> int:

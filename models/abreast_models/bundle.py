@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Final, Literal, Self, get_args
 
@@ -9,10 +10,11 @@ from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
 from abreast_models.config import Architecture, Direction, Precision, Reading, Record, Task
 from abreast_models.errors import ModelError
+from abreast_models.shortlists import SHORTLISTS_FILE, Pieces, read_shortlists
 from abreast_models.storage import read_versioned, sha256
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.bin"
 COPY_GRAPH_FILE = "copy_pages.onnx"
@@ -27,12 +29,14 @@ class NetworkConfig(Record):
 
 
 class Manifest(Record):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     name: str
     precision: Precision
     task: Task
     networks: dict[Direction, NetworkConfig] = Field(min_length=1)
     backward_weight: NonNegativeFloat
+    mirrored: bool = False
+    """The backward network is the forward one's mirror, so on a whole sentence the two agree."""
     page_size: PositiveInt
     """Positions in a page of cached keys and values. The graphs are built for it."""
     files: dict[FileName, str]
@@ -68,6 +72,14 @@ class Bundle:
             if sha256(folder / name) != checksum:
                 raise ModelError(f"the bundle {folder} is damaged: {name} does not match its checksum")
         return cls(folder, manifest, Tokenizer.load(folder))
+
+    @cached_property
+    def shortlists(self) -> dict[str, Pieces]:
+        """By target language. The decoders have an output layer for each."""
+        if SHORTLISTS_FILE not in self.manifest.files:
+            return {}
+        stored = read_shortlists(self.folder / SHORTLISTS_FILE)
+        return {language: stored.pieces(language) for language in stored.languages}
 
     @property
     def fingerprint(self) -> str:

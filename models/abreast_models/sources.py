@@ -21,7 +21,7 @@ from abreast_models.importers.t5 import mirror
 from abreast_models.storage import remove_with_drafts, require_vacant, sha256
 
 DEFAULT_MODEL = "google-t5/t5-small"
-EXPORT_VERSION = 1
+EXPORT_VERSION = 2
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".json", ".model", ".safetensors", ".spm")
 
@@ -47,7 +47,12 @@ def load_checkpoint(model: str | Path) -> Checkpoint:
 
 
 def export_model(
-    model: str | Path, out: str | Path, *, backward: str | Path | None = None, precision: Precision = "int8"
+    model: str | Path,
+    out: str | Path,
+    *,
+    backward: str | Path | None = None,
+    precision: Precision = "int8",
+    shortlists: bool = True,
 ) -> Bundle:
     """Export to `out`. Without `backward`, an imported T5 gets its mirror and others get none."""
     from abreast_models.export import export_bundle  # A cached start never needs the ONNX libraries.
@@ -57,7 +62,7 @@ def export_model(
     imported = isinstance(source, HubModel) or source.kind == "transformers"
     mirrored = imported and first.config.architecture.family == "t5"
     second = load_checkpoint(backward) if backward else mirror(first) if mirrored else None
-    return export_bundle(first, out, backward=second, precision=precision)
+    return export_bundle(first, out, backward=second, precision=precision, shortlists=shortlists)
 
 
 def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8") -> Bundle:

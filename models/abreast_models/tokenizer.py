@@ -1,5 +1,6 @@
 """SentencePiece, with its own numbering of pieces or, as in Marian, with a separate table."""
 
+import hashlib
 import json
 import re
 from collections import deque
@@ -74,6 +75,10 @@ class Tokenizer:
         for name, content in zip(_FILES, self._contents, strict=True):
             if content:
                 (folder / name).write_bytes(content)
+
+    @property
+    def checksum(self) -> str:
+        return hashlib.sha256(b"".join(filter(None, self._contents))).hexdigest()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tokenizer) and self._contents == other._contents

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from abreast_client import AbreastError, Client, Delta, Done, Segment, link
-from tests.support.proxy import Proxy
+from tests.support.cable import Cable
 from tests.support.running import ABREAST, PATIENCE, eventually, metric, run, server_process, serving_here
 from tests.support.text import TALK
 
@@ -39,8 +39,8 @@ def test_cut_and_silent_connections_lose_nothing(server, monkeypatch):
     assert expected[-1] == Done()
     assert " ".join(event.source for event in expected if isinstance(event, Segment)).split() == WORDS
     monkeypatch.setattr(link, "QUIET_SECONDS", 1)
-    with Proxy(server) as proxy:
-        assert transcript(proxy.url, [proxy.cut, proxy.mute, proxy.cut]) == expected
+    with Cable(server) as cable:
+        assert transcript(cable.url, [cable.cut, cable.mute, cable.cut]) == expected
     assert metric(server, "abreast_resumes_total") >= before + 3
 
 
@@ -49,28 +49,28 @@ def test_a_stream_moves_on_from_a_killed_replica_and_a_stopped_one(tiny_bundle, 
         server_process(tiny_bundle) as killed,
         server_process(tiny_bundle, "--drain-seconds", 0) as stopped,
         serving_here(tiny_translator.engine) as last,
-        Proxy(killed.url) as proxy,
+        Cable(killed.url) as cable,
     ):
 
         def fail_over(process, how, successor):
-            proxy.upstream = successor.url
+            cable.upstream = successor.url
             process.send_signal(how)
 
         disturbances = [
             lambda: fail_over(killed, signal.SIGKILL, stopped),
             lambda: fail_over(stopped, signal.SIGTERM, last),
         ]
-        assert transcript(proxy.url, disturbances) == transcript(last.url)
+        assert transcript(cable.url, disturbances) == transcript(last.url)
 
 
 @pytest.mark.parametrize("seconds", [0, 0.3])
 def test_a_client_gives_up_in_the_end(server, seconds):
     with (
-        Proxy(server) as proxy,
-        Client(proxy.url, resume_seconds=seconds) as client,
+        Cable(server) as cable,
+        Client(cable.url, resume_seconds=seconds) as client,
         client.stream("de") as stream,
     ):
-        proxy.close()
+        cable.unplug()
         for attempt in (lambda: list(stream), stream.flush):
             with pytest.raises(AbreastError) as failure:
                 attempt()

@@ -1,10 +1,13 @@
 """CUDA never falls back to the CPU. These run without a GPU, on a runtime that only claims one."""
 
+import sys
+
 import onnxruntime
 import pytest
 
 from abreast_models import DeviceError, load_bundle
 from abreast_models.runtime import Device, Network
+from tests.support.running import run
 
 
 @pytest.fixture
@@ -34,3 +37,12 @@ def test_a_session_that_lands_on_the_cpu_is_refused(claimed_cuda, tiny_t5, monke
 def test_int8_is_refused_on_cuda(claimed_cuda, tiny_bundle):
     with pytest.raises(DeviceError, match="--precision float32"):
         Network(load_bundle(tiny_bundle), "forward", claimed_cuda)
+
+
+def test_the_runtime_is_imported_with_its_telemetry_off():
+    spy = (
+        "import os, sys; os.environ.pop('ORT_DISABLE_TELEMETRY', None); "
+        "sys.addaudithook(lambda event, args: event == 'import' and args[0] == 'onnxruntime' "
+        "and print(os.environ.get('ORT_DISABLE_TELEMETRY'))); import abreast"
+    )
+    assert run("-c", spy, command=[sys.executable]).stdout.split() == ["1"]

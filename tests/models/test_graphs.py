@@ -8,10 +8,11 @@ import pytest
 import torch
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from abreast_models import export_model
+from abreast_models import export_model, load_bundle
 from abreast_models.export.dense import quantize_weights
 from abreast_models.positions import position_buckets
-from abreast_models.runtime import Decode, Device, Encode, Network, State
+from abreast_models.runtime import Choices, Decode, Device, Encode, Guess, Network, State
+from abreast_models.shortlists import EXTRA_PIECES
 from tests.support import tiny
 from tests.support.graphs import assert_same_logits, logits_of, predictions, random_pieces
 from tests.support.reference import RecomputedT5
@@ -158,3 +159,45 @@ def test_no_two_neighbouring_weights_overflow_a_processor_without_vnni():
     assert np.abs(weights[:, :30].astype(int).reshape(50, 15, 2).sum(axis=2)).max() * 255 < 2**15
     assert (np.abs(weights * scales[:, None] - matrix) <= 0.501 * scales[:, None]).all()
     assert np.abs(weights.astype(int)).max(axis=1).mean() > 90  # Plain 7-bit weights would stop at 63.
+
+
+@pytest.mark.parametrize("language", ["de", "fr", "ro"])
+def test_a_shortlist_renormalizes_over_its_pieces_and_the_extras(bundles, example, language):
+    network, listed = Network(bundles["int8"], "forward", Device()), bundles["int8"].shortlists[language]
+    unlisted = np.setdiff1d(np.arange(32000), listed)
+    state = State(network)
+    network.encode([Encode(state, 0, example[0])])
+    (whole,) = network.decode([Decode(state, 0, [0])])
+    extras = sorted(unlisted[np.argsort(-whole.probabilities[unlisted])[:5]].tolist())
+    short, crowded = (
+        network.decode([Decode(state, 0, [0], choices=Choices(language, each))])[0]
+        for each in (extras, unlisted[: EXTRA_PIECES + 1].tolist())
+    )
+    allowed = np.isin(np.arange(32128), [*listed, *extras])
+    expected = whole.probabilities * allowed / (whole.probabilities * allowed).sum()
+    np.testing.assert_allclose(short.probabilities[listed], expected[listed], rtol=0.02, atol=1e-12)
+    np.testing.assert_allclose(short.probabilities[extras], expected[extras], rtol=0.3)  # Rounded less.
+    assert (short.best, short.lead) == (expected.argmax(), short.probabilities.max())
+    assert not short.probabilities[~allowed].any()
+    np.testing.assert_array_equal(crowded.probabilities, whole.probabilities)
+
+
+def test_languages_and_guesses_in_a_batch_change_no_bit(bundles, example):
+    network = Network(bundles["int8"], "forward", Device())
+    source, target = example[0], (example[1] * 3)[:17]  # The guess is the first piece of a new page.
+
+    def run(*rows):
+        states = [State(network) for _ in rows]
+        network.encode([Encode(state, 0, source) for state in states])
+        return network.decode([Decode(state, 0, *row) for state, row in zip(states, rows, strict=True)])
+
+    german, french = Choices("de", [31999]), Choices("fr", ())
+    (first,), (second,) = run((target[:16], 0, german)), run((target, 0, german))
+    _, guessed, _ = run(([0], 0, french), (target[:16], 0, german, Guess(target[16], 0)), ([0], 0, None))
+    np.testing.assert_array_equal(guessed.probabilities, first.probabilities)
+    np.testing.assert_array_equal(guessed.following.probabilities, second.probabilities)
+
+
+def test_only_int8_with_the_shipped_tokenizer_gets_shortlists(bundles, tiny_bundle):
+    assert sorted(bundles["int8"].shortlists) == ["de", "fr", "ro"]
+    assert bundles["float32"].shortlists == load_bundle(tiny_bundle).shortlists == {}

@@ -176,7 +176,9 @@ def test_a_loop_inside_a_word_is_cut(tiny_translator, monkeypatch):
 
     def stutter(*arguments):
         prediction = yield from predict(*arguments)
-        return prediction._replace(best=letter) if prediction.probabilities[letter] else prediction
+        if prediction.probabilities[letter]:
+            prediction.best = letter
+        return prediction
 
     monkeypatch.setattr(Reader, "predict", stutter)
     words = tiny_translator.translate(SENTENCES[4], "de", backward_weight=0).split()
@@ -186,13 +188,11 @@ def test_a_loop_inside_a_word_is_cut(tiny_translator, monkeypatch):
 def test_a_sentence_that_comes_back_unchanged_is_tried_in_lower_case(translator, monkeypatch):
     tokenizer, predict = translator.engine.models[0].vocabulary.tokenizer, Reader.predict
 
-    def copy_capitalized(reader, target, mask):
-        prediction, source = (yield from predict(reader, target, mask)), reader._source.pieces[5:]
-        return (
-            prediction._replace(best=source[len(target) - 1])
-            if tokenizer.decode(source)[0].isupper()
-            else prediction
-        )
+    def copy_capitalized(reader, target, *rest):
+        prediction, source = (yield from predict(reader, target, *rest)), reader._source.pieces[5:]
+        if tokenizer.decode(source)[0].isupper():
+            prediction.best = source[len(target) - 1]
+        return prediction
 
     monkeypatch.setattr(Reader, "predict", copy_capitalized)
     found = translator.translate(

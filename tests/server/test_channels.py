@@ -12,7 +12,7 @@ from abreast.api.channels.room import HISTORY_SEGMENTS, MOST_BEHIND, Room, Viewe
 from abreast.errors import BusyError
 from abreast_client import Client, Segment
 from tests.support import needs
-from tests.support.proxy import Proxy
+from tests.support.cable import Cable
 from tests.support.running import PATIENCE, deltas, eventually, metric, serving_here, stream_events
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send
 
@@ -103,14 +103,14 @@ def test_a_speaker_that_resumes_elsewhere_doubles_nothing_for_viewers(urls, tran
     monkeypatch.setattr("abreast_client.link.QUIET_SECONDS", 0.5)
     with (
         open_socket(urls[1], "language=fr", HALL) as viewer,
-        Proxy(urls[0]) as proxy,
-        Client(proxy.url) as client,
+        Cable(urls[0]) as cable,
+        Client(cable.url) as client,
     ):
         with client.stream("de", k=2, idle_flush_ms=0, channel="hall", languages=["fr"]) as stream:
             stream.send_text("The house is ")
             seen = receive_until(viewer, "delta")
-            proxy.upstream = urls[1]
-            proxy.mute()  # The first replica still holds the channel.
+            cable.upstream = urls[1]
+            cable.mute()  # The first replica still holds the channel.
             stream.send_text("small.", final=True)
             assert next(event for event in stream if isinstance(event, Segment)).text == "Das Haus ist klein."
         *parts, whole = (text for _, _, text in captions(seen + receive_until(viewer, "segment")))

@@ -87,6 +87,7 @@ def test_whole_sentences_equal_greedy_search_in_transformers(exact, bundles, t5_
 
 @pytest.mark.parametrize("weight", [0.1, 0.9])
 def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
+    monkeypatch.setattr("abreast_models.runtime.network._MOST_ROWS_FOR_GUESSES", 0)  # A call for each step.
     calls = Counter()
     observers = [lambda batch: calls.update({batch.graph: len(batch.waits)})]
     monkeypatch.setattr(translator.engine.scheduler, "observers", observers)
@@ -159,3 +160,31 @@ def test_a_stream_is_the_same_alone_and_among_32_others(translator, monkeypatch)
 def test_a_finished_text_is_translated_as_a_stream_would(translator, k):
     streamed = segments(stream_events(translator, [TALK], final=True, k=k))
     assert translator.translate(TALK, "de", k=k) == " ".join(segment.text for segment in streamed)
+
+
+def test_guessing_saves_calls_and_changes_nothing(translator, monkeypatch):
+    graphs = []
+    monkeypatch.setattr(translator.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)])
+    guessed, calls = stream_events(translator, [TALK], k=3), graphs.count("forward_decoder")
+    monkeypatch.setattr("abreast_models.runtime.network._MOST_ROWS_FOR_GUESSES", 0)
+    graphs.clear()
+    assert stream_events(translator, [TALK], k=3) == guessed
+    assert calls < 0.85 * graphs.count("forward_decoder")
+
+
+def test_a_mirror_sits_whole_sentences_out_and_changes_nothing(exact, monkeypatch):
+    graphs = []
+    monkeypatch.setattr(exact.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)])
+    skipped = exact.translate(SENTENCES[:4], "de", backward_weight=0.9)
+    assert "backward_decoder" not in graphs
+    monkeypatch.setattr(exact.engine.models[0], "is_mirrored", False)
+    assert exact.translate(SENTENCES[:4], "de", backward_weight=0.9) == skipped
+    assert "backward_decoder" in graphs
+
+
+@pytest.mark.parametrize("k", [3, "full"])
+def test_a_name_from_outside_the_shortlist_is_copied(translator, k):
+    vocabulary = translator.engine.models[0].vocabulary
+    for name in ("Wisconsin", "Kentucky"):
+        assert not vocabulary.shortlists["de"].issuperset(vocabulary.encode_word(name))
+        assert name in translator.translate(f"My sister lives in {name} now.", "de", k=k)

@@ -3,12 +3,14 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from rich import get_console
 from rich.progress import Progress
 
@@ -42,8 +44,13 @@ class Teacher:
             raise TrainingError(f"{model} was not trained on whole sentences, so it cannot be distilled")
         self._prefix = self._tokenizer.encode_prefix(pair.prefix)
 
-    def translate(self, lines: Sequence[str]) -> list[str]:
-        """A line that is empty or overlong, or whose translation never ends, gets an empty one."""
+    def translate(
+        self, lines: Sequence[str], observe: Callable[[NDArray[np.float32]], None] | None = None
+    ) -> list[str]:
+        """A line that is empty or overlong, or whose translation never ends, gets an empty one.
+
+        `observe` is shown every step's distribution.
+        """
         sources = [self._tokenizer.encode(line) for line in lines]
         states = {
             row: State(self._network)
@@ -57,6 +64,8 @@ class Teacher:
         while states:
             calls = [Decode(state, len(targets[row]) - 1, targets[row][-1:]) for row, state in states.items()]
             for row, prediction in zip(list(states), self._network.decode(calls), strict=True):
+                if observe:
+                    observe(prediction.probabilities)
                 if prediction.best == self._task.end_piece:
                     spans = deque(self._tokenizer.unknown_spans(lines[row]))
                     translations[row] = self._tokenizer.decode(targets[row][1:], spans)

@@ -39,7 +39,12 @@ class Link:
         self._heard = False
 
     async def open(self) -> Message:
-        self._socket, ready = await self._connect(self._endpoint.timeout)
+        try:
+            self._socket, ready = await self._connect(self._endpoint.timeout)
+        except AbreastError as error:
+            if error.code != "restarting":  # A balancer needs a moment to learn that a replica is stopping.
+                raise
+            self._socket, ready = await self._reconnect(error)
         self._journal.note_received(ready)
         self._following = asyncio.create_task(self._follow(self._socket))
         return ready
@@ -62,7 +67,8 @@ class Link:
         ended = AbreastError("connection_lost", f"the stream at {self._endpoint.url} is closed")
         try:
             while cause := await self._receive_all(socket):
-                socket = await self._reconnect(cause)
+                socket, _ = await self._reconnect(cause)
+                self.resumes += 1
         except AbreastError as error:
             ended = error
         finally:
@@ -116,7 +122,7 @@ class Link:
                     if not self._heard:
                         socket.transport.abort()
 
-    async def _reconnect(self, cause: AbreastError) -> ClientConnection:
+    async def _reconnect(self, cause: AbreastError) -> tuple[ClientConnection, Message]:
         deadline = monotonic() + self._endpoint.resume_seconds
         for attempt in count():
             pause = (cause.retry_after or 0) + min(0.05 * 2 ** min(attempt, 6), 2) * random.uniform(0.5, 1)
@@ -125,19 +131,17 @@ class Link:
             logger.info("Reconnecting: %s", cause)
             await asyncio.sleep(pause)
             try:
-                socket, _ = await self._connect(QUIET_SECONDS, self._journal.resume_message())
+                return await self._connect(QUIET_SECONDS)
             except AbreastError as error:
                 if error.retry_after is None and not error.code.startswith("connection_"):
                     raise
                 cause = (
                     error if error.retry_after is not None else AbreastError("connection_lost", str(error))
                 )
-            else:
-                self.resumes += 1
-                return socket
         raise cause
 
-    async def _connect(self, patience: float, resume: str | None = None) -> tuple[ClientConnection, Message]:
+    async def _connect(self, patience: float) -> tuple[ClientConnection, Message]:
+        resume = self._journal.resume_message() if self._journal.can_resume else None
         url = f"{self._url}&resume=true" if resume else self._url
         with reaching(self._endpoint.url):
             socket = await connect(url, additional_headers=self._endpoint.headers, **SOCKET_SETTINGS)

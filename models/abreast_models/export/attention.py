@@ -10,18 +10,25 @@ page p's keys and block 2p + 1 its values. `runtime.layout` makes the index tens
 
 import numpy as np
 
-from abreast_models.config import Architecture
-from abreast_models.export.graph import FLOAT, INT64, Graph, Shape, Value
+from abreast_models.config import Architecture, Precision
+from abreast_models.export.graph import FLOAT, FLOAT16, INT64, Graph, Shape, Value
 
 _HIDDEN = -1e30
 """The score of a key that a query must not see. Its weight comes out as exactly zero."""
+_LARGEST_HALF = 65504.0
+"""An infinity would outlive its sequence in a reused page, where even a zero weight makes it NaN."""
+
+
+def cache_type(precision: Precision) -> int:
+    """Cached state is most of a stream's memory, so an int8 bundle stores it in half the bytes."""
+    return FLOAT16 if precision == "int8" else FLOAT
 
 
 class Queries:
     """The new pieces of a batch, packed end to end, and their place in tiles."""
 
-    def __init__(self, graph: Graph, architecture: Architecture, page_size: int) -> None:
-        self.graph = graph
+    def __init__(self, graph: Graph, architecture: Architecture, page_size: int, cache_type: int) -> None:
+        self.graph, self.cache_type = graph, cache_type
         self.heads, self.head_width, self.page_size = architecture.heads, architecture.head_width, page_size
         self.pieces = graph.input("pieces", INT64, ["pieces"])
         self.positions = graph.input("positions", INT64, ["pieces"])
@@ -55,7 +62,7 @@ class Cache:
         self._shape: Shape = [f"{name}_blocks", queries.heads, queries.page_size, queries.head_width]
 
     def layer(self, layer: int) -> Value:
-        return self._queries.graph.input(f"{self.name}.{layer}", FLOAT, self._shape)
+        return self._queries.graph.input(f"{self.name}.{layer}", self._queries.cache_type, self._shape)
 
 
 class WritableCache(Cache):
@@ -77,11 +84,15 @@ class WritableCache(Cache):
         """
         queries = self._queries
         op = queries.graph.op
+        if queries.cache_type == FLOAT16:
+            keys_and_values = op(
+                "Cast", op("Clip", keys_and_values, -_LARGEST_HALF, _LARGEST_HALF), to=FLOAT16
+            )
         updates = op("Reshape", keys_and_values, [-1, 2, queries.heads, queries.head_width])
         updated = op(
             "ScatterND", self.layer(layer), self._indices, updates, name=f"{self.name}.{layer}.updated"
         )
-        return queries.graph.output(updated, self._shape)
+        return queries.graph.output(updated, self._shape, queries.cache_type)
 
 
 class Attention:
@@ -126,25 +137,30 @@ class Attention:
     def _attend(self, query_rows: Value, cache: Value, bias: Value) -> Value:
         op = self._queries.graph.op
         queries = op("Gather", self._queries.to_tiles(query_rows), self._tiles)
-        keys = op("Gather", cache, self._key_blocks)
+        keys = self._fetch(cache, self._key_blocks)
         scores = op("Add", op("com.microsoft.FusedMatMul", queries, keys, transB=1), bias)
 
         # A softmax whose rows are spread over several pairs.
         peaks = self._merge(op("ReduceMax", scores, [3]), self._lowest, "max")
         weights = op("Exp", op("Sub", scores, op("Gather", peaks, self._tiles)))
         totals = self._merge(op("ReduceSum", weights, [3]), self._no_weight, "add")
-        values = op("MatMul", weights, op("Gather", cache, self._value_blocks))
+        values = op("MatMul", weights, self._fetch(cache, self._value_blocks))
         return self._queries.from_tiles(op("Div", self._merge(values, self._no_values, "add"), totals))
+
+    def _fetch(self, cache: Value, blocks: Value) -> Value:
+        op = self._queries.graph.op
+        stored = op("Gather", cache, blocks)
+        return stored if self._queries.cache_type == FLOAT else op("Cast", stored, to=FLOAT)
 
     def _merge(self, by_pair: Value, initial: Value, reduction: str) -> Value:
         return self._queries.graph.op("ScatterND", initial, self._tile_indices, by_pair, reduction=reduction)
 
 
-def copy_graph(graph: Graph) -> Graph:
+def copy_graph(graph: Graph, kind: int) -> Graph:
     """Copies blocks within one layer of any cache, in place and on its device."""
     shape = ["blocks", "heads", "page_size", "head_width"]
-    cache = graph.input("cache", FLOAT, shape)
+    cache = graph.input("cache", kind, shape)
     blocks = graph.op("Gather", cache, graph.input("originals", INT64, ["copies"]))
     places = graph.op("Unsqueeze", graph.input("copies", INT64, ["copies"]), [1])
-    graph.output(graph.op("ScatterND", cache, places, blocks, name="cache.updated"), shape)
+    graph.output(graph.op("ScatterND", cache, places, blocks, name="cache.updated"), shape, kind)
     return graph

@@ -67,6 +67,14 @@ class Int8Dense:
         return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
 
 
+def project_chosen(graph: Graph, rows: Value, matrix: Matrix, chosen: Value) -> Value:
+    """Each of [rows, width] times its own [rows, n] choice of the matrix's outputs."""
+    op, (weights, scales) = graph.op, quantize_weights(matrix)
+    vectors = op("Cast", op("Gather", weights, chosen), to=FLOAT)
+    products = op("com.microsoft.FusedMatMul", op("Unsqueeze", rows, [1]), vectors, transB=1)
+    return op("Mul", op("Squeeze", products, [1]), op("Gather", scales, chosen))
+
+
 def quantize_weights(matrix: Matrix) -> tuple[NDArray[np.int8], Matrix]:
     """int8 weights and each output's scale.
 

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import ArrayLike, NDArray
 from onnx import TensorProto, helper, numpy_helper
 
-FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
+FLOAT, FLOAT16, INT64 = TensorProto.FLOAT, TensorProto.FLOAT16, TensorProto.INT64
 _OPSETS = {"": 18, "com.microsoft": 1}
 _IR_VERSION = 9
 _ALIGNMENT = 1 << 16  # Lets the runtime map each weight from the file, on any system.
@@ -59,8 +59,8 @@ class Graph:
         self._proto.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
-    def output(self, value: Value, shape: Shape) -> Value:
-        self._proto.output.append(helper.make_tensor_value_info(value, FLOAT, shape))
+    def output(self, value: Value, shape: Shape, kind: int = FLOAT) -> Value:
+        self._proto.output.append(helper.make_tensor_value_info(value, kind, shape))
         return value
 
     def constant(self, value: ArrayLike) -> Value:

@@ -1,5 +1,6 @@
 """The encoder and the decoder of both families, as graphs over paged caches."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,11 @@ import numpy as np
 from abreast_models.bundle import Stack
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
-from abreast_models.export.attention import Attention, Cache, Queries, WritableCache
-from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales
+from abreast_models.export.attention import Attention, Cache, Queries, WritableCache, cache_type
+from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales, project_chosen
 from abreast_models.export.graph import FLOAT, INT64, Graph, Value
 from abreast_models.positions import position_buckets, sinusoids
+from abreast_models.shortlists import EXTRA_PIECES, Pieces
 
 
 class Linear(NamedTuple):
@@ -26,7 +28,7 @@ class TransformerGraph:
         self._weights = checkpoint.weights
         self._architecture = checkpoint.config.architecture
         self._dense = Int8Dense(graph) if precision == "int8" else Float32Dense(graph)
-        self._queries = Queries(graph, self._architecture, page_size)
+        self._queries = Queries(graph, self._architecture, page_size, cache_type(precision))
 
     def encoder(self) -> Graph:
         """Writes the pieces' keys and values: its own to `encoder`, and the decoder's to `memory`."""
@@ -52,7 +54,7 @@ class TransformerGraph:
             memory.write(layer, keys_and_values)
         return self._graph
 
-    def decoder(self) -> Graph:
+    def decoder(self, shortlists: Mapping[str, Pieces]) -> Graph:
         """Writes the pieces' keys and values to `decoder`, and predicts what follows each of `last`."""
         cache, attention = self._self_attention("decoder")
         memory = Cache(self._queries, "memory")
@@ -63,8 +65,10 @@ class TransformerGraph:
             block = f"decoder.layers.{layer}.cross_attention"
             (queries,) = self._enter(hidden, block, self._query(block))
             hidden = self._leave(hidden, block, cross_attention(queries, memory.layer(layer)), "output")
+            if layer == self._architecture.decoder_layers - 1:  # Nothing reads the other pieces from here on.
+                hidden = self._op("Gather", hidden, self._graph.input("last", INT64, ["rows"]))
             hidden = self._feed_forward(hidden, f"decoder.layers.{layer}.feed_forward")
-        self._predict(hidden)
+        self._predict(hidden, shortlists)
         return self._graph
 
     def _with_summaries(
@@ -79,19 +83,43 @@ class TransformerGraph:
         places = op("Add", op("Gather", positions, last), 1)
         return op("Concat", states, summaries, axis=0), op("Concat", positions, places, axis=0)
 
-    def _predict(self, hidden: Value) -> None:
+    def _predict(self, hidden: Value, shortlists: Mapping[str, Pieces]) -> None:
+        """With shortlists, `<head>rows` says which rows each output layer takes: see `runtime.heads`."""
         graph, op, architecture = self._graph, self._op, self._architecture
         table = self._weights["embedding.weight" if architecture.tied_embeddings else "projection.weight"]
         # The mean row moves all logits alike, which the softmax ignores, and would use up int8's range.
         centred = (table - table.mean(axis=0)) * np.float32(architecture.output_scale)
-        last = op("Gather", hidden, graph.input("last", INT64, ["rows"]))
-        (logits,) = self._enter(last, "decoder", Linear(centred, self._weights.get("logit_bias")))
-        masks = graph.input("masks", FLOAT, ["mask_count", architecture.vocabulary_size])
-        mask = op("Gather", masks, graph.input("mask_choices", INT64, ["rows"]))
-        graph.output(
-            op("Softmax", op("Add", logits, mask), name="probabilities"),
-            ["rows", architecture.vocabulary_size],
-        )
+        whole = Linear(centred, self._weights.get("logit_bias"))
+        if architecture.norm_first:
+            hidden, (whole,) = self._balanced(hidden, "decoder", whole)
+
+        def rows_of(head: str) -> Value:
+            return op("Gather", hidden, graph.input(f"{head}rows", INT64, [f"{head}count"]))
+
+        logits = self._masked_logits("", rows_of("") if shortlists else hidden, whole)
+        graph.output(op("Softmax", logits, name="probabilities"), ["count", len(table)])
+        for language, pieces in shortlists.items():
+            rows = rows_of(head := f"{language}.")
+            shape = (f"{head}count", EXTRA_PIECES)
+            listed = Linear(whole.weight[pieces], None if whole.bias is None else whole.bias[pieces])
+            extras = graph.input(f"{head}extras", INT64, shape)
+            extra_logits = op(
+                "Add",
+                project_chosen(graph, rows, whole.weight, extras),
+                graph.input(f"{head}extra_masks", FLOAT, shape),
+            )
+            if whole.bias is not None:
+                extra_logits = op("Add", extra_logits, op("Gather", whole.bias, extras))
+            logits = op("Concat", self._masked_logits(head, rows, listed), extra_logits, axis=1)
+            graph.output(
+                op("Softmax", logits, name=f"{head}probabilities"),
+                [f"{head}count", len(pieces) + EXTRA_PIECES],
+            )
+
+    def _masked_logits(self, head: str, rows: Value, linear: Linear) -> Value:
+        masks = self._graph.input(f"{head}masks", FLOAT, ["mask_count", len(linear.weight)])
+        choices = self._graph.input(f"{head}mask_choices", INT64, [f"{head}count"])
+        return self._op("Add", *self._project(rows, linear), self._op("Gather", masks, choices))
 
     def _embed(self) -> Value:
         architecture = self._architecture

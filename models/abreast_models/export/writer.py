@@ -2,14 +2,18 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from abreast_models import bundle
 from abreast_models.bundle import Bundle, Manifest, NetworkConfig, check_fusable, graph_file
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import BACKWARD_WEIGHT, Precision
 from abreast_models.errors import ModelError
-from abreast_models.export.attention import copy_graph
+from abreast_models.export.attention import cache_type, copy_graph
 from abreast_models.export.graph import Graph, WeightFile
 from abreast_models.export.transformer import TransformerGraph
+from abreast_models.importers.t5 import mirror
+from abreast_models.shortlists import SHORTLISTS_FILE, shipped_shortlists
 from abreast_models.storage import new_folder, sha256
 
 PAGE_SIZE = 16
@@ -22,22 +26,29 @@ def export_bundle(
     backward: Checkpoint | None = None,
     precision: Precision = "int8",
     backward_weight: float = BACKWARD_WEIGHT,
+    shortlists: bool = True,
 ) -> Bundle:
     """Write one model, or a forward and a backward one, to `out`, a new or empty folder."""
     checkpoints = [model]
     if backward:
         _check_pair(model, backward)
         checkpoints.append(backward)
+    # float32 is for exactness, and for GPUs, where the output layer costs little.
+    targets = [pair.target for pair in model.config.task.pairs if shortlists and precision == "int8"]
+    shipped = shipped_shortlists(model.tokenizer, targets)
+    listed = {language: shipped.pieces(language) for language in shipped.languages}
     with new_folder(Path(out)) as draft:
+        if listed:
+            (draft / SHORTLISTS_FILE).write_text(shipped.model_dump_json(), encoding="utf-8")
         with (draft / bundle.WEIGHTS_FILE).open("wb") as file:
             weights = WeightFile(file, bundle.WEIGHTS_FILE)
             for checkpoint in checkpoints:
                 direction = checkpoint.config.direction
                 encoder = TransformerGraph(Graph(weights), checkpoint, precision, PAGE_SIZE).encoder()
-                decoder = TransformerGraph(Graph(weights), checkpoint, precision, PAGE_SIZE).decoder()
+                decoder = TransformerGraph(Graph(weights), checkpoint, precision, PAGE_SIZE).decoder(listed)
                 encoder.save(draft / graph_file(direction, "encoder"))
                 decoder.save(draft / graph_file(direction, "decoder"))
-            copy_graph(Graph(weights)).save(draft / bundle.COPY_GRAPH_FILE)
+            copy_graph(Graph(weights), cache_type(precision)).save(draft / bundle.COPY_GRAPH_FILE)
         model.tokenizer.save(draft)
         manifest = Manifest(
             format_version=bundle.FORMAT_VERSION,
@@ -49,11 +60,24 @@ def export_bundle(
                 for config in (checkpoint.config for checkpoint in checkpoints)
             },
             backward_weight=backward_weight if backward else 0,
+            mirrored=backward is not None and _is_mirror(model, backward),
             page_size=PAGE_SIZE,
             files={path.name: sha256(path) for path in sorted(draft.iterdir())},
         )
         (draft / bundle.MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     return Bundle(Path(out), manifest, model.tokenizer)
+
+
+def _is_mirror(forward: Checkpoint, backward: Checkpoint) -> bool:
+    config = forward.config
+    return (
+        config.architecture.family == "t5"
+        and config.architecture == backward.config.architecture
+        and not (config.reading.unidirectional or backward.config.reading.sees_future)
+        and all(
+            np.array_equal(weight, backward.weights[name]) for name, weight in mirror(forward).weights.items()
+        )
+    )
 
 
 def _check_pair(forward: Checkpoint, backward: Checkpoint) -> None:

@@ -21,16 +21,21 @@ class PagePool:
     """
 
     def __init__(
-        self, name: str, layers: int, architecture: Architecture, page_size: int, device: Device
+        self,
+        name: str,
+        layers: int,
+        architecture: Architecture,
+        page_size: int,
+        device: Device,
+        dtype: type[np.floating],
     ) -> None:
         self.name = name
         self.page_size = page_size
-        self._device = device
+        self._device, self._dtype = device, dtype
         self._block = (architecture.heads, page_size, architecture.head_width)
         self._changed = threading.Condition()
-        self._free: list[
-            int
-        ] = []  # A heap: reusing the lowest pages leaves the rest untouched, and free of cost.
+        # A heap: reusing the lowest pages leaves the rest untouched, and free of cost.
+        self._free: list[int] = []
         self._issued = 0
         self._capacity = _FIRST_CAPACITY
         self._layers = [device.place(self._zeros()) for _ in range(layers)]
@@ -78,7 +83,7 @@ class PagePool:
         self._capacity = capacity
 
     def _zeros(self, pages: int = _FIRST_CAPACITY) -> np.ndarray:
-        return np.zeros((2 * pages, *self._block), np.float32)
+        return np.zeros((2 * pages, *self._block), self._dtype)
 
 
 class CachedSequence:

@@ -60,7 +60,7 @@ class Device:
             )
         return session
 
-    def place(self, array: NDArray[np.float32]) -> onnxruntime.OrtValue:
+    def place(self, array: NDArray[np.floating]) -> onnxruntime.OrtValue:
         """A tensor that stays on the device between runs. On the CPU it shares the array's memory."""
         return onnxruntime.OrtValue.ortvalue_from_numpy(array, self.name, 0)
 

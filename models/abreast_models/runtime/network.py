@@ -14,12 +14,16 @@ from abreast_models.config import Direction
 from abreast_models.errors import ModelError
 from abreast_models.runtime.cache import CachedSequence, PagePool
 from abreast_models.runtime.device import Device
+from abreast_models.runtime.heads import Head, Prediction, ShortlistHead
 from abreast_models.runtime.layout import Indices, Layout
+from abreast_models.shortlists import EXTRA_PIECES
 
 # Fixed for each graph, since a tile's size is part of its arithmetic. The forward decoder gets
 # one piece a call; the backward one catches up on many.
 _ENCODER_TILE = 8
 _DECODER_TILES = {"forward": 1, "backward": 8}
+_MOST_ROWS_FOR_GUESSES = 4
+"""Only in a small batch, whose time goes on fetching the weights, is a further piece nearly free."""
 
 
 class State:
@@ -63,6 +67,20 @@ class Encode:
     pieces: Sequence[int]
 
 
+class Choices(NamedTuple):
+    """A language's shortlist, and pieces from outside it. Without room for those, all pieces compete."""
+
+    language: str
+    extras: Sequence[int]
+
+
+class Guess(NamedTuple):
+    """The piece that the caller expects to be chosen, and the mask for the step after it."""
+
+    piece: int
+    mask: int
+
+
 @dataclass(slots=True)
 class Decode:
     """Replace the target from position `start` on, and predict the next piece among those of `mask`."""
@@ -71,16 +89,12 @@ class Decode:
     start: int
     pieces: Sequence[int]
     mask: int = 0
+    choices: Choices | None = None
+    guess: Guess | None = None
+    """It may be run too. That changes no prediction, and saves a call if it was right."""
 
 
 Call = Encode | Decode
-
-
-class Prediction(NamedTuple):
-    probabilities: NDArray[np.float32]
-    best: int
-    runner_up: np.float32
-    """The second highest probability."""
 
 
 class Network:
@@ -103,9 +117,13 @@ class Network:
         self._decoder = device.open(bundle.folder / graph_file(direction, "decoder"))
         if masks is None:
             masks = np.ones((1, architecture.vocabulary_size), np.bool_)
-        self._masks = device.place(np.where(masks, np.float32(0), np.float32(-np.inf)))
+        self._whole_head = Head(masks, device)
+        self._heads = {
+            name: ShortlistHead(masks, device, name, pieces) for name, pieces in bundle.shortlists.items()
+        }
+        dtype = np.float16 if self._copier.get_inputs()[0].type == "tensor(float16)" else np.float32
         self.pools = tuple(
-            PagePool(name, layers, architecture, manifest.page_size, device)
+            PagePool(name, layers, architecture, manifest.page_size, device, dtype)
             for name, layers in (
                 ("encoder", architecture.encoder_layers + self.summaries),
                 ("memory", architecture.decoder_layers),
@@ -118,8 +136,8 @@ class Network:
         return sum(pool.pages_in_use for pool in self.pools)
 
     def encode(self, calls: Sequence[Encode]) -> None:
-        own = [_extended(call.state.encoder, call) for call in calls]
-        memory = [_extended(call.state.memory, call, self.summaries) for call in calls]
+        own = [_extended(call.state.encoder, call.start, call.pieces) for call in calls]
+        memory = [_extended(call.state.memory, call.start, call.pieces, self.summaries) for call in calls]
         layout = Layout([(call.start, call.pieces) for call in calls], _ENCODER_TILE)
         indices = {
             "encoder_pages": layout.pages(own),
@@ -136,22 +154,59 @@ class Network:
         _run(self._encoder, self._encoder.io_binding(), layout.queries | indices, pools)
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
-        own = [_extended(call.state.decoder, call) for call in calls]
+        guesses = [call.guess if len(calls) <= _MOST_ROWS_FOR_GUESSES else None for call in calls]
+        spans = [
+            (call.start, [*call.pieces, guess.piece] if guess else call.pieces)
+            for call, guess in zip(calls, guesses, strict=True)
+        ]
+        own = [_extended(call.state.decoder, *span) for call, span in zip(calls, spans, strict=True)]
         memory = [call.state.memory for call in calls]
-        layout = Layout([(call.start, call.pieces) for call in calls], _DECODER_TILES[self.direction])
+        layout = Layout(spans, _DECODER_TILES[self.direction])
+        rows: list[_Row] = []
+        for call, guess, last in zip(calls, guesses, layout.last.tolist(), strict=True):
+            head, extras = self._head_for(call.choices)
+            rows.append(_Row(last - bool(guess), call.mask, head, extras))
+            if guess:
+                rows.append(_Row(last, guess.mask, head, extras))
         indices = {
             "decoder_pages": layout.pages(own),
             "decoder_pairs": layout.pairs(own),
             "memory_pairs": layout.pairs(memory),
-            "last": layout.last,
-            "mask_choices": np.array([call.mask for call in calls], np.int64),
+            "last": np.array([row.place for row in rows], np.int64),
         }
-        probabilities = np.empty((len(calls), self._masks.shape()[1]), np.float32)
-        binding = self._decoder.io_binding()
-        binding.bind_ortvalue_input("masks", self._masks)
-        binding.bind_ortvalue_output("probabilities", onnxruntime.OrtValue.ortvalue_from_numpy(probabilities))
-        _run(self._decoder, binding, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
-        return _rank(probabilities)
+        found = iter(
+            self._predict(rows, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
+        )
+        predictions = []
+        for guess in guesses:
+            predictions.append(next(found))
+            predictions[-1].following = next(found) if guess else None
+        return predictions
+
+    def _head_for(self, choices: Choices | None) -> tuple[Head, Sequence[int]]:
+        if choices and choices.language in self._heads and len(choices.extras) <= EXTRA_PIECES:
+            return self._heads[choices.language], choices.extras
+        return self._whole_head, ()
+
+    def _predict(
+        self, rows: list["_Row"], indices: dict[str, Indices], pools: dict[PagePool, bool]
+    ) -> list[Prediction]:
+        binding, shares = self._decoder.io_binding(), []
+        for head in (self._whole_head, *self._heads.values()):
+            numbers = [number for number, row in enumerate(rows) if row.head is head]
+            extras = [rows[number].extras for number in numbers]
+            shares.append(
+                (head, numbers, extras, head.bind(binding, [rows[n].mask for n in numbers], extras))
+            )
+            if self._heads:
+                indices[f"{head.prefix}rows"] = np.array(numbers, np.int64)
+        _run(self._decoder, binding, indices, pools)
+        found = {
+            number: prediction
+            for head, numbers, extras, output in shares
+            for number, prediction in zip(numbers, head.rank(output, extras), strict=True)
+        }
+        return [found[number] for number in range(len(rows))]
 
     def copy(self, original: CachedSequence, copy: CachedSequence) -> None:
         copy.resize(original.length)
@@ -169,12 +224,19 @@ class Network:
                 self._copier.run_with_iobinding(binding)
 
 
-def _extended(sequence: CachedSequence, call: Call, extra: int = 0) -> CachedSequence:
-    if not call.pieces or call.start > sequence.length:
-        raise ValueError(
-            f"cannot put {len(call.pieces)} pieces at {call.start} of {sequence.length} positions"
-        )
-    sequence.resize(call.start + len(call.pieces) + extra)
+class _Row(NamedTuple):
+    """One prediction of a batch."""
+
+    place: int
+    mask: int
+    head: Head
+    extras: Sequence[int]
+
+
+def _extended(sequence: CachedSequence, start: int, pieces: Sequence[int], extra: int = 0) -> CachedSequence:
+    if not pieces or start > sequence.length:
+        raise ValueError(f"cannot put {len(pieces)} pieces at {start} of {sequence.length} positions")
+    sequence.resize(start + len(pieces) + extra)
     return sequence
 
 
@@ -194,12 +256,3 @@ def _run(
                 if written:
                     binding.bind_ortvalue_output(f"{pool.name}.{layer}.updated", tensor)
         session.run_with_iobinding(binding)
-
-
-def _rank(probabilities: NDArray[np.float32]) -> list[Prediction]:
-    rows, best = np.arange(len(probabilities)), probabilities.argmax(axis=1)
-    highest = probabilities[rows, best]
-    probabilities[rows, best] = 0
-    runners_up = probabilities.max(axis=1)
-    probabilities[rows, best] = highest
-    return list(map(Prediction, probabilities, best.tolist(), runners_up))

@@ -164,6 +164,8 @@ class _Connection:
             raise event.error
         if self._publisher and isinstance(event, Delta | Segment):
             await self._publisher.publish(pair, event)  # First, or a cut here would leave viewers without it.
+        elif self._publisher and isinstance(event, Done):
+            await self._publisher.release()  # The speaker may be back at once.
         self._service.metrics.for_pair(pair).observe_live(event, now := perf_counter())
         if pair is not self._plans[0].pair or isinstance(event, Drained):
             return None

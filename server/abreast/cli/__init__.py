@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
-from abreast.cli.evaluate import EvaluateCommand, evaluate
+from abreast.cli.bench import bench
+from abreast.cli.evaluate import evaluate
 from abreast.cli.export import export
+from abreast.cli.parameters import taking_several
 from abreast.cli.serve import serve
 from abreast.cli.stream import stream
 from abreast.cli.translate import translate
@@ -20,7 +22,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(serve)
 app.command()(translate)
 app.command()(stream)
-app.command(cls=EvaluateCommand)(evaluate)
+app.command(cls=taking_several("--k"))(evaluate)
+app.command(cls=taking_several("--speakers"))(bench)
 app.command()(export)
 
 

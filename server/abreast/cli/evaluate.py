@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand
 
 from abreast.cli.files import progress_bar
 from abreast.cli.parameters import (
@@ -38,18 +37,6 @@ DEFAULT_KS = ["3", "5", "7", "full"]
 class UnitChoice(StrEnum):
     WORD = "word"
     PIECE = "piece"
-
-
-class EvaluateCommand(TyperCommand):
-    """Reads `--k 3 5 full` as `--k 3 --k 5 --k full`, which is all that Typer knows."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        expanded: list[str] = []
-        for argument in args:
-            if expanded[-2:-1] == ["--k"] and not argument.startswith("--"):
-                expanded.append("--k")
-            expanded.append(argument)
-        return super().parse_args(ctx, expanded)
 
 
 def evaluate(

@@ -19,8 +19,11 @@ def export(
     precision: Annotated[
         PrecisionChoice, typer.Option(help="int8 is for the CPU; CUDA needs float32.")
     ] = PrecisionChoice.INT8,
+    shortlists: Annotated[
+        bool, typer.Option(help="In int8, T5 chooses among its target language's pieces and the source's.")
+    ] = True,
 ) -> None:
     """Export a model as a bundle of ONNX graphs."""
-    bundle = export_model(model, out, backward=backward, precision=precision.value)
+    bundle = export_model(model, out, backward=backward, precision=precision.value, shortlists=shortlists)
     directions = " and ".join(bundle.manifest.directions)
     print(f"Wrote {bundle.manifest.name} to {out}: {precision.value}, {directions}")

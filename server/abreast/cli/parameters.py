@@ -2,9 +2,10 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from abreast.options import Options
 
@@ -19,6 +20,21 @@ class DeviceChoice(StrEnum):
 class PrecisionChoice(StrEnum):
     INT8 = "int8"
     FLOAT32 = "float32"
+
+
+def taking_several(flag: str) -> type[TyperCommand]:
+    """A command that reads `--k 3 5 full` as `--k 3 --k 5 --k full`, which is all that Typer knows."""
+
+    class Command(TyperCommand):
+        def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+            expanded: list[str] = []
+            for argument in args:
+                if expanded[-2:-1] == [flag] and (argument == "full" or argument.lstrip("-").isdigit()):
+                    expanded.append(flag)
+                expanded.append(argument)
+            return super().parse_args(ctx, expanded)
+
+    return Command
 
 
 def _help(option: str) -> str | None:
@@ -39,6 +55,8 @@ SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source
 BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]
 Beam = Annotated[int, typer.Option(help=_help("beam"))]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
+ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]
+Lag = Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")]
 ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]
 Glossary = Annotated[
     Path | None,

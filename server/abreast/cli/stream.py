@@ -7,7 +7,16 @@ import typer
 
 from abreast.cli.files import open_output, read_glossary, read_input
 from abreast.cli.live import translate_remotely
-from abreast.cli.parameters import ApiKey, Encoding, Glossary, ServerUrl, SourceLanguage, Target
+from abreast.cli.parameters import (
+    ApiKey,
+    Encoding,
+    Glossary,
+    Lag,
+    ServedModel,
+    ServerUrl,
+    SourceLanguage,
+    Target,
+)
 from abreast.options import StreamOptions
 from abreast_client import Client
 from abreast_client.protocol import http_url
@@ -17,8 +26,8 @@ def stream(
     url: ServerUrl,
     target: Target,
     source: SourceLanguage = None,
-    model: Annotated[str | None, typer.Option(help="One of the server's models.")] = None,
-    k: Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")] = "5",
+    model: ServedModel = None,
+    k: Lag = "5",
     glossary: Glossary = None,
     channel: Annotated[str | None, typer.Option(help="Also publish to this channel's viewers.")] = None,
     languages: Annotated[str, typer.Option(help="The channel's further languages, such as fr,ro.")] = "",

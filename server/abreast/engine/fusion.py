@@ -13,7 +13,7 @@ from abreast.engine.readers import BackwardReader, ForwardReader, Reader
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
 from abreast.engine.vocabulary import Allowed
-from abreast_models.runtime import Prediction
+from abreast_models.runtime import Guess, Prediction
 
 
 class FusedModels:
@@ -21,7 +21,7 @@ class FusedModels:
 
     def __init__(self, plan: Plan, source: Source, digits_allowed: Callable[[], bool]) -> None:
         self._vocabulary, self._digits_allowed = plan.model.vocabulary, digits_allowed
-        self._weight = np.float32(plan.backward_weight)
+        self._weight = np.float32(plan.backward_weight if len(plan.networks) > 1 else 0)
         self._readers: list[Reader] = [
             ForwardReader(network, source, isinstance(plan.policy, WholeSentence))
             if network.direction == "forward"
@@ -33,10 +33,16 @@ class FusedModels:
         for reader in self._readers:
             yield from reader.follow_source()
 
-    def choose(self, target: list[int], allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
-        """The best piece to follow `target`. With `any_boundary`, the caller treats all boundaries alike."""
+    def choose(
+        self, target: list[int], allowed: Allowed, any_boundary: bool = False, likely: int | None = None
+    ) -> Steps[int]:
+        """The best piece to follow `target`. With `any_boundary`, the caller treats all boundaries alike.
+
+        If the piece is the `likely` one, the step after it may have been run along with this one.
+        """
         leader, *partners = self._readers
-        first = yield from leader.predict(target, self._mask(allowed))
+        guess = None if likely is None else Guess(likely, self._mask(self._vocabulary.allowed_after(likely)))
+        first = yield from leader.predict(target, self._mask(allowed), guess)
         if not partners or (partners[0].can_skip and self._is_settled(first, any_boundary)):
             return first.best
         return int(np.argmax((yield from self._fuse(first, target, allowed))))
@@ -73,7 +79,7 @@ class FusedModels:
 
     def _is_settled(self, first: Prediction, any_boundary: bool) -> bool:
         """The backward model adds at most its weight to a piece, so one further behind cannot win."""
-        lead = first.probabilities[first.best]
+        lead = first.lead
         if first.runner_up + self._weight < lead:
             return True
         if any_boundary and self._vocabulary.is_boundary[first.best]:

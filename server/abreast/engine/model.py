@@ -21,6 +21,7 @@ class Model:
         self.name, self.fingerprint = self.manifest.name, bundle.fingerprint
         self.backward_weight = self.manifest.backward_weight
         self.device = device.name
+        self.is_mirrored = self.manifest.mirrored and not fuse_with
         self.vocabulary = Vocabulary(bundle)
         members = [(bundle, direction) for direction in self.manifest.directions]
         if fuse_with:

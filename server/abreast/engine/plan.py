@@ -28,7 +28,8 @@ class Plan:
     @property
     def networks(self) -> list[Network]:
         """The model's networks that take part."""
-        return self.model.networks if self.backward_weight else [self.model.leader]
+        adds_nothing = self.model.is_mirrored and isinstance(self.policy, WholeSentence)
+        return self.model.networks if self.backward_weight and not adds_nothing else [self.model.leader]
 
     @property
     def sees_future(self) -> bool:

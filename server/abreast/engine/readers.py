@@ -6,7 +6,7 @@ from typing import Self
 
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
-from abreast_models.runtime import Decode, Encode, Network, Prediction, State
+from abreast_models.runtime import Decode, Encode, Guess, Network, Prediction, State
 
 
 class Reader(ABC):
@@ -15,6 +15,8 @@ class Reader(ABC):
 
     def __init__(self, network: Network, source: Source) -> None:
         self.state, self._source = State(network), source
+        self._foreseen: tuple[tuple[int, ...], Prediction] | None = None
+        """The step that a guess has already run, and its result."""
 
     @abstractmethod
     def follow_source(self) -> Steps[None]:
@@ -24,10 +26,15 @@ class Reader(ABC):
     def _encode(self) -> Steps[None]:
         """Bring the source's state up to date, if it is not."""
 
-    def predict(self, target: list[int], mask: int) -> Steps[Prediction]:
+    def predict(self, target: list[int], mask: int, guess: Guess | None = None) -> Steps[Prediction]:
+        source, foreseen, self._foreseen = self._source, self._foreseen, None
+        if foreseen and foreseen[0] == (len(source.pieces), len(target), target[-1], mask):
+            return foreseen[1]
         yield from self._encode()
         start = min(self.state.decoder.length, len(target) - 1)  # A repeated step replaces its entry.
-        prediction: Prediction = yield Decode(self.state, start, target[start:], mask)
+        prediction: Prediction = yield Decode(self.state, start, target[start:], mask, source.choices, guess)
+        if guess and prediction.following:
+            self._foreseen = (len(source.pieces), len(target) + 1, *guess), prediction.following
         return prediction
 
     def fork(self) -> Self:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from abreast.engine.plan import Plan
 from abreast.text.repeats import bare
+from abreast_models.runtime import Choices
 
 # The output cap, in pieces.
 PIECES_PER_SOURCE_PIECE = 3
@@ -36,6 +37,9 @@ class Source:
         """What the encoder reads: the task prefix, the words, and end-of-sentence once finished."""
         self.output_cap = SPARE_PIECES
         self.finished = False
+        self._shortlist = self._vocabulary.shortlists.get(plan.pair.target)
+        self.choices = Choices(plan.pair.target, ()) if self._shortlist else None
+        """The pieces that may be written: the language's shortlist, and any of the source's."""
 
     @property
     def length(self) -> int:
@@ -55,12 +59,18 @@ class Source:
             # The prefix counts as part of the first word, and end-of-sentence as part of the last.
             self._starts.append(len(self.pieces) if self._starts else 0)
             self.pieces += step.pieces
+            self._allow(step.pieces)
             self.bare_words.append(bare(step.word))
             self.longest_word = max(self.longest_word, len(step.pieces))
             self.output_cap += PIECES_PER_SOURCE_PIECE * len(step.pieces)
         if step.is_last:
             self.pieces.append(self._vocabulary.end)
             self.finished = True
+
+    def _allow(self, pieces: list[int]) -> None:
+        if self.choices and self._shortlist and not self._shortlist.issuperset(pieces):
+            extras = {*self.choices.extras, *pieces} - self._shortlist
+            self.choices = self.choices._replace(extras=sorted(extras))
 
     def window_start(self, revise: int) -> int:
         """Where the newest word and the `revise` before it begin. Earlier states never change again."""

@@ -52,6 +52,9 @@ class Vocabulary:
         with_digits[:, self.tokenizer.unknown] = False
         has_digit = np.array([bool(each and _DIGIT.search(each)) for each in spellings])
         self.masks = np.concatenate([with_digits, with_digits & ~has_digit])
+        self.shortlists = {
+            language: frozenset(pieces.tolist()) for language, pieces in bundle.shortlists.items()
+        }
 
     @cached_property
     def unspaced_words(self) -> UnspacedWords:

@@ -45,10 +45,10 @@ class Writer(ABC):
         self.target += self._vocabulary.tokenizer.encode_target(" ".join(words))[: self._source.output_cap]
         self.written += map(bare, words)
 
-    def _choose(self, allowed: Allowed, any_boundary: bool = False) -> Steps[int]:
+    def _choose(self, allowed: Allowed, any_boundary: bool = False, likely: int | None = None) -> Steps[int]:
         if len(self.target) > self._source.output_cap:
             return self._vocabulary.end
-        return (yield from self.models.choose(self.target, allowed, any_boundary))
+        return (yield from self.models.choose(self.target, allowed, any_boundary, likely))
 
     def _accept(self, word: list[int]) -> bool:
         """Commit a word, unless it continues a loop."""
@@ -62,10 +62,13 @@ class Writer(ABC):
 
 class WordWriter(Writer):
     _escapes = 0
+    _likely: int | None = None
+    """The piece that would have come next, before the last read."""
 
     def write(self) -> Steps[None]:
         # This repeats the step that showed the last word complete, now with more of the source.
-        piece = yield from self._choose(Allowed.WORD_OR_END if self.written else Allowed.WORD)
+        likely, self._likely = self._likely, None
+        piece = yield from self._choose(Allowed.WORD_OR_END if self.written else Allowed.WORD, likely=likely)
         while piece != self._vocabulary.end:
             start, read_next = len(self.target), self.should_read(ahead=1)
             boundary = yield from self._spell_word(piece, read_next)
@@ -73,6 +76,7 @@ class WordWriter(Writer):
                 del self.target[start:]
                 piece = yield from self._escape(piece)
             elif read_next:
+                self._likely = None if boundary == self._vocabulary.end else boundary
                 return
             else:
                 piece = boundary

@@ -1,10 +1,11 @@
-"""The BLEU-against-lag plot."""
+"""The plots: BLEU against lag, and latency against load."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
+from matplotlib.ticker import ScalarFormatter
 
 from abreast.errors import InputError
 from abreast.evaluation.scoring import Score
@@ -40,4 +41,25 @@ def plot_scores(scores: Sequence[Score], title: str, path: Path) -> None:
     axes.margins(0.12)
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
+    figure.savefig(path)
+
+
+def plot_latencies(
+    curves: Mapping[str, Sequence[tuple[int, float, float]]], limit_ms: float, path: Path
+) -> None:
+    """Each point is a number of speakers, with its median and its 95th percentile in milliseconds."""
+    figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
+    axes = figure.subplots()
+    for name, points in curves.items():
+        speakers, medians, tails = zip(*points, strict=True)
+        (line,) = axes.plot(speakers, tails, "o-", label=f"{name}, p95")
+        axes.plot(speakers, medians, ".:", color=line.get_color(), label=f"{name}, median")
+    axes.axhline(limit_ms, color="gray", linestyle="--")
+    axes.set(
+        xlabel="Speakers", ylabel="From a word being due to its output (ms)", yscale="log", xlim=(0, None)
+    )
+    axes.yaxis.set_major_formatter(ScalarFormatter())
+    axes.grid(alpha=0.3)
+    for label in axes.legend(fontsize="small").get_texts():
+        label.set_parse_math(False)
     figure.savefig(path)

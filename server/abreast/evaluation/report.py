@@ -19,7 +19,7 @@ def as_json(score: Score | TalkScore) -> dict[str, object]:
 
 def print_scores(scores: Sequence[Score], title: str) -> None:
     print(f"{title}; k and lag in {scores[0].unit}s")
-    _print_table(
+    print_table(
         ("k", "BLEU", "chrF", "AL", "LAAL", "AP", "DAL", "words/s"),
         [
             (s.k, s.bleu, s.chrf, s.lag.al, s.lag.laal, s.lag.ap, s.lag.dal, round(s.words_per_second))
@@ -31,14 +31,14 @@ def print_scores(scores: Sequence[Score], title: str) -> None:
 
 def print_talk_scores(scores: Sequence[TalkScore], title: str) -> None:
     print(f"{title}; BLEU over whole talks")
-    _print_table(
+    print_table(
         ("k", "segment=auto", "by sentence", "ratio", "LAAL"),
         [(s.k, s.bleu, s.bleu_by_sentence, f"{s.ratio:.1%}", s.laal) for s in scores],
     )
     print(f"BLEU: {scores[0].signature}")
 
 
-def _print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
     table = Table(*(Column(header, justify="right") for header in headers), box=None)
     for row in rows:
         table.add_row(*(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row))

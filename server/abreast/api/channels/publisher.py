@@ -19,6 +19,7 @@ RENEW_SECONDS = 5
 class Publisher:
     def __init__(self, channels: Channels, name: str, talk: str, pairs: Sequence[LanguagePair]) -> None:
         self._channels, self._name = channels, name
+        self._holds_claim = False
         self._speaker = Speaker(talk, secrets.token_hex(8))
         self._public_talk = hashlib.sha256(talk.encode()).hexdigest()[
             :8
@@ -27,10 +28,16 @@ class Publisher:
 
     async def __aenter__(self) -> Self:
         self._require(await self._channels.claim(self._name, self._speaker, self._about))
+        self._holds_claim = True
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        await self._channels.release(self._name, self._speaker)
+        await self.release()
+
+    async def release(self) -> None:
+        if self._holds_claim:
+            self._holds_claim = False
+            await self._channels.release(self._name, self._speaker)
 
     async def publish(self, pair: LanguagePair, event: Delta | Segment) -> None:
         fields: Message = (
@@ -52,7 +59,8 @@ class Publisher:
         """A claim that is not renewed lapses, so a replica that dies does not hold its channels."""
         while True:
             await asyncio.sleep(RENEW_SECONDS)
-            self._require(await self._channels.publish(self._name, self._speaker, None))
+            if self._holds_claim:
+                self._require(await self._channels.publish(self._name, self._speaker, None))
 
     def _require(self, is_ours: bool) -> None:
         if not is_ours:

@@ -1,0 +1,197 @@
+"""Failure, endurance and overload, on loopback. Each trial stops by itself, and says whether it held."""
+
+import asyncio
+import json
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from enum import StrEnum
+from itertools import chain, cycle, islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, NamedTuple
+
+import typer
+from websockets.asyncio.client import connect
+
+from abreast.cli.load import Crowd
+from abreast_client import AsyncClient, Client, Delta, Segment
+from abreast_models import DEFAULT_MODEL
+from benchmarks.capacity import measure
+from benchmarks.cluster import haproxy
+from benchmarks.server import Server
+from benchmarks.workload import Source, Workload
+
+_STREAMS = 20
+_KILLS = 10
+
+
+class Trial(StrEnum):
+    FAILOVER = "failover"
+    ENDURANCE = "endurance"
+    OVERLOAD = "overload"
+    BATCH = "batch"
+
+
+class Outcome(NamedTuple):
+    held: bool
+    figures: str
+
+
+def main(
+    source: Source,
+    trial: Annotated[list[Trial] | None, typer.Option(help="By default, all.")] = None,
+    to: str = "de",
+    model: str = DEFAULT_MODEL,
+    carried: Annotated[
+        int | None,
+        typer.Option(help="What `benchmarks.capacity` found. By default, the server's own estimate."),
+    ] = None,
+) -> None:
+    """Print a Markdown table, and exit with 1 if a trial did not hold. The last two need a quiet machine."""
+    workload = Workload.read(source, to, 5)
+    trials: dict[Trial, Callable[[], Outcome]] = {
+        Trial.FAILOVER: lambda: failover(model, workload),
+        Trial.ENDURANCE: lambda: endurance(model, workload),
+        Trial.OVERLOAD: lambda: overload(model, workload, carried),
+        Trial.BATCH: lambda: batch_beside_live(model, workload),
+    }
+    print("| Trial | Held | Figures |\n| --- | --- | --- |")
+    outcomes = []
+    for name in trial or trials:
+        outcomes.append(outcome := trials[name]())
+        print(f"| {name} | {'yes' if outcome.held else 'NO'} | {outcome.figures} |", flush=True)
+    raise typer.Exit(not all(outcome.held for outcome in outcomes))
+
+
+def failover(model: str, workload: Workload) -> Outcome:
+    """Speakers talk through HAProxy for as long as replicas are being killed and restarted."""
+    options = ("--drain-seconds", "2")
+    with ExitStack() as running, ThreadPoolExecutor() as pool:
+        replicas = [Server(model, 1, options) for _ in range(2)]
+        for index in range(len(replicas)):
+            running.callback(lambda index: replicas[index].close(), index)
+        log = Path(running.enter_context(TemporaryDirectory())) / "haproxy.log"
+        url = running.enter_context(haproxy([replica.url for replica in replicas], log=log))
+
+        def disturb() -> None:
+            for turn in range(_KILLS + len(replicas)):
+                time.sleep(3)
+                replica = replicas[turn % 2]
+                replica.close(kill=turn < _KILLS)
+                replicas[turn % 2] = Server(model, 1, options, replica.port)
+
+        disturbing = pool.submit(disturb)
+        scripts = [cycle(chain.from_iterable(hand)) for hand in workload.deal(_STREAMS)]
+        spoken: list[list[str]] = [[] for _ in scripts]
+
+        async def speak_all(paced: bool) -> Sequence[tuple[list[object], int]]:
+            async with AsyncClient(url) as client:
+                return await asyncio.gather(*(speak(client, each, paced) for each in range(_STREAMS)))
+
+        async def speak(client: AsyncClient, number: int, paced: bool) -> tuple[list[object], int]:
+            async with client.stream(workload.target, idle_flush_ms=0) as stream:
+                await stream.send_words(spoken[number])
+                while paced and not disturbing.done():
+                    spoken[number].append(word := next(scripts[number]))
+                    await stream.send_words([word])
+                    await asyncio.sleep(0.4)
+                await stream.end()
+                events = [(e.segment, e.text, e.read) if isinstance(e, Delta) else e async for e in stream]
+                return list(events), stream.resumes
+
+        disturbed = asyncio.run(speak_all(paced=True))
+        disturbing.result()
+        undisturbed = asyncio.run(speak_all(paced=False))
+    equal = sum(a == b for (a, _), (b, _) in zip(disturbed, undisturbed, strict=True))
+    resumes, words = sum(count for _, count in disturbed), sum(map(len, spoken))
+    return Outcome(
+        equal == _STREAMS and resumes >= _KILLS,
+        f"{equal} of {_STREAMS} transcripts equal, {words} words, {resumes} resumes",
+    )
+
+
+def endurance(model: str, workload: Workload, words: int = 100_000, drops: int = 5000) -> Outcome:
+    """A tenth of each is the warm-up."""
+    script = cycle(chain.from_iterable(workload.sentences))
+
+    async def long_stream(server: Server) -> tuple[int, int]:
+        async with (
+            AsyncClient(server.url) as client,
+            client.stream(workload.target, idle_flush_ms=0) as stream,
+        ):
+
+            async def send() -> None:
+                for word in islice(script, words):
+                    await stream.send_words([word])
+                await stream.end()
+
+            sending, done, warm = asyncio.create_task(send()), 0, 0
+            async for event in stream:
+                if isinstance(event, Segment):
+                    done += len(event.source.split())
+                    warm = warm or (done > words / 10 and server.resident_bytes)
+            await sending
+        if done != words:
+            raise RuntimeError(f"{words} words were sent but {done} translated")
+        return warm, server.resident_bytes
+
+    async def drop(url: str, count: int) -> None:
+        async def caller() -> None:
+            for _ in range(count // _STREAMS):
+                socket = await connect(f"ws{url.removeprefix('http')}/v1/stream?target={workload.target}&k=2")
+                await socket.send(json.dumps({"type": "words", "words": list(islice(script, 6))}))
+                while json.loads(await socket.recv())["type"] != "delta":
+                    pass
+                socket.transport.abort()
+
+        await asyncio.gather(*(caller() for _ in range(_STREAMS)))
+
+    with closing(Server(model)) as server:
+        stream_warm, stream_end = asyncio.run(long_stream(server))
+        asyncio.run(drop(server.url, drops // 10))
+        drops_warm = server.resident_bytes
+        asyncio.run(drop(server.url, drops))
+        time.sleep(1)
+        left = sum(map(server.metric, ("cache_pages", "open_streams", "speakers", "queued_words")))
+        growths = (stream_end / stream_warm - 1, server.resident_bytes / drops_warm - 1)
+    return Outcome(
+        max(growths) <= 0.1 and not left,
+        f"memory {growths[0]:+.1%} over {words} words and {growths[1]:+.1%} over {drops} drops; "
+        f"state left: {left:g}",
+    )
+
+
+def overload(model: str, workload: Workload, carried: int | None) -> Outcome:
+    with closing(Server(model, limited=True)) as server:
+        offered = 2 * (carried or int(server.metric("speaker_capacity")))
+        load = measure(_crowd(workload), server.url, offered)
+    return Outcome(
+        load.refused > 0 and load.milliseconds(95) <= 500,
+        f"{offered} offered, {load.refused} refused, p95 {load.milliseconds(95):.0f} ms",
+    )
+
+
+def batch_beside_live(model: str, workload: Workload, sentences: int = 10_000) -> Outcome:
+    texts = [" ".join(words) for words in islice(cycle(workload.sentences), sentences)]
+    with ThreadPoolExecutor() as pool, closing(Server(model, options=("--drain-seconds", "0"))) as server:
+        alone = measure(_crowd(workload), server.url, _STREAMS).milliseconds(95)
+        job = pool.submit(Client(server.url).translate, texts, workload.target)
+        time.sleep(1)
+        waiting, started = server.metric("queued_words"), time.perf_counter()
+        beside = measure(_crowd(workload), server.url, _STREAMS).milliseconds(95)
+        pace = (waiting - server.metric("queued_words")) / (time.perf_counter() - started)
+        outlasted = not job.done()  # Closing the server then cancels it.
+    return Outcome(
+        beside <= 2 * alone and pace > 0 and outlasted,
+        f"live p95 {alone:.0f} ms alone and {beside:.0f} ms beside the job, which ran at {pace:.0f} words/s",
+    )
+
+
+def _crowd(workload: Workload) -> Crowd:
+    return Crowd(workload.sentences, workload.target, {"k": workload.k}, seconds=30)
+
+
+if __name__ == "__main__":
+    typer.run(main)
