@@ -31,14 +31,14 @@ def main(
     model: Annotated[str, typer.Option(help="A hub name or a transformers folder.")] = DEFAULT_MODEL,
     k: int = 5,
     streams: int = 64,
-    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 256,
+    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 540,
     rounds: Annotated[int, typer.Option(help="The systems take turns, and medians are reported.")] = 3,
     cores: int = psutil.cpu_count() or 1,
 ) -> None:
     """Measure Abreast's speed and memory beside CTranslate2's, and print a Markdown table."""
     everything = Workload([line.split() for line in read_lines(source)], to, k)
     workload = Workload.read(source, to, k).sample(lines)
-    lone = workload.sample(max(1, lines // 24))
+    lone = workload.sample(min(10, lines))
     load_bundle(model)  # Start-up is timed with a cached bundle.
 
     with TemporaryDirectory() as folder:
@@ -51,15 +51,19 @@ def main(
                 figures["start"].append(server.start_seconds)
                 figures["lone"].append(1000 * median(server.word_latencies(lone)))
                 figures["peer lone"].append(1000 * median(peer.stream(lone, 1, for_lone)[1]))
-                before = server.resident_bytes
+                before = server.own_bytes
                 figures["streams"].append(server.stream(workload, streams))
-                figures["stream memory"].append((fmean(server.memory_samples) - before) / streams / 1e6)
+                figures["stream memory"].append(
+                    (fmean(own for _, own in server.memory_samples) - before) / streams / 1e6
+                )
                 figures["peer whole"].append(peer.translate(workload, for_whole)[0])
                 figures["forward streams"].append(server.stream(workload, streams, backward_weight=0))
-                figures["memory"].append(max(server.memory_samples) / 1e6)
+                figures["memory"].append(max(server.memory_samples)[0] / 1e6)
                 figures["whole"].append(server.translate(workload))
                 figures["idle"].append(server.idle_cpu_share())
-                figures["peer streams"].append(peer.stream(workload, streams, for_streams)[0])
+                figures["peer streams"].append(
+                    peer.stream(workload.sample(2 * streams), streams, for_streams)[0]
+                )
         _report(figures, streams, k)
         print(f"\n{model}, {len(workload.sentences)} lines and {workload.words} words of {source.name}.")
         print(f"Peer: whole sentences, {for_whole}; streams, {for_streams}; one stream, {for_lone}.")
@@ -80,19 +84,19 @@ def _tune(peer: Peer, workload: Workload, lone: Workload, streams: int, cores: i
         return max(speeds, key=speeds.__getitem__)
 
     def grid(*batch_sizes: int) -> list[Settings]:
-        return [Settings(*split, size) for split in ((cores, 1), (1, cores)) for size in batch_sizes]
+        return [*(Settings(cores, 1, size) for size in batch_sizes), Settings(1, cores, batch_sizes[-1])]
 
     # Re-translation is slow, so it is tuned on the first words of one sentence a stream.
     openings = Workload(
         [sentence[:12] for sentence in workload.sample(streams).sentences], workload.target, workload.k
     )
     return [
-        best("whole", grid(16, 32, 64), lambda each: peer.translate(workload, each)[0]),
+        best("whole", grid(16, 24, 32, 64), lambda each: peer.translate(workload, each)[0]),
         best("streams", grid(8, 16, 32), lambda each: peer.stream(openings, streams, each)[0]),
         best(
             "one stream",
             [Settings(1, 1, 1), Settings(1, cores, 1)],
-            lambda each: peer.stream(lone, 1, each)[0],
+            lambda each: peer.stream(lone.sample(3), 1, each)[0],
         ),
     ]
 

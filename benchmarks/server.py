@@ -56,12 +56,18 @@ class Server:
                     raise SystemExit(f"the server did not start: {log.read()}")
                 time.sleep(0.02)
         self.start_seconds = perf_counter() - started
-        self.memory_samples: list[int] = []
-        """Resident bytes during `stream`."""
+        self.memory_samples: list[tuple[int, int]] = []
+        """Resident and own bytes during `stream`."""
 
     @property
     def resident_bytes(self) -> int:
         return int(self._process.memory_info().rss)
+
+    @property
+    def own_bytes(self) -> int:
+        """Without what is mapped from files, which is the model and the libraries."""
+        memory = self._process.memory_info()
+        return int(memory.rss - getattr(memory, "shared", 0))
 
     def idle_cpu_share(self, seconds: float = 5) -> float:
         return float(self._process.cpu_percent(seconds)) / 100
@@ -119,7 +125,7 @@ class Server:
 
         def watch() -> None:
             while True:
-                self.memory_samples.append(self.resident_bytes)
+                self.memory_samples.append((self.resident_bytes, self.own_bytes))
                 if stop.wait(0.05):
                     return
 

@@ -30,11 +30,12 @@ class Workload:
         return Workload(_evenly_spaced(self.sentences, count), self.target, self.k)
 
     def deal(self, streams: int) -> list[list[Sentence]]:
-        """Share the sentences out, in order, each to the stream that has the fewest words so far."""
-        hands: list[list[Sentence]] = [[] for _ in range(streams)]
-        for sentence in self.sentences:
-            min(hands, key=lambda hand: sum(map(len, hand))).append(sentence)
-        return hands
+        """Share the sentences out so that the streams end together, each in the text's order."""
+        hands: list[list[int]] = [[] for _ in range(streams)]
+        lengths = list(map(len, self.sentences))
+        for row in sorted(range(len(lengths)), key=lambda row: -lengths[row]):
+            min(hands, key=lambda hand: sum(lengths[each] for each in hand)).append(row)
+        return [[self.sentences[row] for row in sorted(hand)] for hand in hands]
 
 
 def _evenly_spaced(items: list[Sentence], count: int) -> list[Sentence]:

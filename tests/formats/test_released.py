@@ -8,9 +8,11 @@ from abreast import Translator
 from abreast_models import export_model, load_bundle
 from abreast_training.recipe_file import load_recipe
 
-pytestmark = pytest.mark.parametrize(
-    "folder", sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name
-)
+
+def versions_of(name):
+    """A format that a version left as it was has no new copy."""
+    folders = sorted(path.parent for path in Path(__file__).parent.glob(f"[0-9]*/{name}"))
+    return pytest.mark.parametrize("folder", folders, ids=lambda path: path.name)
 
 
 def counts_in_german(bundle):
@@ -21,16 +23,19 @@ def counts_in_german(bundle):
     return found == ["zwei fünf eins acht"] * 2
 
 
+@versions_of("bundle")
 def test_a_bundle_still_translates(folder):
     bundle = load_bundle(folder / "bundle")
     assert counts_in_german(bundle)
-    assert bundle.fingerprint == {"1": "ad9f5ead809a28ee"}[folder.name]
+    assert bundle.fingerprint == {"1": "ad9f5ead809a28ee", "2": "dcea5b192fc13247"}[folder.name]
 
 
+@versions_of("forward")
 def test_checkpoints_still_export(folder, tmp_path):
     assert counts_in_german(export_model(folder / "forward", tmp_path, backward=folder / "backward"))
 
 
+@versions_of("recipe.toml")
 def test_a_recipe_still_loads(folder):
     recipe = load_recipe(folder / "recipe.toml")
     assert (recipe.forward.k, recipe.agreement.mode, recipe.training.updates) == ((1, 2, 3), "enhanced", 700)

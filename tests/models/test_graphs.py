@@ -193,9 +193,9 @@ def test_languages_and_guesses_in_a_batch_change_no_bit(bundles, example):
 
     german, french = Choices("de", [31999]), Choices("fr", ())
     (first,), (second,) = run((target[:16], 0, german)), run((target, 0, german))
-    _, guessed, _ = run(([0], 0, french), (target[:16], 0, german, Guess(target[16], 0)), ([0], 0, None))
+    _, guessed, _ = run(([0], 0, french), (target[:16], 0, german, [Guess(target[16], 0)]), ([0], 0, None))
     np.testing.assert_array_equal(guessed.probabilities, first.probabilities)
-    np.testing.assert_array_equal(guessed.following.probabilities, second.probabilities)
+    np.testing.assert_array_equal(guessed.following[0].probabilities, second.probabilities)
 
 
 def test_only_int8_with_the_shipped_tokenizer_gets_shortlists(bundles, tiny_bundle):

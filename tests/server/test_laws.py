@@ -11,8 +11,10 @@ import torch
 
 from abreast import Translator
 from abreast.engine.fusion import FusedModels
+from abreast.engine.scheduler import Scheduler
+from abreast.engine.writers import Writer
 from tests.support.reference import RecomputedT5
-from tests.support.running import deltas, segments, stream_events
+from tests.support.running import deltas, eventually, segments, stream_events
 from tests.support.text import SENTENCES, TALK
 from tests.support.tiny import PREFIX
 
@@ -170,6 +172,29 @@ def test_guessing_saves_calls_and_changes_nothing(translator, monkeypatch):
     graphs.clear()
     assert stream_events(translator, [TALK], k=3) == guessed
     assert calls < 0.85 * graphs.count("forward_decoder")
+
+
+def test_looking_ahead_between_words_saves_calls_and_changes_nothing(translator, monkeypatch):
+    graphs, words = [], SENTENCES[4].split()
+    monkeypatch.setattr(translator.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)])
+    monkeypatch.setattr(Scheduler, "is_quiet", True)
+    look_ahead = Writer.look_ahead
+
+    def uncounted(writer):
+        yield from look_ahead(writer)
+        graphs.pop()
+
+    monkeypatch.setattr(Writer, "look_ahead", uncounted)
+    expected = stream_events(translator, [" ".join(words)], k=3)
+    in_a_burst = graphs.count("forward_decoder")
+    graphs.clear()
+    with translator.stream("de", k=3, idle_flush_ms=0) as stream:
+        for word in words:
+            eventually(lambda: stream._stream._task in translator.engine.scheduler._sleeping)
+            stream.send_words([word])
+        stream.end()
+        assert list(stream) == expected
+    assert graphs.count("forward_decoder") < in_a_burst
 
 
 def test_a_mirror_sits_whole_sentences_out_and_changes_nothing(exact, monkeypatch):

@@ -1,6 +1,6 @@
 """Attention over paged caches, in standard operators.
 
-Queries are cut into tiles and cached positions into pages, both of a fixed size. The unit of
+Queries are cut into tiles, and cached positions into pages of a fixed size. The unit of
 work is a (tile, page) pair, and a tile's pairs are summed in page order. So no sequence is padded
 to another's length, and its arithmetic is the same in any batch, to the bit.
 

@@ -1,6 +1,8 @@
 """Pools of fixed-size pages that hold attention keys and values."""
 
 import heapq
+import math
+import mmap
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,7 +85,11 @@ class PagePool:
         self._capacity = capacity
 
     def _zeros(self, pages: int = _FIRST_CAPACITY) -> np.ndarray:
-        return np.zeros((2 * pages, *self._block), self._dtype)
+        """Not `np.zeros`, which asks for huge pages: each layer would then cost 2 MB at its first touch."""
+        size = 2 * pages * math.prod(self._block) * np.dtype(self._dtype).itemsize
+        return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), self._dtype).reshape(
+            -1, *self._block
+        )
 
 
 class CachedSequence:

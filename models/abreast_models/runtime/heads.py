@@ -24,8 +24,8 @@ class Prediction:
         self.lead: np.float32 = row[best]
         self.runner_up = runner_up
         """The second highest probability."""
-        self.following: Prediction | None = None
-        """The prediction after a `Decode`'s guess, if that was run."""
+        self.following: Sequence[Prediction] = ()
+        """The prediction after each of a `Decode`'s guesses, if they were run."""
 
     @cached_property
     def probabilities(self) -> Probabilities:

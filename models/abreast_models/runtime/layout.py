@@ -10,11 +10,17 @@ from abreast_models.runtime.cache import CachedSequence
 
 Indices = NDArray[np.int64]
 
+_TILE_SIZES = (4, 8, 16, 32)
+_FETCH_COST = 8
+"""Fetching a page for a tile takes as long as this many queries take to attend to it."""
+
 
 class Layout:
     """A batch's new pieces, packed end to end and cut into tiles. Each row is (start, pieces)."""
 
-    def __init__(self, rows: Sequence[tuple[int, Sequence[int]]], tile_size: int) -> None:
+    def __init__(self, rows: Sequence[tuple[int, Sequence[int]]], single: bool = False) -> None:
+        """`single` makes each piece a tile. That rounds its own way, so a graph does it always or never."""
+        tile_size = 1 if single else _best_tile_size([len(pieces) for _, pieces in rows])
         self._spans = [range(start, start + len(pieces)) for start, pieces in rows]
         self._tile_rows: list[int] = []
         tiles: list[int] = []
@@ -51,6 +57,12 @@ class Layout:
             for index, page in enumerate(sequence.pages):
                 pairs += (tile, page, index * size, sequence.length)
         return np.ascontiguousarray(_indices(pairs).reshape(-1, 4).T)
+
+
+def _best_tile_size(counts: Sequence[int]) -> int:
+    return min(
+        _TILE_SIZES, key=lambda size: (_FETCH_COST + size) * sum(-(-count // size) for count in counts)
+    )
 
 
 def _indices(values: Sequence[Any]) -> Indices:

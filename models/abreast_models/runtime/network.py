@@ -18,10 +18,6 @@ from abreast_models.runtime.heads import Head, Prediction, ShortlistHead
 from abreast_models.runtime.layout import Indices, Layout
 from abreast_models.shortlists import EXTRA_PIECES
 
-# Fixed for each graph, since a tile's size is part of its arithmetic. The forward decoder gets
-# one piece a call; the backward one catches up on many.
-_ENCODER_TILE = 8
-_DECODER_TILES = {"forward": 1, "backward": 8}
 _MOST_ROWS_FOR_GUESSES = 4
 """Only in a small batch, whose time goes on fetching the weights, is a further piece nearly free."""
 
@@ -75,7 +71,7 @@ class Choices(NamedTuple):
 
 
 class Guess(NamedTuple):
-    """The piece that the caller expects to be chosen, and the mask for the step after it."""
+    """A piece that the caller expects to be chosen, and the mask for the step after it."""
 
     piece: int
     mask: int
@@ -90,8 +86,8 @@ class Decode:
     pieces: Sequence[int]
     mask: int = 0
     choices: Choices | None = None
-    guess: Guess | None = None
-    """It may be run too. That changes no prediction, and saves a call if it was right."""
+    guesses: Sequence[Guess] = ()
+    """They may be run too. That changes no prediction, and saves a call for each that was right."""
 
 
 Call = Encode | Decode
@@ -138,7 +134,7 @@ class Network:
     def encode(self, calls: Sequence[Encode]) -> None:
         own = [_extended(call.state.encoder, call.start, call.pieces) for call in calls]
         memory = [_extended(call.state.memory, call.start, call.pieces, self.summaries) for call in calls]
-        layout = Layout([(call.start, call.pieces) for call in calls], _ENCODER_TILE)
+        layout = Layout([(call.start, call.pieces) for call in calls])
         indices = {
             "encoder_pages": layout.pages(own),
             "encoder_pairs": layout.pairs(own),
@@ -154,20 +150,20 @@ class Network:
         _run(self._encoder, self._encoder.io_binding(), layout.queries | indices, pools)
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
-        guesses = [call.guess if len(calls) <= _MOST_ROWS_FOR_GUESSES else None for call in calls]
+        guessed = [call.guesses if len(calls) <= _MOST_ROWS_FOR_GUESSES else () for call in calls]
         spans = [
-            (call.start, [*call.pieces, guess.piece] if guess else call.pieces)
-            for call, guess in zip(calls, guesses, strict=True)
+            (call.start, [*call.pieces, *(guess.piece for guess in guesses)])
+            for call, guesses in zip(calls, guessed, strict=True)
         ]
         own = [_extended(call.state.decoder, *span) for call, span in zip(calls, spans, strict=True)]
         memory = [call.state.memory for call in calls]
-        layout = Layout(spans, _DECODER_TILES[self.direction])
+        # The forward decoder mostly gets one piece a call; the backward one catches up on many.
+        layout = Layout(spans, single=self.direction == "forward")
         rows: list[_Row] = []
-        for call, guess, last in zip(calls, guesses, layout.last.tolist(), strict=True):
+        for call, guesses, last in zip(calls, guessed, layout.last.tolist(), strict=True):
             head, extras = self._head_for(call.choices)
-            rows.append(_Row(last - bool(guess), call.mask, head, extras))
-            if guess:
-                rows.append(_Row(last, guess.mask, head, extras))
+            masks = [call.mask, *(guess.mask for guess in guesses)]
+            rows += (_Row(place, mask, head, extras) for place, mask in enumerate(masks, last - len(guesses)))
         indices = {
             "decoder_pages": layout.pages(own),
             "decoder_pairs": layout.pairs(own),
@@ -178,9 +174,9 @@ class Network:
             self._predict(rows, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
         )
         predictions = []
-        for guess in guesses:
+        for guesses in guessed:
             predictions.append(next(found))
-            predictions[-1].following = next(found) if guess else None
+            predictions[-1].following = [next(found) for _ in guesses]
         return predictions
 
     def _head_for(self, choices: Choices | None) -> tuple[Head, Sequence[int]]:

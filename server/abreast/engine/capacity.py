@@ -5,7 +5,7 @@ from time import perf_counter, thread_time
 
 from abreast.engine.cores import usable_cores
 from abreast.engine.model import Model
-from abreast_models.runtime import Decode, Encode, State
+from abreast_models.runtime import Choices, Decode, Encode, State
 
 WORDS_A_SECOND = 2.5
 """A speaker at 150 words a minute."""
@@ -24,6 +24,7 @@ _TRIES = 3
 
 def speaker_capacity(model: Model, threads: int) -> int:
     network, piece = model.leader, model.vocabulary.end
+    choices = Choices(model.manifest.task.pairs[0].target, ())
     states = [State(network) for _ in range(_ROWS)]
     # A thread's own clock is not misled by whatever else is starting, but it does not see a GPU work.
     clock = thread_time if model.device == "cpu" else perf_counter
@@ -40,7 +41,9 @@ def speaker_capacity(model: Model, threads: int) -> int:
         encoding = seconds_a_row(
             lambda: network.encode([Encode(s, 0, [piece] * _WINDOW_PIECES) for s in states])
         )
-        decoding = seconds_a_row(lambda: network.decode([Decode(s, 0, [piece]) for s in states]))
+        decoding = seconds_a_row(
+            lambda: network.decode([Decode(s, 0, [piece], choices=choices) for s in states])
+        )
     finally:
         for state in states:
             state.clear()

@@ -1,7 +1,7 @@
 """Chooses each piece by P_forward + w * P_backward, running the backward model only when it could matter."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
@@ -34,18 +34,22 @@ class FusedModels:
             yield from reader.follow_source()
 
     def choose(
-        self, target: list[int], allowed: Allowed, any_boundary: bool = False, likely: int | None = None
+        self, target: list[int], allowed: Allowed, any_boundary: bool = False, likely: Sequence[int] = ()
     ) -> Steps[int]:
         """The best piece to follow `target`. With `any_boundary`, the caller treats all boundaries alike.
 
-        If the piece is the `likely` one, the step after it may have been run along with this one.
+        The steps after each of the `likely` pieces may be run along with this one.
         """
         leader, *partners = self._readers
-        guess = None if likely is None else Guess(likely, self._mask(self._vocabulary.allowed_after(likely)))
-        first = yield from leader.predict(target, self._mask(allowed), guess)
+        guesses = [Guess(piece, self._mask(self._vocabulary.allowed_after(piece))) for piece in likely]
+        first = yield from leader.predict(target, self._mask(allowed), guesses)
         if not partners or (partners[0].can_skip and self._is_settled(first, any_boundary)):
             return first.best
         return int(np.argmax((yield from self._fuse(first, target, allowed))))
+
+    def guess(self, target: list[int], allowed: Allowed) -> Steps[int]:
+        """The leader's choice, which binds nothing."""
+        return (yield from self._readers[0].predict(target, self._mask(allowed))).best
 
     def probabilities(self, target: list[int], allowed: Allowed) -> Steps[NDArray[np.float32]]:
         """The whole fused distribution, which always takes both networks."""

@@ -31,7 +31,8 @@ class _Item(NamedTuple):
 
 
 def _items(texts: Sequence[list[str]], segmenter: Segmenter) -> Iterator[_Item]:
-    for text, words in enumerate(texts):
+    """The longest texts come first, or the last of them would run on alone in batches of one."""
+    for text, words in sorted(enumerate(texts), key=lambda each: -len(each[1])):
         offset = 0
         for segment, reads in enumerate(segmenter.split(words)):
             yield (item := _Item(text, segment, offset, reads))

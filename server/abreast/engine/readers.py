@@ -2,6 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Self
 
 from abreast.engine.scheduler import Steps
@@ -15,8 +16,10 @@ class Reader(ABC):
 
     def __init__(self, network: Network, source: Source) -> None:
         self.state, self._source = State(network), source
-        self._foreseen: tuple[tuple[int, ...], Prediction] | None = None
-        """The step that a guess has already run, and its result."""
+        self._foreseen: dict[tuple[int, ...], Prediction] = {}
+        """The steps that the last call's guesses ran, by their mask and the pieces from `_foreseen_at` on."""
+        self._foreseen_at = (0, 0)
+        """The lengths of the source and the target at that call."""
 
     @abstractmethod
     def follow_source(self) -> Steps[None]:
@@ -26,15 +29,20 @@ class Reader(ABC):
     def _encode(self) -> Steps[None]:
         """Bring the source's state up to date, if it is not."""
 
-    def predict(self, target: list[int], mask: int, guess: Guess | None = None) -> Steps[Prediction]:
-        source, foreseen, self._foreseen = self._source, self._foreseen, None
-        if foreseen and foreseen[0] == (len(source.pieces), len(target), target[-1], mask):
-            return foreseen[1]
+    def predict(self, target: list[int], mask: int, guesses: Sequence[Guess] = ()) -> Steps[Prediction]:
+        source, (read, written) = self._source, self._foreseen_at
+        if read == len(source.pieces) and (foreseen := self._foreseen.get((mask, *target[written:]))):
+            return foreseen
         yield from self._encode()
         start = min(self.state.decoder.length, len(target) - 1)  # A repeated step replaces its entry.
-        prediction: Prediction = yield Decode(self.state, start, target[start:], mask, source.choices, guess)
-        if guess and prediction.following:
-            self._foreseen = (len(source.pieces), len(target) + 1, *guess), prediction.following
+        prediction: Prediction = yield Decode(
+            self.state, start, target[start:], mask, source.choices, guesses
+        )
+        self._foreseen_at = (len(source.pieces), len(target))
+        self._foreseen = {
+            (guesses[last].mask, *(guess.piece for guess in guesses[: last + 1])): following
+            for last, following in enumerate(prediction.following)
+        }
         return prediction
 
     def fork(self) -> Self:

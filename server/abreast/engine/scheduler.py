@@ -78,6 +78,7 @@ class Scheduler:
         self._served_at = dict.fromkeys(Priority, -math.inf)
         self._not_live: set[threading.Thread] = set()
         """The workers that are running batch work or drafts."""
+        self._resting = 0
         self._closed = False
         self._workers = [
             threading.Thread(target=self._work, name=f"abreast-worker-{index}", daemon=True)
@@ -89,6 +90,12 @@ class Scheduler:
     @property
     def is_running(self) -> bool:
         return not self._closed and all(worker.is_alive() for worker in self._workers)
+
+    @property
+    def is_quiet(self) -> bool:
+        """Asked by a task: whether it is the only one with anything to do."""
+        with self._changed:
+            return self._resting >= len(self._workers) - 1 and not (self._ready or any(self._queues.values()))
 
     def start(self, task: Task) -> None:
         with self._changed:
@@ -160,9 +167,11 @@ class Scheduler:
                     if any(self._queues.values()):
                         self._changed.notify()
                     return batch
+                self._resting += 1
                 self._changed.wait(
                     None if self._next_alarm == math.inf else self._next_alarm - perf_counter()
                 )
+                self._resting -= 1
             return None
 
     def _most_urgent(self, now: float) -> deque[Queued] | None:

@@ -83,6 +83,10 @@ class Stream:
         inbox, drafter, lane = self._inbox, self._drafter, self._lanes[0]
         try:
             while True:
+                if lane.translation and not drafter:  # Drafts have the first claim on spare time.
+                    yield from lane.translation.look_ahead(
+                        lambda: not inbox.waiting and self._scheduler.is_quiet
+                    )
                 while not inbox.waiting:
                     if drafter and not lane.is_catching_up:
                         drafter.request(self._segment, lane.translation, self._segmenter, inbox.partials.tail)

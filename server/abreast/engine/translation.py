@@ -1,6 +1,6 @@
 """One segment's translation: after each read, write every word that the policy allows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
 
@@ -57,6 +57,11 @@ class Translation:
             if self._came_back_unchanged():
                 yield from self._try_in_lower_case()
         return self._transcript.take_delta()
+
+    def look_ahead(self, has_time: Callable[[], bool]) -> Steps[None]:
+        """Use spare time to make the next read quicker. It changes no output."""
+        while self._writer.can_look_ahead and has_time():
+            yield from self._writer.look_ahead()
 
     def result(self, index: int, offset: int, reason: Reason) -> Segment:
         transcript, length = self._transcript, len(self.words)

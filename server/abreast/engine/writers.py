@@ -1,7 +1,7 @@
 """The two ways of choosing a translation's words: one at a time, or all at once by beam search."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from abreast.text.repeats import bare, is_looping
 _LONGEST_WORD = 24
 """In pieces, unless the source has a longer one. It stops a loop inside a word."""
 _MOST_ESCAPES = 2
+_LONGEST_GUESS = 5
 
 Commit = Callable[[list[int]], None]
 """Takes a word's pieces."""
@@ -31,6 +32,9 @@ class Writer(ABC):
         self.target = [self._vocabulary.start]
         self.written: list[str] = []
         """What the policy counts, `bare`."""
+        self._likely: list[int] = []
+        """How the next word would begin if nothing more were read. One call can check all of that."""
+        self.can_look_ahead = False
 
     def should_read(self, ahead: int = 0) -> bool:
         source = self._source
@@ -40,12 +44,20 @@ class Writer(ABC):
     def write(self) -> Steps[None]:
         """Commit all that the policy allows. While the source is open, end-of-sentence means "read"."""
 
+    def look_ahead(self) -> Steps[None]:
+        """Guess one more piece of the next word, while its source has yet to come."""
+        vocabulary, likely = self._vocabulary, self._likely
+        piece = yield from self.models.guess([*self.target, *likely], vocabulary.allowed_after(likely[-1]))
+        self.can_look_ahead = not vocabulary.is_boundary[piece] and len(likely) < _LONGEST_GUESS
+        if self.can_look_ahead:
+            likely.append(piece)
+
     def adopt(self, words: list[str]) -> None:
         """Go on as if it had written these words."""
         self.target += self._vocabulary.tokenizer.encode_target(" ".join(words))[: self._source.output_cap]
         self.written += map(bare, words)
 
-    def _choose(self, allowed: Allowed, any_boundary: bool = False, likely: int | None = None) -> Steps[int]:
+    def _choose(self, allowed: Allowed, any_boundary: bool = False, likely: Sequence[int] = ()) -> Steps[int]:
         if len(self.target) > self._source.output_cap:
             return self._vocabulary.end
         return (yield from self.models.choose(self.target, allowed, any_boundary, likely))
@@ -62,12 +74,10 @@ class Writer(ABC):
 
 class WordWriter(Writer):
     _escapes = 0
-    _likely: int | None = None
-    """The piece that would have come next, before the last read."""
 
     def write(self) -> Steps[None]:
         # This repeats the step that showed the last word complete, now with more of the source.
-        likely, self._likely = self._likely, None
+        likely, self._likely, self.can_look_ahead = self._likely, [], False
         piece = yield from self._choose(Allowed.WORD_OR_END if self.written else Allowed.WORD, likely=likely)
         while piece != self._vocabulary.end:
             start, read_next = len(self.target), self.should_read(ahead=1)
@@ -76,7 +86,8 @@ class WordWriter(Writer):
                 del self.target[start:]
                 piece = yield from self._escape(piece)
             elif read_next:
-                self._likely = None if boundary == self._vocabulary.end else boundary
+                if boundary != self._vocabulary.end:
+                    self._likely, self.can_look_ahead = [boundary], True
                 return
             else:
                 piece = boundary

@@ -5,6 +5,7 @@ import regex
 from abreast_models.tokenizer import Tokenizer
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+(?:['’]\p{L}+)?")
+_DOTTED = regex.compile(r"\p{L}\.\p{L}")
 _LONG_ENOUGH_FOR_EMPHASIS = 4
 
 
@@ -31,7 +32,7 @@ class Recaser:
             self._shouting = in_a_row or self._is_emphasis(text)
         elif any(map(str.islower, text)):
             self._shouting, self._seen_lower_case = False, True
-        if self._shouting and not regex.search(r"\p{L}\.\p{L}", text):  # U.S. stays.
+        if self._shouting and not _DOTTED.search(text):  # U.S. stays.
             text = _LETTERS.sub(lambda letters: self._usual_case(letters[0]), text)
         self._seen_letters |= any(map(str.isalpha, text))
         return text

@@ -12,6 +12,7 @@ from abreast.text.spans import Span, plain_form
 from abreast.text.words import Attached
 from abreast_models.tokenizer import UNSPACED, Tokenizer
 
+_QUOTE = regex.compile('["«»]')
 _PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,;:!?]*)""", regex.DOTALL)
 
 
@@ -99,7 +100,7 @@ class Masker:
 
     def _note_text(self, text: str, starts_word: bool) -> str:
         self.has_language |= _has_letters(text)
-        for quote in regex.finditer('["«»]', text):
+        for quote in _QUOTE.finditer(text):
             self._restorer.quote(None, opens=starts_word and not any(map(str.isalnum, text[: quote.start()])))
         return text
 

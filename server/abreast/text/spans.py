@@ -29,6 +29,8 @@ _LITERALS = (
 _SPECIAL = regex.compile(f"(?P<tag>{TAG})|(?P<emoji>{EMOJI})|(?P<literal>{'|'.join(_LITERALS)})")
 _OPEN_ENDED = regex.compile(r"(?:<[A-Za-z][\w:.-]*(?:\s[^<>]*)?|\{\{[^{}]*|(?<![\w`])`[^`]+)$")
 _DECORATION = regex.compile(f"{TAG}|{EMOJI}")
+_FINAL_EMOJI = regex.compile(f"{EMOJI}$")
+_ELLIPSIS = regex.compile(r"\.{4,}|…+")
 _PLAIN_FORMS = str.maketrans("‘’‚‛ʼ“”„‟‐‑", "'''''\"\"\"\"--", "\u00ad\u200b\u2060\ufeff")
 
 
@@ -58,9 +60,11 @@ def undecorated(word: str) -> str:
 
 
 def ends_in_emoji(word: str) -> bool:
-    return not word.isascii() and bool(regex.search(f"{EMOJI}$", word))
+    return not word.isascii() and bool(_FINAL_EMOJI.search(word))
 
 
 def plain_form(text: str) -> str:
     """With composed accents, straight quotes, ellipses of three dots, and nothing invisible."""
-    return regex.sub(r"\.{4,}|…+", "...", unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS)))
+    if text.isascii() and "...." not in text:
+        return text
+    return _ELLIPSIS.sub("...", unicodedata.normalize("NFC", text.translate(_PLAIN_FORMS)))
