@@ -45,6 +45,7 @@ export class Connection {
   constructor(route, conversation) {
     this.#route = route;
     this.#conversation = conversation;
+    this.#giveUpAt = performance.now() + route.reconnectMs;
     void this.#connect();
   }
 
@@ -126,12 +127,14 @@ export class Connection {
       this.#giveUpAt = performance.now() + this.#route.reconnectMs;
       this.#delayMs = FIRST_DELAY_MS;
     }
-    if (!mayRetry || this.#state === "opening") return this.#fail(cause);
+    // A first connection is tried again only if it met a replica that its balancer had yet to give up.
+    const isFirst = this.#state === "opening";
+    if (!mayRetry || (isFirst && cause.code !== "restarting")) return this.#fail(cause);
     if (performance.now() >= this.#giveUpAt) {
       return this.#fail(new AbreastError("connection_lost", `gave up reconnecting: ${cause.message}`));
     }
     this.#hangUp();
-    this.#state = "reconnecting";
+    if (!isFirst) this.#state = "reconnecting";
     if (wasConnected) this.#conversation.changed({ type: "connection", state: "reconnecting", cause });
     // Jitter keeps an audience from all coming back at one moment.
     const jitteredMs = (this.#delayMs * (1 + Math.random())) / 2;

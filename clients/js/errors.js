@@ -1,6 +1,7 @@
 const TEMPORARY = new Set([
   "connection_failed",
   "connection_lost",
+  "not_ready",
   "overloaded",
   "rate_limited",
   "restarting",

@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import threading
 
 import pytest
 
@@ -95,3 +96,16 @@ def test_the_command_shows_words_while_its_input_is_open(server):
 def test_the_command_names_a_refusal(server, arguments, text, cause):
     result = run("stream", server, *arguments, text=text)
     assert (result.returncode, cause in result.stderr, "Traceback" in result.stderr) == (1, True, False)
+
+
+def test_a_first_connection_waits_out_a_replica_that_is_stopping(tiny_translator):
+    with serving_here(tiny_translator.engine) as server, Client(server.url) as client:
+        server.service.drain.has_begun = True
+
+        def come_back():
+            eventually(lambda: metric(server.url, "abreast_errors_total", code="restarting"))
+            server.service.drain.has_begun = False
+
+        threading.Thread(target=come_back).start()
+        with client.stream("de") as stream:
+            assert (stream.ready.options["target"], stream.resumes) == ("de", 0)
