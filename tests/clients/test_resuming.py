@@ -1,12 +1,13 @@
 """The Python client over connections that break."""
 
+import asyncio
 import signal
 import subprocess
 import threading
 
 import pytest
 
-from abreast_client import AbreastError, Client, Delta, Done, Segment, link
+from abreast_client import AbreastError, AsyncClient, Client, Delta, Done, Segment, link
 from tests.support.cable import Cable
 from tests.support.running import ABREAST, PATIENCE, eventually, metric, run, server_process, serving_here
 from tests.support.text import TALK
@@ -109,3 +110,15 @@ def test_a_first_connection_waits_out_a_replica_that_is_stopping(tiny_translator
         threading.Thread(target=come_back).start()
         with client.stream("de") as stream:
             assert (stream.ready.options["target"], stream.resumes) == ("de", 0)
+
+
+def test_leaving_a_stream_at_once_closes_it(server):
+    async def enter_and_leave():
+        async with AsyncClient(server) as client:
+            async with client.stream("ro"):
+                pass
+            await asyncio.to_thread(
+                eventually, lambda: not metric(server, "abreast_open_streams", target="ro")
+            )
+
+    asyncio.run(enter_and_leave())

@@ -62,6 +62,8 @@ class Link:
     async def close(self) -> None:
         self._following.cancel()
         await asyncio.wait([self._following])
+        if self._socket:  # The task was cancelled before it began.
+            await self._socket.close()
 
     async def _follow(self, socket: ClientConnection) -> None:
         ended = AbreastError("connection_lost", f"the stream at {self._endpoint.url} is closed")

@@ -61,7 +61,7 @@ class Service:
 
     async def _translate(self, texts: Sequence[str], options: Options) -> list[str]:
         started, lines = perf_counter(), Lines(texts)
-        job = self.engine.submit(lines.lines, options)
+        job = self.engine.start(await asyncio.to_thread(self.engine.prepare, lines.lines, options))
         self._jobs.add(job)
         try:
             translated = await asyncio.wrap_future(job.future)

@@ -155,7 +155,6 @@ class _Connection:
                 await wire.deliver(self._socket.send_text, messages.encode(message), self._service)
             self._sent.set()
             if isinstance(item, tuple) and isinstance(item[1], Done):
-                await wire.deliver(lambda _: self._socket.close(), "", self._service)
                 return
 
     async def _announce(self, pair: LanguagePair, event: Event) -> Message | None:

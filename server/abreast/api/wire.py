@@ -30,6 +30,9 @@ async def accepted(socket: WebSocket, service: Service) -> AsyncIterator[None]:
     except Exception:
         logger.exception("A connection failed")
         await _close_with(EngineError("the server failed; its log has the details"), socket, service)
+    else:
+        async with _if_still_there(service.settings.stall_seconds):
+            await socket.close()
 
 
 async def receive(socket: WebSocket, service: Service) -> str | None:
@@ -56,7 +59,13 @@ async def deliver(send: Callable[[str], Awaitable[None]], text: str, service: Se
 async def _close_with(error: InputError | EngineError, socket: WebSocket, service: Service) -> None:
     service.metrics.count_error(error.code)
     logger.info("Closed a connection", extra={"fields": {"error": error.code}})
+    async with _if_still_there(_LAST_WORDS_SECONDS):
+        await socket.send_text(messages.encode(messages.from_error(error)))
+        await socket.close(close_code_of(error))
+
+
+@asynccontextmanager
+async def _if_still_there(patience: float) -> AsyncIterator[None]:
     with suppress(TimeoutError, WebSocketDisconnect, RuntimeError):
-        async with asyncio.timeout(_LAST_WORDS_SECONDS):
-            await socket.send_text(messages.encode(messages.from_error(error)))
-            await socket.close(close_code_of(error))
+        async with asyncio.timeout(patience):
+            yield

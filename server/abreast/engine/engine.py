@@ -77,9 +77,15 @@ class Engine:
 
     def submit(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
         """Translate each text as a stream would that got it in one final message."""
+        return self.start(self.prepare(texts, options, segment))
+
+    def prepare(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
+        """The part of `submit` that takes a while for a large job, and that commits to nothing."""
         plan = self.plan(options)
         splitter, segmenter = plan.splitter(), self.segmenter(plan, segment)
-        job = Job(plan, [splitter.split(text) for text in texts], segmenter)
+        return Job(plan, [splitter.split(text) for text in texts], segmenter)
+
+    def start(self, job: Job) -> Job:
         self._jobs.submit(job)
         return job
 

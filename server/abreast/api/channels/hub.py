@@ -62,7 +62,7 @@ class Channels:
             self.viewers -= 1
 
     async def close(self) -> None:
-        self._rooms.clear()
+        """One process has no connection to close."""
 
     @asynccontextmanager
     async def _attend(self, name: str) -> AsyncIterator[Room]:
