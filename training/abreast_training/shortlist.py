@@ -25,8 +25,8 @@ def main(
     source_text: Annotated[list[Path], typer.Option(help="Text for the model to translate.")],
     target_text: Annotated[list[Path], typer.Option(help="Text in the target language.")],
     source_language: str = "en",
-    size: int = 10240,
-    lines: Annotated[int, typer.Option(help="Sentences sampled from each source text.")] = 200,
+    size: int = 12288,
+    lines: Annotated[int, typer.Option(help="Sentences sampled from each source text.")] = 250,
 ) -> None:
     """Keep the pieces with the most weight in the target texts and in the model's own predictions."""
     tokenizer, random = load_bundle(model).tokenizer, np.random.default_rng(1)

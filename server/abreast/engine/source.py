@@ -59,7 +59,7 @@ class Source:
             # The prefix counts as part of the first word, and end-of-sentence as part of the last.
             self._starts.append(len(self.pieces) if self._starts else 0)
             self.pieces += step.pieces
-            self._allow(step.pieces)
+            self._allow(step)
             self.bare_words.append(bare(step.word))
             self.longest_word = max(self.longest_word, len(step.pieces))
             self.output_cap += PIECES_PER_SOURCE_PIECE * len(step.pieces)
@@ -67,9 +67,11 @@ class Source:
             self.pieces.append(self._vocabulary.end)
             self.finished = True
 
-    def _allow(self, pieces: list[int]) -> None:
-        if self.choices and self._shortlist and not self._shortlist.issuperset(pieces):
-            extras = {*self.choices.extras, *pieces} - self._shortlist
+    def _allow(self, step: Step) -> None:
+        if self.choices and self._shortlist:
+            # German borrows English nouns, and gives them a capital.
+            capitalized = self._vocabulary.tokenizer.encode(step.word.capitalize())
+            extras = {*self.choices.extras, *step.pieces, *capitalized} - self._shortlist
             self.choices = self.choices._replace(extras=sorted(extras))
 
     def window_start(self, revise: int) -> int:
