@@ -7,7 +7,7 @@ serve: .venv/installed
 	$(BIN)/abreast serve $(ARGS)
 
 test: dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

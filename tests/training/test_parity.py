@@ -73,10 +73,11 @@ def served(tmp_path, monkeypatch):
             Reader.predict,
         )
 
-        def forced(reader, target, allowed):
-            prediction = yield from predict(reader, target, allowed)
+        def forced(reader, target, *rest):
+            prediction = yield from predict(reader, target, *rest)
             found[len(target) - 1] = prediction.probabilities
-            return prediction._replace(best=labels[len(target) - 1])
+            prediction.best = labels[len(target) - 1]
+            return prediction
 
         monkeypatch.setattr(Reader, "predict", forced)
         monkeypatch.setattr(

@@ -1,6 +1,6 @@
 """A decoder's output layers: one over the whole vocabulary, and one over each shortlist."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -26,6 +26,10 @@ class Prediction:
         """The second highest probability."""
         self.following: Sequence[Prediction] = ()
         """The prediction after each of a `Decode`'s guesses, if they were run."""
+
+    def __iter__(self) -> Iterator[object]:
+        """It unpacks as `probabilities, best, runner_up`."""
+        return iter((self.probabilities, self.best, self.runner_up))
 
     @cached_property
     def probabilities(self) -> Probabilities:
