@@ -34,12 +34,13 @@ def haproxy(replicas: Sequence[str], log: Path = Path(os.devnull)) -> Iterator[s
             env={"PATH": os.environ["PATH"], "ABREAST_BIND": f"fd@{listener.fileno()}"} | addresses,
             pass_fds=[listener.fileno()],
             stdout=output,
+            stderr=output,
         )
     try:
         try:
             httpx.get(f"{url}/metrics", timeout=60)  # HAProxy refuses this by itself, with no replica up.
         except httpx.TransportError as error:
-            raise RuntimeError("HAProxy did not start, and has printed its reason") from error
+            raise RuntimeError(f"HAProxy did not start: `haproxy -c -f {CONFIG}` says why") from error
         yield url
     finally:
         process.terminate()
