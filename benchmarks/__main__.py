@@ -15,8 +15,9 @@ import psutil
 import typer
 from sacrebleu.metrics.bleu import BLEU
 
+from abreast.engine import load_model
 from abreast.text.files import read_lines
-from abreast_models import DEFAULT_MODEL, load_bundle
+from abreast_models import DEFAULT_BASE, DEFAULT_MODEL
 from benchmarks.peer import Peer, Settings
 from benchmarks.server import Server
 from benchmarks.workload import Source, Workload
@@ -39,10 +40,10 @@ def main(
     everything = Workload([line.split() for line in read_lines(source)], to, k)
     workload = Workload.read(source, to, k).sample(lines)
     lone = workload.sample(min(10, lines))
-    load_bundle(model)  # Start-up is timed with a cached bundle.
+    load_model(model)  # Start-up is timed with a cached bundle.
 
     with TemporaryDirectory() as folder:
-        peer = Peer(model, to, Path(folder) / "peer")
+        peer = Peer(DEFAULT_BASE if model == DEFAULT_MODEL else model, to, Path(folder) / "peer")
         for_whole, for_streams, for_lone = _tune(peer, workload, lone, streams, cores)
         figures: dict[str, list[float]] = defaultdict(list)
         for turn in range(rounds):
@@ -61,6 +62,9 @@ def main(
                 figures["memory"].append(max(server.memory_samples)[0] / 1e6)
                 figures["whole"].append(server.translate(workload))
                 figures["idle"].append(server.idle_cpu_share())
+                if model == DEFAULT_MODEL:
+                    server.stream(lone, streams, model=DEFAULT_BASE)  # Its first request loads it.
+                    figures["stock streams"].append(server.stream(workload, streams, model=DEFAULT_BASE))
                 figures["peer streams"].append(
                     peer.stream(workload.sample(2 * streams), streams, for_streams)[0]
                 )
@@ -110,6 +114,8 @@ def _report(figures: dict[str, list[float]], streams: int, k: int) -> None:
         ("One stream, median word latency, ms", "lone", "re-translating", "peer lone"),
         ("REST, whole sentences, words/s", "whole", "whole sentences", "peer whole"),
     ]
+    if "stock streams" in figures:
+        rows.append((f"{many}, fused, words/s", "streams", "Abreast with the stock model", "stock streams"))
     print("| Measure | Abreast | CTranslate2 | Ratio (range) |\n| --- | --- | --- | --- |")
     for measure, ours, mode, theirs in rows:
         ratios = [a / b for a, b in zip(figures[ours], figures[theirs], strict=True)]

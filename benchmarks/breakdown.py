@@ -17,7 +17,7 @@ import typer
 from abreast import Translator
 from abreast.engine.fusion import FusedModels
 from abreast.options import Options
-from abreast_models import DEFAULT_MODEL, export_model, load_bundle, load_checkpoint, mirror
+from abreast_models import DEFAULT_BASE, export_model, load_bundle, load_checkpoint, mirror
 from abreast_models.config import Reading
 from abreast_models.export import export_bundle
 from benchmarks.workload import Source, Workload
@@ -32,7 +32,7 @@ _KINDS = {
 _SEGMENTS = 20
 
 
-def main(source: Source, to: str = "de", model: str = DEFAULT_MODEL, k: int = 5, lines: int = 128) -> None:
+def main(source: Source, to: str = "de", model: str = DEFAULT_BASE, k: int = 5, lines: int = 128) -> None:
     """Print three Markdown tables, for the engine in this process."""
     everything = Workload.read(source, to, k)
     workload = everything.sample(lines)

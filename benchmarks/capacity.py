@@ -11,6 +11,7 @@ from abreast.cli.bench import next_load
 from abreast.cli.load import Crowd, Load
 from abreast.evaluation.plot import plot_latencies
 from abreast_client import AsyncClient
+from abreast_models import DEFAULT_MODEL
 from benchmarks.server import Server
 from benchmarks.workload import Source, Workload
 
@@ -19,7 +20,7 @@ P95_MS = 250
 
 def main(
     source: Source,
-    model: list[str] = ["google-t5/t5-small", "google-t5/t5-base"],  # noqa: B006
+    model: list[str] = [DEFAULT_MODEL, "google-t5/t5-base"],  # noqa: B006
     to: str = "de",
     k: int = 5,
     seconds: Annotated[float, typer.Option(help="How long each load is measured.")] = 20,

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from abreast import Translator
-from abreast_models import DEFAULT_MODEL, ModelError, export_model, load_bundle
+from abreast_models import DEFAULT_BASE, ModelError, export_model, load_bundle
 from abreast_models.hub import HubModel
 from tests.support import needs, tiny
 from tests.support.running import serving
@@ -26,7 +26,7 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def t5_small_files():
     try:
-        return HubModel.parse(DEFAULT_MODEL).download()
+        return HubModel.parse(DEFAULT_BASE).download()
     except ModelError as error:
         return needs.unavailable(str(error))
 
@@ -40,17 +40,23 @@ def t5_small(t5_small_files):
 
 @pytest.fixture(scope="session")
 def bundles(t5_small_files):
-    return {precision: load_bundle(precision=precision) for precision in ("int8", "float32")}
+    """The stock model's."""
+    return {precision: load_bundle(DEFAULT_BASE, precision) for precision in ("int8", "float32")}
 
 
 @pytest.fixture(scope="session")
-def translator(bundles):
+def default_bundle(t5_small_files):
+    return load_bundle()
+
+
+@pytest.fixture(scope="session")
+def translator(default_bundle):
     with Translator(threads=2) as translator:
         yield translator
 
 
 @pytest.fixture(scope="session")
-def server(bundles):
+def server(default_bundle):
     with serving() as url:
         yield url
 

@@ -17,13 +17,13 @@ export interface Options {
   source?: string;
   model?: string;
   k?: number | "full";
+  policy?: string;
   beam?: number;
   glossary?: Record<string, string | null>;
   backward_weight?: number;
 }
 
 export interface StreamOptions extends Options {
-  policy?: string;
   segment?: "auto" | "manual";
   idle_flush_ms?: number;
   drafts?: boolean;
@@ -45,6 +45,8 @@ export interface Model {
   pairs: { source: string; target: string }[];
   revise: number;
   backward_weight: number;
+  /** Whether it can follow the adaptive policy. */
+  adaptive: boolean;
 }
 
 export interface Ready {

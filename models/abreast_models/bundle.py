@@ -14,10 +14,11 @@ from abreast_models.shortlists import SHORTLISTS_FILE, Pieces, read_shortlists
 from abreast_models.storage import read_versioned, sha256
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.bin"
 COPY_GRAPH_FILE = "copy_pages.onnx"
+SENTENCE_ENDS_FILE = "sentence_ends.onnx"
 
 Stack = Literal["encoder", "decoder"]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
@@ -29,7 +30,7 @@ class NetworkConfig(Record):
 
 
 class Manifest(Record):
-    format_version: Literal[1, 2]
+    format_version: Literal[1, 2, 3]
     name: str
     precision: Precision
     task: Task
@@ -37,6 +38,8 @@ class Manifest(Record):
     backward_weight: NonNegativeFloat
     mirrored: bool = False
     """The backward network is the forward one's mirror, so on a whole sentence the two agree."""
+    whole_sentence_fusion: bool = True
+    """Whether `backward_weight` is also the default for whole sentences."""
     page_size: PositiveInt
     """Positions in a page of cached keys and values. The graphs are built for it."""
     files: dict[FileName, str]

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
-from abreast_models.config import Architecture, Direction, Reading, Record, Task
+from abreast_models.config import SENTENCE_END_HORIZON, Architecture, Direction, Reading, Record, Task
 from abreast_models.errors import ModelError
 from abreast_models.storage import new_folder, read_versioned
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 CONFIG_FILE = "checkpoint.json"
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -23,7 +23,7 @@ Weights = dict[str, NDArray[np.float32]]
 
 
 class CheckpointConfig(Record):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     name: str
     direction: Direction
     architecture: Architecture
@@ -109,6 +109,14 @@ def weight_shapes(architecture: Architecture) -> dict[str, tuple[int, ...]]:
     if architecture.enhanced_source:
         add("enhancer.up", (width, width), biased=True)
         add("enhancer.down", (width, width), biased=True)
+    if narrow := architecture.doubt_width:
+        add("doubt.up", (narrow, width), biased=True)
+        add("doubt.down", (1, narrow), biased=True)
+    if narrow := architecture.sentence_end_width:
+        add("sentence_ends.input", (narrow, width), biased=True)
+        add("sentence_ends.gates", (4 * narrow, 2 * narrow), biased=True)
+        add("sentence_ends.hidden", (narrow, narrow), biased=True)
+        add("sentence_ends.output", (SENTENCE_END_HORIZON, narrow), biased=True)
     for stack, depth, layer in (
         ("encoder", architecture.encoder_layers, encoder_layer),
         ("decoder", architecture.decoder_layers, decoder_layer),

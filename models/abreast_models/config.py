@@ -12,6 +12,8 @@ Unit = Literal["word", "piece"]
 
 BACKWARD_WEIGHT = 0.1
 """The paper's fusion weight, against 1 for the forward model."""
+SENTENCE_END_HORIZON = 3
+"""How many words of the next sentence the finder of sentence ends may see before it decides."""
 
 
 class Record(BaseModel):
@@ -41,6 +43,10 @@ class Architecture(Record):
     position_buckets: int = Field(32, ge=4, multiple_of=2)
     """For T5, as is `max_distance`."""
     max_distance: PositiveInt = 128
+    doubt_width: NonNegativeInt = 0
+    """Of the decoder's head that says whether more source would change a piece; 0 is none."""
+    sentence_end_width: NonNegativeInt = 0
+    """Of the recurrent network that finds sentence ends in unpunctuated text; 0 is none."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -5,13 +5,15 @@ import logging
 import os
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from abreast_models import bundle, checkpoint, importers
+from abreast_models import adapter, bundle, checkpoint, importers
+from abreast_models.adapter import Adapter
 from abreast_models.bundle import Bundle
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
@@ -20,10 +22,15 @@ from abreast_models.hub import HubModel
 from abreast_models.importers.t5 import mirror
 from abreast_models.storage import remove_with_drafts, require_vacant, sha256
 
-DEFAULT_MODEL = "google-t5/t5-small"
-EXPORT_VERSION = 2
+DEFAULT_MODEL = "t5-small-live"
+"""The name of the adapters that ship in the package."""
+DEFAULT_BASE = "google-t5/t5-small"
+EXPORT_VERSION = 3
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".json", ".model", ".safetensors", ".spm")
+_SHIPPED = Path(__file__).with_name("adapters") / DEFAULT_MODEL
+_SHIPPED_BACKWARD_WEIGHT = 0.07
+"""At this weight the backward model runs about as often as the stock model's mirror does at 0.1."""
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +38,11 @@ logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class _Folder:
     path: Path
-    kind: Literal["bundle", "checkpoint", "transformers"]
+    kind: Literal["bundle", "checkpoint", "adapter", "transformers"]
 
 
 def load_checkpoint(model: str | Path) -> Checkpoint:
-    """Open a checkpoint folder, or import T5 or Marian from a hub name or a `transformers` folder."""
+    """Open a checkpoint, merge an adapter, or import T5 or Marian from the hub or a `transformers` folder."""
     match _locate(model):
         case HubModel() as hub:
             return importers.import_model(hub.download(), hub.repository)
@@ -43,6 +50,9 @@ def load_checkpoint(model: str | Path) -> Checkpoint:
             return importers.import_model(path, path.name)
         case _Folder(path, "checkpoint"):
             return Checkpoint.load(path)
+        case _Folder(path, "adapter"):
+            changes = Adapter.load(path)
+            return changes.merge(load_checkpoint(changes.config.base))
     raise ModelError(f"{model} is a bundle, which is already exported: give a checkpoint or a hub name")
 
 
@@ -54,15 +64,19 @@ def export_model(
     precision: Precision = "int8",
     shortlists: bool = True,
 ) -> Bundle:
-    """Export to `out`. Without `backward`, an imported T5 gets its mirror and others get none."""
+    """Export to `out`. Without `backward`, the default model gets its own, and an imported T5 its mirror."""
     from abreast_models.export import export_bundle  # A cached start never needs the ONNX libraries.
 
     require_vacant(Path(out))  # Before a download, not after it.
     source, first = _locate(model), load_checkpoint(model)
+    backward = backward or (_SHIPPED / "backward" if model == DEFAULT_MODEL else None)
     imported = isinstance(source, HubModel) or source.kind == "transformers"
     mirrored = imported and first.config.architecture.family == "t5"
     second = load_checkpoint(backward) if backward else mirror(first) if mirrored else None
-    return export_bundle(first, out, backward=second, precision=precision, shortlists=shortlists)
+    export = partial(export_bundle, first, out, backward=second, precision=precision, shortlists=shortlists)
+    if model == DEFAULT_MODEL:
+        return export(backward_weight=_SHIPPED_BACKWARD_WEIGHT, whole_sentence_fusion=False)
+    return export()
 
 
 def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8") -> Bundle:
@@ -70,7 +84,7 @@ def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8"
     source = _locate(model)
     if isinstance(source, _Folder) and source.kind == "bundle":
         return Bundle.load(source.path)
-    folder = cache_folder() / f"{_cache_key(source)}-{precision}-v{EXPORT_VERSION}"
+    folder = cache_folder() / f"{_cache_key(model, source)}-{precision}-v{EXPORT_VERSION}"
     if cached := _open_cached(folder):  # No lock yet, so that a read-only cache works.
         return cached
     try:
@@ -92,34 +106,36 @@ def cache_folder() -> Path:
 
 
 def _locate(model: str | Path) -> HubModel | _Folder:
-    path = Path(model).expanduser()
+    path = _SHIPPED / "forward" if model == DEFAULT_MODEL else Path(model).expanduser()
     if path.is_dir():
         path = path.resolve()
         if (path / bundle.MANIFEST_FILE).exists():
             return _Folder(path, "bundle")
         if (path / checkpoint.CONFIG_FILE).exists():
             return _Folder(path, "checkpoint")
+        if (path / adapter.CONFIG_FILE).exists():
+            return _Folder(path, "adapter")
         if (path / importers.CONFIG_FILE).exists():
             return _Folder(path, "transformers")
         raise ModelError(
             f"{model} holds no model: it has no {bundle.MANIFEST_FILE} (a bundle), "
-            f"{checkpoint.CONFIG_FILE} (a checkpoint) or {importers.CONFIG_FILE} (a transformers model)"
+            f"{checkpoint.CONFIG_FILE} (a checkpoint), {adapter.CONFIG_FILE} (an adapter) "
+            f"or {importers.CONFIG_FILE} (a transformers model)"
         )
     if path.exists():
         raise ModelError(f"{model} is a file: give the folder that holds the model")
     if isinstance(model, str) and (hub := HubModel.parse(model)):
         return hub
-    raise ModelError(
-        f"the model {model} does not exist: give a folder, or a hub name such as {DEFAULT_MODEL}"
-    )
+    raise ModelError(f"the model {model} does not exist: give a folder, or a hub name such as {DEFAULT_BASE}")
 
 
-def _cache_key(source: HubModel | _Folder) -> str:
+def _cache_key(model: str | Path, source: HubModel | _Folder) -> str:
     if isinstance(source, HubModel):
         name, content = source.repository, [source.revision]
     else:
-        files = [path for path in sorted(source.path.iterdir()) if path.suffix in _MODEL_SUFFIXES]
-        name, content = source.path.name, [sha256(path) for path in files]
+        folder = _SHIPPED if model == DEFAULT_MODEL else source.path
+        files = sorted(folder.glob("*/*" if model == DEFAULT_MODEL else "*"))
+        name, content = folder.name, [sha256(path) for path in files if path.suffix in _MODEL_SUFFIXES]
     digest = hashlib.sha256(repr([name, *content]).encode()).hexdigest()
     return re.sub(r"[^\w-]", "-", name)[-60:] + "-" + digest[:12]
 

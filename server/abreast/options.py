@@ -54,6 +54,7 @@ class Options(BaseModel):
     source: str | None = Field(None, description="The language of the text. By default, the model's.")
     model: str | None = Field(None, description="The model's name, as `/v1/models` lists it.")
     k: K = "full"
+    policy: str = Field("wait-k", description="The read/write policy: `wait-k`, or `adaptive` around k.")
     beam: int = Field(
         1, ge=1, le=16, description="The width of beam search, which needs `k=full`; 1 is greedy."
     )
@@ -85,7 +86,6 @@ class EvaluationOptions(Options):
 
 class StreamOptions(Options):
     k: K = 5
-    policy: str = Field("wait-k", description="The read/write policy.")
     segment: Segmentation = Field("auto", description="`manual` keeps punctuation from ending a segment.")
     idle_flush_ms: int | None = Field(
         None,

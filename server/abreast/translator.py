@@ -19,13 +19,13 @@ class TranslateKeywords(TypedDict, total=False):
     source: str | None
     model: str | None
     k: int | Literal["full"]
+    policy: str
     beam: int
     glossary: Mapping[str, str | None]
     backward_weight: float | None
 
 
 class StreamKeywords(TranslateKeywords, total=False):
-    policy: str
     segment: Segmentation
     idle_flush_ms: int | None
     drafts: bool

@@ -191,7 +191,7 @@ def test_pings_keep_a_quiet_connection_and_are_not_input(server):
     assert [event for event in events if event["type"] != "connection"] == [{"type": "done"}]
 
 
-def test_a_killed_server_changes_nothing(bundles, undisturbed):
+def test_a_killed_server_changes_nothing(default_bundle, undisturbed):
     with ExitStack() as servers, Cable(None) as cable:
 
         def start():

@@ -66,7 +66,7 @@ def scripted():
 def test_translate_and_models(client, server):
     assert client.call(server, "translate", ["The house is small.", ""], "de") == ["Das Haus ist klein.", ""]
     assert client.call(server, "translate", "The house is small.", "fr", k="full") == "La maison est petite."
-    assert client.call(server + "/", "models")[0]["name"] == "google-t5/t5-small"
+    assert client.call(server + "/", "models")[0]["name"] == "t5-small-live"
 
 
 def test_a_stream(client, server):

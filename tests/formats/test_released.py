@@ -1,12 +1,16 @@
-"""Each numbered folder holds files as that format version wrote them. They are never edited or remade."""
+"""Each numbered folder holds the files that were written beside that bundle format. None is ever remade."""
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from abreast import Translator
-from abreast_models import export_model, load_bundle
+from abreast_models import Adapter, Checkpoint, export_model, load_bundle
+from abreast_models.export import export_bundle
 from abreast_training.recipe_file import load_recipe
+
+FINGERPRINTS = {"1": "ad9f5ead809a28ee", "2": "dcea5b192fc13247", "3": "58fe05b38056acc1"}
 
 
 def versions_of(name):
@@ -27,12 +31,19 @@ def counts_in_german(bundle):
 def test_a_bundle_still_translates(folder):
     bundle = load_bundle(folder / "bundle")
     assert counts_in_german(bundle)
-    assert bundle.fingerprint == {"1": "ad9f5ead809a28ee", "2": "dcea5b192fc13247"}[folder.name]
+    assert bundle.fingerprint == FINGERPRINTS[folder.name]
 
 
 @versions_of("forward")
 def test_checkpoints_still_export(folder, tmp_path):
     assert counts_in_german(export_model(folder / "forward", tmp_path, backward=folder / "backward"))
+
+
+@versions_of("adapter")
+def test_an_adapter_still_merges(folder, tmp_path):
+    merged = Adapter.load(folder / "adapter").merge(Checkpoint.load(folder.with_name("1") / "forward"))
+    np.testing.assert_equal(merged.weights, Checkpoint.load(folder / "forward").weights)
+    assert counts_in_german(export_bundle(merged, tmp_path))
 
 
 @versions_of("recipe.toml")

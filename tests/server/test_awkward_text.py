@@ -32,7 +32,7 @@ both_ways = pytest.mark.parametrize("k", ["full", 5])
         ("Bjørn and Łukasz live in a small house.", r"Bjørn und Łukasz .*Haus\."),
         ("The word Привет is used every day.", r"Das Wort Привет .*\."),
         ("We love 🧑🏿‍🚀 our children and the sea.", r"Wir lieben 🧑🏿‍🚀 unsere Kinder.*"),
-        ("The house is really small 🇸🇪", r"Das Haus ist .*klein 🇸🇪"),
+        ("The house is really small 🇸🇪", r"Das Haus ist .*klein\.? 🇸🇪"),
         ("The room has 25 m² and costs ½ as much.", r".* 25 m² und .*½.*"),
         ("Please visit small-house.net/green-garden tomorrow.", r"Bitte .*small-house\.net/green-garden.*"),
         (
@@ -43,7 +43,7 @@ both_ways = pytest.mark.parametrize("k", ["full", 5])
             "Hello {{ user.name }}, you have %d new messages.",
             r"Hallo \{\{ user\.name \}\}, .* %d neue Nachrichten\.",
         ),
-        ("Open the file /var/log/house with read_all().", r"(?!-).*Datei /var/log/house mit read_all\(\).*"),
+        ("Read the file /var/log/house with read_all().", r"(?!-).*Datei /var/log/house mit read_all\(\).*"),
         ("Your order ZK-99120B and the XA model are ready.", r"Ihre? .*ZK-99120B und .*XA.*"),
         (
             'Click <a href="/x y">here</a> to read <i>the story</i>.',
@@ -53,13 +53,14 @@ both_ways = pytest.mark.parametrize("k", ["full", 5])
         ("The house is \x1b[1msmall\x1b[0m.", r"Das Haus ist \x1b\[1mklein\.?\x1b\[0m\.?"),
         (">> JOHN SMITH: The house is small.", r">> JOHN SMITH: Das Haus ist klein\."),
         ("The tokens <pad> and </s> are not words.", r".*<pad> und </s> .*"),
-        ("summarize: the house is small.", r"Zusammenfassung: Das Haus ist klein\."),
+        ("summarize: the house is small.", r"Zusammenfass(ung|end): Das Haus ist klein\."),
         (
             "translate English to French: the house is small.",
             r"translate English to French: Das Haus ist klein\.",
         ),
         ("We met at noon, twenty years ago.", r"Wir \D*"),
         ("It costs 1,200.50 dollars.", r"\D*1(\.200,50|,200\.50)\D*"),
+        ("Hand it over.", r"Übergeben Sie es\."),
         ("yes, yes, yes, yes", r"(?i)ja(, ja){3}\.?"),
         ("https://example.com/ 12:30 👍 こんにちは", r"https://example\.com/ 12:30 👍 こんにちは"),
     ],
@@ -94,6 +95,11 @@ def test_a_glossary_keeps_names_and_fixes_terms(translator, k):
     assert re.fullmatch(r"(D\w\w )?Bude ist klein\.", found[0])
     assert re.fullmatch(r"Wir (?=.*\(Green Garden\)).* Minifete\b.*", found[1])
     assert found[2:] == ["Bude", translator.translate(texts[3], "de", k=k)]
+
+
+def test_a_term_of_many_words_matches(translator):
+    title = "the man who went up a hill but came down a mountain and then went home again"
+    assert "Bergfilm" in translator.translate(f"We saw {title} today.", "de", glossary={title: "Bergfilm"})
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_translate_gives_a_line_for_each_line(translator, tmp_path, k):
     assert run("translate", *options, text=TEXT + "\n").stdout == expected
 
 
-def test_translate_shows_words_before_the_input_ends(bundles):
+def test_translate_shows_words_before_the_input_ends(default_bundle):
     command = [*ABREAST, "translate", "--to", "de", "--k", "2"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as process:
         process.stdin.write(b"The house ")
@@ -30,7 +30,7 @@ def test_translate_shows_words_before_the_input_ends(bundles):
         assert process.communicate(b"is small.", PATIENCE)[0] == b" Haus ist klein.\n"
 
 
-def test_evaluate_prints_scores_and_plots_them(bundles, translator, tmp_path):
+def test_evaluate_prints_scores_and_plots_them(default_bundle, translator, tmp_path):
     (tmp_path / "en").write_text("\n".join(SENTENCES[:4]))
     (tmp_path / "de").write_text("\n".join(translator.translate(SENTENCES[:4], "de")), encoding="utf-8")
     command = ["evaluate", "--to", "de", "--source", tmp_path / "en", "--reference", tmp_path / "de"]

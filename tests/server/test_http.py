@@ -46,7 +46,12 @@ def test_translations_come_in_order(http, translator, options):
             "backward_weight",
         ),
         (b'{"text": ["a"], "target": "de", "tone": 4}', 400, "invalid_option", "unknown option 'tone'"),
-        (b'{"text": ["a"], "target": "de", "model": "big"}', 404, "unknown_model", "available: google-t5"),
+        (
+            b'{"text": ["a"], "target": "de", "model": "big"}',
+            404,
+            "unknown_model",
+            "available: t5-small-live",
+        ),
     ],
     ids=lambda value: repr(value)[:40],
 )
@@ -74,9 +79,9 @@ def test_a_client_that_leaves_cancels_its_request(http, server):
     eventually(lambda: metric(server, "abreast_cache_pages") == 0)
 
 
-def test_models_and_docs(http, bundles):
+def test_models_and_docs(http, default_bundle):
     (model,) = http.get("/v1/models").json()["models"]
-    assert (model["name"], model["fingerprint"]) == ("google-t5/t5-small", bundles["int8"].fingerprint)
+    assert (model["name"], model["fingerprint"]) == ("t5-small-live", default_bundle.fingerprint)
     assert model["pairs"] == [{"source": "en", "target": target} for target in ("de", "fr", "ro")]
     assert "openapi.json" in http.get("/docs").text
     request = http.get("/openapi.json").json()["components"]["schemas"]["TranslateRequest"]

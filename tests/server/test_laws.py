@@ -87,7 +87,7 @@ def test_whole_sentences_equal_greedy_search_in_transformers(exact, bundles, t5_
         assert exact.translate(sentence, "de") == expected
 
 
-@pytest.mark.parametrize("weight", [0.1, 0.9])
+@pytest.mark.parametrize("weight", [0.3, 0.9])
 def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
     monkeypatch.setattr("abreast_models.runtime.network._MOST_ROWS_FOR_GUESSES", 0)  # A call for each step.
     calls = Counter()

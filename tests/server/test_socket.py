@@ -17,25 +17,25 @@ def tiny_server(tiny_translator):
         yield server.url
 
 
-def test_words_come_out_while_the_sentence_is_still_open(server, bundles):
+def test_words_come_out_while_the_sentence_is_still_open(server, default_bundle):
     with open_socket(server, "target=de&k=2") as socket:
         ready = receive(socket)
         assert ready.pop("resume")["message"] == 0
         assert ready == {
             "type": "ready",
-            "model": "google-t5/t5-small",
-            "fingerprint": bundles["int8"].fingerprint,
+            "model": "t5-small-live",
+            "fingerprint": default_bundle.fingerprint,
             "options": {
                 "target": "de",
                 "source": "en",
-                "model": "google-t5/t5-small",
+                "model": "t5-small-live",
                 "policy": "wait-k",
                 "k": 2,
                 "beam": 1,
                 "glossary": {},
                 "drafts": False,
                 "stable_partials": 0,
-                "backward_weight": 0.1,
+                "backward_weight": 0.07,
                 "segment": "auto",
                 "idle_flush_ms": 2000,
             },
@@ -128,7 +128,7 @@ def test_a_bad_message_is_refused_and_the_stream_goes_on(server, frame, code, ca
         ("", "invalid_option", "target: Field required"),
         ("target=xx", "unsupported_language", "supported: de, fr, ro"),
         ("target=de&k=0", "invalid_option", "k: must be a whole number of at least 1"),
-        ("target=de&model=big", "unknown_model", "available: google-t5/t5-small"),
+        ("target=de&model=big", "unknown_model", "available: t5-small-live"),
         ("target=de&segment=maybe", "invalid_option", "segment: "),
         ("target=de&idle_flush_ms=-1", "invalid_option", "idle_flush_ms: "),
         ("target=de&glossary={a", "invalid_option", "glossary: "),

@@ -201,7 +201,7 @@ def test_distillation_needs_only_source_text_and_resumes(train, recipe_file, tmp
     distilled = train(stages="vocabulary") / "distilled.txt"
     distilled.write_text("Schon fertig.\nEin halber Sa")
     assert (train(FORWARD_ONLY, "training.updates=2") / "bundle").exists()
-    expected = ["Schon fertig.", *translator.translate(lines[1:], "de", backward_weight=0)]
+    expected = ["Schon fertig.", *translator.translate(lines[1:], "de", model="google-t5/t5-small")]
     assert distilled.read_text(encoding="utf-8").splitlines() == expected
 
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.cable import Cable
 from tests.support.pages import MARKUP, expect_accessible, expect_state, finished, say, unfinished
-from tests.support.running import segments, stream_events
+from tests.support.running import segments, serving, stream_events
 
 # Stands in for the browser's recognizer, which needs a microphone and a service on the internet.
 RECOGNIZER = """
@@ -76,6 +76,18 @@ def test_new_settings_wait_for_the_next_sentence(page):
     expect(finished(page)).to_have_text(["Das Haus ist klein.", "La maison est petite."])
     expect(finished(page).last).to_have_attribute("lang", "fr")
     expect(page.locator("#lag")).to_have_text("4.0")
+
+
+def test_the_adaptive_policy_is_offered_where_the_model_has_it(visit, server, tiny_bundle):
+    page, addresses = visit(server), []
+    page.on("websocket", lambda socket: addresses.append(socket.url))
+    page.get_by_label("Wait where the sentence needs it").check()
+    say(page, "The house is small.")
+    expect(finished(page)).to_have_text(["Das Haus ist klein."])
+    assert "policy=adaptive" in addresses[-1]
+    with serving(str(tiny_bundle)) as url:
+        expect_state(page := visit(url), "Ready")
+        expect(page.get_by_label("Wait where the sentence needs it")).to_be_hidden()
 
 
 def test_markup_stays_text_and_a_refusal_is_shown(page):

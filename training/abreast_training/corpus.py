@@ -1,9 +1,9 @@
 """A parallel corpus as pieces on disk, mapped into memory and never held as Python objects."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -33,13 +33,22 @@ class Side:
 class Corpus:
     def __init__(self, folder: Path, split: str) -> None:
         self.source, self.target = (Side(folder / f"{split}-{side}") for side in _SIDES)
+        path = folder / f"{split}.languages"
+        self.languages = np.fromfile(path, np.uint8) if path.exists() else np.zeros(len(self), np.uint8)
+        """Each pair's place among the model's language pairs."""
 
     def __len__(self) -> int:
         return len(self.source.lengths)
 
 
 def write_corpus(
-    folder: Path, split: str, source: Path, target: Path, tokenizer: Tokenizer, limits: Data
+    folder: Path,
+    split: str,
+    source: Path,
+    target: Path,
+    tokenizer: Tokenizer,
+    limits: Data,
+    languages: Iterable[int] | None = None,
 ) -> Counter[str]:
     """Encode two files, and count the pairs: `kept`, `empty` and `overlong`."""
     counts = Counter(kept=0, empty=0, overlong=0)
@@ -49,20 +58,23 @@ def write_corpus(
             for side in _SIDES
             for kind in ("pieces", "lengths")
         }
-        pairs = zip(read_sentences(source), read_sentences(target), strict=True)
+        language_file = opened.enter_context((folder / f"{split}.languages").open("wb"))
+        texts = zip(read_sentences(source), read_sentences(target), strict=True)
+        pairs = zip(texts, languages or repeat(0), strict=False)
         while chunk := list(islice(pairs, _CHUNK_LINES)):
             kept = list(_usable(chunk, tokenizer, limits, counts))
+            language_file.write(bytes(language for _, language in kept))
             for index, side in enumerate(_SIDES):
-                sentences = [pair[index] for pair in kept]
+                sentences = [pair[index] for pair, _ in kept]
                 files[side, "pieces"].write(np.fromiter(chain.from_iterable(sentences), _STORED).tobytes())
                 files[side, "lengths"].write(np.fromiter(map(len, sentences), _STORED).tobytes())
     return counts
 
 
 def _usable(
-    chunk: list[tuple[str, str]], tokenizer: Tokenizer, limits: Data, counts: Counter[str]
-) -> Iterator[tuple[list[int], list[int]]]:
-    for texts in chunk:
+    chunk: list[tuple[tuple[str, str], int]], tokenizer: Tokenizer, limits: Data, counts: Counter[str]
+) -> Iterator[tuple[tuple[list[int], list[int]], int]]:
+    for texts, language in chunk:
         pair = tokenizer.encode(texts[0]), tokenizer.encode_target(texts[1])
         if (
             max(text.count(" ") + 1 for text in texts) > limits.max_words
@@ -73,4 +85,4 @@ def _usable(
             counts["empty"] += 1
         else:
             counts["kept"] += 1
-            yield pair
+            yield pair, language

@@ -131,3 +131,15 @@ class SourceEnhancer(nn.Module):
     def forward(self, states: Tensor) -> Tensor:
         mapped: Tensor = self.down(torch.tanh(self.up(states)))
         return mapped
+
+
+class DoubtHead(nn.Module):
+    """The logit of the share of a step's uncertainty that is owed to source yet to come."""
+
+    def __init__(self, width: int, narrow: int) -> None:
+        super().__init__()
+        self.up, self.down = nn.Linear(width, narrow), nn.Linear(narrow, 1)
+
+    def forward(self, states: Tensor) -> Tensor:
+        logits: Tensor = self.down(functional.relu(self.up(states)))
+        return logits[..., 0]

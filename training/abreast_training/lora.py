@@ -1,5 +1,8 @@
 """Low-rank adaptation (Hu et al., 2021): train two thin matrices beside each frozen one."""
 
+from collections.abc import Iterable
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -20,14 +23,46 @@ class LowRankLinear(nn.Module):
 
 
 def adapt(network: Transformer, rank: int) -> None:
-    """Freeze all but the source enhancer, which is new, and adapt every block's matrices."""
+    """Freeze all but the parts that are new, and adapt every block's matrices."""
     network.requires_grad_(False)
-    if network.enhancer:
-        network.enhancer.requires_grad_(True)
+    for new in filter(None, (network.enhancer, network.doubt)):
+        new.requires_grad_(True)
     for block in [module for module in network.modules() if isinstance(module, Block)]:
         for name, child in list(block.named_children()):
             if isinstance(child, nn.Linear):
                 setattr(block, name, LowRankLinear(child, rank))
+
+
+def rate_factors(network: nn.Module) -> list[float]:
+    """For each trainable weight. T5's matrices differ twentyfold in size, and so should their changes."""
+    sizes = {
+        module.widen: float(module.weight.float().square().sum(dim=1).mean().sqrt())
+        for module in network.modules()
+        if isinstance(module, LowRankLinear)
+    }
+    return [sizes.get(weight, 1.0) for weight in network.parameters() if weight.requires_grad]
+
+
+def cast_frozen(network: nn.Module, dtype: torch.dtype) -> None:
+    """Autocast would otherwise convert each frozen matrix again at every step."""
+    for module in network.modules():
+        if isinstance(module, nn.Linear | LowRankLinear) and not module.weight.requires_grad:
+            module.weight.data = module.weight.data.to(dtype)
+
+
+def mean_weights(snapshots: Iterable[Weights], count: int) -> Weights:
+    """Low-rank factors are set side by side, since the mean of their products is no product of means."""
+    total = Weights()
+    for snapshot in snapshots:
+        for name, weight in snapshot.items():
+            part = weight if name.endswith(".narrow") else weight / np.float32(count)
+            if name not in total:
+                total[name] = part
+            elif name.endswith((".narrow", ".widen")):
+                total[name] = np.concatenate([total[name], part], axis=int(name.endswith(".widen")))
+            else:
+                total[name] = total[name] + part
+    return total
 
 
 @torch.no_grad()

@@ -7,6 +7,9 @@ from torch.nn import functional
 
 from abreast_training.network import Output
 from abreast_training.recipe import Recipe
+from abreast_training.soft_targets import compare
+
+_NEARLY_NONE = 1e-6
 
 
 class Losses(NamedTuple):
@@ -29,10 +32,24 @@ def agreement_loss(source_means: Tensor, target_means: Tensor, normalized: bool 
     return (source_means - target_means).square().sum()
 
 
-def compute_losses(output: Output, labels: Tensor, recipe: Recipe, smoothing: float) -> Losses:
-    translation = translation_loss(output.logits, labels, smoothing)
+def doubt_loss(doubt_logits: Tensor, leads: Tensor, regrets: Tensor) -> Tensor:
+    """A step's doubt estimates its regret. For a calibrated model, that is a share of 1 - its lead."""
+    doubts = ((1 - leads) * doubt_logits.float().sigmoid()).clamp(_NEARLY_NONE, 1 - _NEARLY_NONE)
+    return -(regrets * doubts.log() + (1 - regrets) * (-doubts).log1p()).sum()
+
+
+def compute_losses(
+    output: Output, labels: Tensor, recipe: Recipe, smoothing: float, teacher_logits: Tensor | None = None
+) -> Losses:
+    """With `teacher_logits`, their distributions stand in for the labels."""
+    if teacher_logits is None:
+        total = translation = translation_loss(output.logits, labels, smoothing)
+    else:
+        translation, leads, regrets = compare(output.logits, teacher_logits)
+        total = translation
+        if output.doubt_logits is not None:
+            total = total + doubt_loss(output.doubt_logits, leads, regrets)
     agreement = agreement_loss(output.source_means, output.target_means, recipe.normalized_agreement)
-    total = (
-        translation if recipe.agreement.mode == "off" else translation + recipe.agreement.weight * agreement
-    )
+    if recipe.agreement.mode != "off":
+        total = total + recipe.agreement.weight * agreement
     return Losses(translation, agreement, total)

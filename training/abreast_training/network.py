@@ -9,7 +9,7 @@ from torch.nn import functional
 from abreast_models.bundle import Stack as StackName
 from abreast_models.config import Architecture
 from abreast_models.positions import position_buckets, sinusoids
-from abreast_training.layers import Layer, SourceEnhancer, make_norm
+from abreast_training.layers import DoubtHead, Layer, SourceEnhancer, make_norm
 from abreast_training.views import View
 
 
@@ -20,6 +20,8 @@ class Output(NamedTuple):
     """[batch, width] the mean encoder state, or the mean mapped state with an enhanced source."""
     target_means: Tensor
     """[batch, width] the mean target embedding."""
+    doubt_logits: Tensor | None = None
+    """[scored labels]"""
 
 
 class Stack(nn.Module):
@@ -77,9 +79,10 @@ class Transformer(nn.Module):
         self.enhancer = SourceEnhancer(width) if architecture.enhanced_source else None
         self.projection = None if architecture.tied_embeddings else nn.Linear(width, pieces, bias=False)
         self.logit_bias = nn.Parameter(torch.zeros(pieces)) if architecture.family == "classic" else None
+        self.doubt = DoubtHead(width, architecture.doubt_width) if architecture.doubt_width else None
 
     def forward(self, view: View) -> Output:
-        memory = self.encoder(self._embed(view.source), view.positions, view.attends)
+        memory = self.encoder(self._embed(view.source), view.positions[:1], view.attends)  # Rows are alike.
         sees = view.visible.take_along_dim(view.reads[:, :, None], dim=1)
         means = _means(self.enhancer(memory) if self.enhancer else memory, view.visible)
         if self.enhancer:  # Equation 8. Each read has its own mean, so that none sees the future.
@@ -91,7 +94,8 @@ class Transformer(nn.Module):
         hidden = self.decoder(self._embed(view.inputs), positions, causal, memory, sees)[view.scored]
         projection = (self.projection or self.embedding).weight
         logits = functional.linear(hidden * self.architecture.output_scale, projection, self.logit_bias)
-        return Output(logits, means[:, -1], _means(self._embed(view.labels), view.scored[:, None])[:, 0])
+        target_means = _means(self._embed(view.labels), view.scored[:, None])[:, 0]
+        return Output(logits, means[:, -1], target_means, self.doubt(hidden) if self.doubt else None)
 
     def _embed(self, pieces: Tensor) -> Tensor:
         embedded: Tensor = self.embedding(pieces)
@@ -100,7 +104,7 @@ class Transformer(nn.Module):
 
 def _means(states: Tensor, members: Tensor) -> Tensor:
     """[batch, length, width] and [batch, groups, length] -> [batch, groups, width]"""
-    return (members / members.sum(-1, keepdim=True)).to(states.dtype) @ states
+    return (members / members.sum(-1, keepdim=True).clamp(min=1)).to(states.dtype) @ states
 
 
 def _as_bias(allowed: Tensor) -> Tensor:

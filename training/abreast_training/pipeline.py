@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
+from safetensors.numpy import save_file
 
 from abreast_models import Checkpoint, load_checkpoint
-from abreast_models.checkpoint import Weights
+from abreast_models.adapter import Adapter
+from abreast_models.checkpoint import WEIGHTS_FILE, read_weights
 from abreast_models.config import Direction
 from abreast_models.export import export_bundle
 from abreast_models.storage import new_folder, remove_with_drafts
@@ -20,10 +22,12 @@ from abreast_training.cluster import Cluster
 from abreast_training.corpus import Corpus, write_corpus
 from abreast_training.distill import distill
 from abreast_training.errors import TrainingError
-from abreast_training.lora import merged_weights
+from abreast_training.lora import mean_weights
+from abreast_training.mixture import line_languages, write_mixture
 from abreast_training.recipe import Recipe, Stage
 from abreast_training.record import claim_folder
 from abreast_training.report import Reporter, reporting
+from abreast_training.sentence_ends import train_finder
 from abreast_training.state import Store
 from abreast_training.text import count_lines, count_pairs
 from abreast_training.trainee import Trainee, make_architecture, make_trainee
@@ -51,6 +55,7 @@ class Pipeline:
             if direction in stages:
                 self._train(direction)
         if self._cluster.is_leader:
+            self._lead(stages, {Stage.SENTENCE_ENDS: self._learn_sentence_ends})
             self._lead(stages, {Stage.AVERAGE: self._average, Stage.EXPORT: self._export})
 
     def _lead(self, wanted: Collection[Stage], steps: dict[Stage, Callable[[], None]]) -> None:
@@ -64,7 +69,7 @@ class Pipeline:
         data = self._recipe.data
         if not (self._folder / "corpus").exists():
             for source, target in (
-                (data.train_source, data.train_target),
+                *((file, data.train_target) for file in data.train_files),
                 (data.valid_source, data.valid_target),
             ):
                 if source and not (count_pairs(source, target) if target else count_lines(source)):
@@ -76,9 +81,7 @@ class Pipeline:
         recipe, folder = self._recipe, self._folder / "vocabulary"
         if self._base or folder.exists():
             return
-        tokenizer = learn_vocabulary(
-            [recipe.data.train_source, self._train_target()], recipe.vocabulary, recipe.seed
-        )
+        tokenizer = learn_vocabulary(self._train_text(), recipe.vocabulary, recipe.seed)
         with _replacing(folder) as draft:
             tokenizer.save(draft)
         logger.info("Learnt a vocabulary of %d pieces", tokenizer.size)
@@ -87,12 +90,13 @@ class Pipeline:
         data, folder = self._recipe.data, self._folder / "corpus"
         if folder.exists():
             return
-        splits = {"train": (data.train_source, self._train_target())}
+        splits = {"train": self._train_text()}
         if data.valid_source and data.valid_target:
             splits["valid"] = (data.valid_source, data.valid_target)
         with _replacing(folder) as draft:
             for split, (source, target) in splits.items():
-                counts = write_corpus(draft, split, source, target, self._tokenizer, data)
+                languages = line_languages(data) if split == "train" else None
+                counts = write_corpus(draft, split, source, target, self._tokenizer, data, languages)
                 summary = "{kept} pairs kept; {empty} empty and {overlong} overlong ones skipped".format_map(
                     counts
                 )
@@ -113,32 +117,52 @@ class Pipeline:
 
         with self._exclusive(direction) if leading else nullcontext():
             store.folder.mkdir(exist_ok=True)
-            trainer = Trainer(recipe, self._trainee(direction), store, self._cluster)
+            trainer = Trainer(recipe, self._starting_trainee(direction), store, self._cluster)
             if done := trainer.progress.updates:
                 logger.info("%s: found at update %d", direction, done)
             report = reporting(
-                direction, self._folder / "tensorboard" / direction, done, recipe.training.updates
+                direction, self._folder / "tensorboard" / direction, done, recipe.settings(direction).updates
             )
             with report if leading else nullcontext(Reporter()) as reporter:
                 trainer.train(batches, valid_batches, reporter)
 
+    def _starting_trainee(self, direction: Direction) -> Trainee:
+        trainee = self._trainee(direction)
+        if direction == "backward" and self._recipe.backward.continues_forward:
+            store = self._store("forward")
+            store.load_snapshot(store.best_snapshots(1)[0], trainee.network)
+        return trainee
+
+    def _learn_sentence_ends(self) -> None:
+        recipe, folder = self._recipe, self._folder / Stage.SENTENCE_ENDS
+        if not (self._base and recipe.sentence_ends.width) or folder.exists():
+            return
+        files = recipe.sentence_ends.files or recipe.data.train_files
+        finder = train_finder(files, self._base, recipe.sentence_ends, recipe.seed)
+        with _replacing(folder) as draft:
+            save_file(finder.weights(), draft / WEIGHTS_FILE)
+
     def _average(self) -> None:
-        for direction in self._recipe.directions:
-            store = Store(self._made_by(Stage(direction), direction))
-            best = sorted(filter(store.has_snapshot, store.progress().best(self._recipe.training.average)))
-            if not best:
-                raise TrainingError(
-                    f"{store.folder} has no validated snapshot yet: run the {direction} stage first"
-                )
-            trainee, total = self._trainee(direction), Weights()
-            for update in best:
-                store.load_snapshot(update, trainee.network)
-                for name, weight in merged_weights(trainee.network).items():
-                    total[name] = total.get(name, np.float32(0)) + weight / np.float32(len(best))
-            folder = self._folder / "checkpoints" / direction
-            remove_with_drafts(folder)
-            Checkpoint(trainee.config, total, trainee.tokenizer).save(folder)
+        recipe = self._recipe
+        for direction in recipe.directions:
+            store, config = self._store(direction), self._trainee(direction).config
+            best = store.best_snapshots(recipe.training.average)
+            weights = mean_weights(map(store.read_snapshot, best), len(best))
+            if direction == "forward" and (width := recipe.sentence_ends.width):
+                weights |= read_weights(self._made_by(Stage.SENTENCE_ENDS, "sentence-ends") / WEIGHTS_FILE)
+                architecture = config.architecture.model_copy(update={"sentence_end_width": width})
+                config = config.model_copy(update={"architecture": architecture})
+            if self._base and recipe.model.pretrained and recipe.model.lora_rank:
+                adapter = Adapter.of(recipe.model.pretrained, self._base, config, weights)
+                _save(adapter, self._folder / "adapters" / direction)
+                checkpoint = adapter.merge(self._base)
+            else:
+                checkpoint = Checkpoint(config, weights, self._tokenizer)
+            _save(checkpoint, folder := self._folder / "checkpoints" / direction)
             logger.info("Wrote %s, the mean of updates %s", folder, ", ".join(map(str, best)))
+
+    def _store(self, direction: Direction) -> Store:
+        return Store(self._made_by(Stage(direction), direction))
 
     def _export(self) -> None:
         first, *backward = (
@@ -153,6 +177,7 @@ class Pipeline:
             backward=backward[0] if backward else None,
             precision=settings.precision,
             backward_weight=settings.backward_weight,
+            whole_sentence_fusion=settings.whole_sentence_fusion,
         )
         logger.info("Wrote %s", folder)
 
@@ -178,12 +203,16 @@ class Pipeline:
     def _trainee(self, direction: Direction) -> Trainee:
         return make_trainee(self._recipe, direction, self._tokenizer, self._base)
 
-    def _train_target(self) -> Path:
+    def _train_text(self) -> tuple[Path, Path]:
+        """The source and the target, which are made here if the recipe says so."""
         data = self._recipe.data
+        source = data.train_source or self._folder / "mixed.txt"
         target = data.train_target or self._folder / "distilled.txt"
+        if data.mix and not source.exists():
+            write_mixture(data, self._recipe.seed, source)
         if data.distill_from:
-            distill(data.distill_from, data, target)
-        return target
+            distill(data.distill_from, data.model_copy(update={"train_source": source}), target)
+        return source, target
 
     def _made_by(self, stage: Stage, name: str) -> Path:
         if not (path := self._folder / name).exists():
@@ -202,6 +231,11 @@ class Pipeline:
             yield
         finally:
             lock.release()
+
+
+def _save(model: Checkpoint | Adapter, folder: Path) -> None:
+    remove_with_drafts(folder)
+    model.save(folder)
 
 
 def _replacing(folder: Path) -> AbstractContextManager[Path]:

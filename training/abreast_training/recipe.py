@@ -1,6 +1,7 @@
 """Everything that a training run can be told."""
 
 from enum import StrEnum
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Literal, Self, get_args
 
@@ -22,20 +23,40 @@ Ks = Annotated[
 ]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
+_NEEDS = {
+    "data.other_targets": "model.pretrained",
+    "training.soft_targets": "model.pretrained",
+    "forward.doubt_width": "training.soft_targets",
+    "backward.continues_forward": "model.lora_rank",
+    "training.relative_rates": "model.lora_rank",
+    "sentence_ends.width": "model.lora_rank",
+}
+
 
 class Stage(StrEnum):
     VOCABULARY = "vocabulary"
     ENCODE = "encode"
     FORWARD = "forward"
     BACKWARD = "backward"
+    SENTENCE_ENDS = "sentence-ends"
     AVERAGE = "average"
     EXPORT = "export"
+
+
+class Sample(Record):
+    file: Path
+    lines: PositiveInt
+    min_words: PositiveInt = 1
 
 
 class Data(Record):
     source_language: str = Field(min_length=1)
     target_language: str = Field(min_length=1)
-    train_source: Path
+    other_targets: dict[str, Share] = Field(default_factory=dict)
+    """Further languages to distil, each with its share of the lines."""
+    train_source: Path | None = None
+    mix: tuple[Sample, ...] = ()
+    """Samples of several files, in place of `train_source`."""
     train_target: Path | None = None
     valid_source: Path | None = None
     valid_target: Path | None = None
@@ -48,6 +69,12 @@ class Data(Record):
     def _check(self) -> Self:
         if (self.train_target is None) == (self.distill_from is None):
             raise ValueError("give either train_target or distill_from")
+        if (self.train_source is None) == (not self.mix):
+            raise ValueError("give either train_source or mix")
+        if (self.mix or self.other_targets) and not self.distill_from:
+            raise ValueError("mix and other_targets need distill_from, which makes their translations")
+        if self.target_language in self.other_targets or sum(self.other_targets.values()) >= 1:
+            raise ValueError("other_targets must leave out target_language, and a share of the lines for it")
         if (self.valid_source is None) != (self.valid_target is None):
             raise ValueError("give both valid_source and valid_target, or neither")
         return self
@@ -55,6 +82,15 @@ class Data(Record):
     @property
     def files(self) -> dict[str, Path]:
         return {key: value for key, value in self if isinstance(value, Path)}
+
+    @property
+    def train_files(self) -> list[Path]:
+        """The source text."""
+        return [self.train_source] if self.train_source else [sample.file for sample in self.mix]
+
+    @property
+    def target_languages(self) -> list[str]:
+        return [self.target_language, *self.other_targets]
 
 
 class Vocabulary(Record):
@@ -93,6 +129,8 @@ class Forward(Record):
     """One k, or several to draw from for each batch. `full` trains on whole sentences, bidirectionally."""
     revise: NonNegativeInt | None = None
     """The revision window. By default 0, a unidirectional encoder; or a pretrained model's own."""
+    doubt_width: NonNegativeInt = 0
+    """The width of the head that the adaptive policy needs; 0 is none."""
 
 
 class Backward(Record):
@@ -101,6 +139,28 @@ class Backward(Record):
     """By default, the forward model's."""
     reads: Literal["prefix", "suffix"] = "prefix"
     """`suffix` is the paper's equation 3. It sees the future, so it can be evaluated but not served."""
+    continues_forward: bool = False
+    """Start from the forward model's adapter, which must be trained first."""
+    updates: PositiveInt | None = None
+    """By default, `training.updates`."""
+
+
+class Speech(Record):
+    """Sources as a recognizer gives them: without punctuation, and mostly in lower case."""
+
+    share: Annotated[float, Field(ge=0, le=1)] = 0
+    """Of the batches."""
+    joined: PositiveInt = 2
+    """The most sentences that run together in one source, as they do where an end is missed."""
+
+
+class SentenceEnds(Record):
+    width: NonNegativeInt = 0
+    """Of the recurrent network that finds them in unpunctuated text; 0 is none."""
+    files: tuple[Path, ...] = ()
+    """Running text, a sentence a line. By default, the source files."""
+    updates: PositiveInt = 3000
+    learning_rate: PositiveFloat = 3e-3
 
 
 class Agreement(Record):
@@ -116,9 +176,13 @@ class Training(Record):
     """Pieces in a batch's longer side, padding included, for each process and accumulation step."""
     accumulate: PositiveInt = 1
     learning_rate: PositiveFloat = 7e-4
+    relative_rates: bool = False
+    """Scale each low-rank change's rate by the length of its frozen matrix's rows."""
     warmup: NonNegativeInt = 1000
     schedule: Literal["inverse-sqrt", "linear"] = "inverse-sqrt"
     label_smoothing: Share = 0.1
+    soft_targets: bool = False
+    """Learn the pretrained model's distribution at each step, as it is with the whole clean source."""
     dropout: Share = 0.1
     weight_decay: NonNegativeFloat = 0.0
     clip_norm: PositiveFloat = 1.0
@@ -136,6 +200,7 @@ class Training(Record):
 class Export(Record):
     precision: Precision = "int8"
     backward_weight: NonNegativeFloat = BACKWARD_WEIGHT
+    whole_sentence_fusion: bool = True
 
 
 class Recipe(Record):
@@ -148,6 +213,8 @@ class Recipe(Record):
     forward: Forward = Forward()
     backward: Backward = Backward()
     agreement: Agreement = Agreement()
+    speech: Speech = Speech()
+    sentence_ends: SentenceEnds = SentenceEnds()
     training: Training = Training()
     export: Export = Export()
 
@@ -157,6 +224,9 @@ class Recipe(Record):
             raise ValueError("[vocabulary] cannot be set, since a pretrained model has its own")
         if not self.directions:
             raise ValueError("there is nothing to train: set forward.enabled or backward.enabled")
+        for key, needed in _NEEDS.items():
+            if attrgetter(key)(self) and not attrgetter(needed)(self):
+                raise ValueError(f"{key} needs {needed}")
         return self
 
     @property
@@ -166,6 +236,21 @@ class Recipe(Record):
     @property
     def normalized_agreement(self) -> bool:
         return bool(self.model.pretrained) if self.agreement.normalized is None else self.agreement.normalized
+
+    def inside(self, folder: Path) -> Self:
+        """With relative paths taken from `folder`."""
+
+        def placed(file: Path) -> Path:
+            return folder / file.expanduser()
+
+        data: dict[str, object] = {key: placed(file) for key, file in self.data.files.items()}
+        data["mix"] = tuple(each.model_copy(update={"file": placed(each.file)}) for each in self.data.mix)
+        ends = self.sentence_ends.model_copy(update={"files": tuple(map(placed, self.sentence_ends.files))})
+        return self.model_copy(update={"data": self.data.model_copy(update=data), "sentence_ends": ends})
+
+    def settings(self, direction: Direction) -> Training:
+        updates = self.backward.updates if direction == "backward" else None
+        return self.training.model_copy(update={"updates": updates or self.training.updates})
 
     def ks(self, direction: Direction) -> tuple[K, ...]:
         return self.backward.k if direction == "backward" and self.backward.k else self.forward.k

@@ -39,9 +39,7 @@ def load_recipe(path: Path, data_folder: Path | None = None, overrides: Sequence
         reason = problem["msg"].removeprefix("Value error, ")
         raise TrainingError(": ".join(filter(None, [place, ".".join(keys), reason]))) from None
 
-    folder = data_folder or path.parent
-    files = {key: folder / file.expanduser() for key, file in recipe.data.files.items()}
-    return recipe.model_copy(update={"data": recipe.data.model_copy(update=files)})
+    return recipe.inside(data_folder or path.parent)
 
 
 def _override(content: dict[str, Any], override: str) -> list[str]:

@@ -9,7 +9,7 @@ from abreast_training.errors import TrainingError
 from abreast_training.recipe import Recipe
 
 RECORD_FILE = "run.json"
-_TABLES = ("data", "vocabulary", "model", "forward", "backward", "agreement")
+_TABLES = ("data", "vocabulary", "model", "forward", "backward", "agreement", "speech", "sentence_ends")
 
 
 class RunRecord(Record):
@@ -40,5 +40,7 @@ def _fixed_settings(recipe: Recipe) -> dict[str, Any]:
     tables = recipe.model_dump(mode="json")
     settings = {f"{table}.{key}": value for table in _TABLES for key, value in tables[table].items()}
     settings |= {f"data.{key}": sha256(file) for key, file in recipe.data.files.items()}
-    del settings["forward.enabled"], settings["backward.enabled"]
+    settings["data.mix"] = [[sha256(each.file), each.lines, each.min_words] for each in recipe.data.mix]
+    settings["sentence_ends.files"] = list(map(sha256, recipe.sentence_ends.files))
+    del settings["forward.enabled"], settings["backward.enabled"], settings["backward.updates"]
     return settings | {"seed": recipe.seed, "training.unit": recipe.training.unit}

@@ -1,5 +1,6 @@
 """Ranks the pieces that a target language needs: `python -m abreast_training.shortlist --help`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,8 @@ from abreast_training.text import read_sentences
 
 _WORDS = range(6, 31)
 _BATCH_LINES = 32
+_COMMON = 5e-4
+_FOREIGN_RATIO = 100
 
 
 def main(
@@ -27,6 +30,9 @@ def main(
     source_language: str = "en",
     size: int = 12288,
     lines: Annotated[int, typer.Option(help="Sentences sampled from each source text.")] = 250,
+    foreign_text: Annotated[
+        list[Path] | None, typer.Option(help="Text in the model's other target languages, to keep out.")
+    ] = None,
 ) -> None:
     """Keep the pieces with the most weight in the target texts and in the model's own predictions."""
     tokenizer, random = load_bundle(model).tokenizer, np.random.default_rng(1)
@@ -49,10 +55,22 @@ def main(
     weights[_spelling_pieces(tokenizer)] = np.inf
     is_listed = np.zeros(tokenizer.size, np.bool_)
     is_listed[np.argsort(-weights, kind="stable")[:size]] = True
+    for path in foreign_text or ():
+        is_listed &= ~foreign_pieces(path, [*source_text, *target_text], tokenizer)
     earlier = read_shortlists(out) if out.exists() else Shortlists(tokenizer=tokenizer.checksum, languages={})
     if earlier.tokenizer != tokenizer.checksum:
         raise typer.BadParameter(f"{out} is for another tokenizer")
     out.write_text(earlier.including(to, is_listed).model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def foreign_pieces(foreign: Path, own: Sequence[Path], tokenizer: Tokenizer) -> NDArray[np.bool_]:
+    """Those that only `foreign` uses much. After one, a multilingual model goes on in that language."""
+    theirs, ours = _shares(foreign, tokenizer), np.max([_shares(path, tokenizer) for path in own], axis=0)
+    letters = [sum(map(str.isalpha, spelling or "")) for spelling in tokenizer.spellings]
+    is_foreign: NDArray[np.bool_] = (theirs > np.maximum(_COMMON, _FOREIGN_RATIO * ours)) & (
+        np.array(letters) > 1
+    )
+    return is_foreign
 
 
 def _shares(path: Path, tokenizer: Tokenizer) -> NDArray[np.float64]:

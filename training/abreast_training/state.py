@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
+from abreast_models.checkpoint import Weights, read_weights
 from abreast_training.errors import TrainingError
 
 _STATE_FILE = "state.safetensors"
@@ -78,6 +79,17 @@ class Store:
 
     def has_snapshot(self, update: int) -> bool:
         return (self.folder / _snapshot_file(update)).exists()
+
+    def best_snapshots(self, count: int) -> list[int]:
+        """Their updates, in order."""
+        if best := sorted(filter(self.has_snapshot, self.progress().best(count))):
+            return best
+        raise TrainingError(
+            f"{self.folder} has no validated snapshot yet: run the {self.folder.name} stage first"
+        )
+
+    def read_snapshot(self, update: int) -> Weights:
+        return read_weights(self.folder / _snapshot_file(update))
 
     def keep_snapshots(self, updates: Iterable[int]) -> None:
         kept = set(map(_snapshot_file, updates))

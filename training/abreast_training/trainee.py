@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import torch
 from pydantic import ValidationError
 
-from abreast_models import Checkpoint, mirror
+from abreast_models import Checkpoint
+from abreast_models.adapter import starting_weights
 from abreast_models.checkpoint import FORMAT_VERSION, CheckpointConfig
 from abreast_models.config import Architecture, Direction, LanguagePair, Reading, Task
 from abreast_models.storage import first_problem
@@ -16,12 +17,17 @@ from abreast_training.network import Transformer
 from abreast_training.recipe import Data, Recipe
 from abreast_training.vocabulary import END_PIECE, START_PIECE
 
+_NO_HEADS = {"doubt_width": 0, "sentence_end_width": 0}
+"""A pretrained model's would no longer fit its weights, so a recipe trains its own."""
+
 
 @dataclass(frozen=True)
 class Trainee:
     config: CheckpointConfig
     network: Transformer
     tokenizer: Tokenizer
+    teacher: Transformer | None = None
+    """For soft targets: the pretrained model as it came."""
 
 
 def make_trainee(
@@ -31,29 +37,46 @@ def make_trainee(
         format_version=FORMAT_VERSION,
         name=recipe.name,
         direction=direction,
-        architecture=make_architecture(recipe, tokenizer.size, base),
+        architecture=make_architecture(recipe, tokenizer.size, base, direction),
         task=_task(recipe.data, base),
         reading=_reading(recipe, direction, base),
     )
     torch.manual_seed(2 * recipe.seed + (direction == "backward"))
     network = Transformer(config.architecture, recipe.training.dropout)
     if base:
-        if direction == "backward" and base.config.architecture.family == "t5":
-            base = mirror(base)
-        pretrained = {name: torch.tensor(weight) for name, weight in base.weights.items()}
-        network.load_state_dict(network.state_dict() | pretrained)
+        _inherit(network, base, config)
     if recipe.model.lora_rank:
         lora.adapt(network, recipe.model.lora_rank)
-    return Trainee(config, network, tokenizer)
+    return Trainee(
+        config, network, tokenizer, _teacher(base) if base and recipe.training.soft_targets else None
+    )
 
 
-def make_architecture(recipe: Recipe, pieces: int, base: Checkpoint | None) -> Architecture:
+def _teacher(base: Checkpoint) -> Transformer:
+    if base.config.reading.unidirectional:
+        raise TrainingError(f"{base.config.name} was not trained on whole sentences, so it cannot teach")
+    architecture = base.config.architecture.model_copy(update=_NO_HEADS)
+    network = Transformer(architecture)
+    _inherit(network, base, base.config.model_copy(update={"architecture": architecture}))
+    return network.requires_grad_(False).eval()
+
+
+def _inherit(network: Transformer, base: Checkpoint, config: CheckpointConfig) -> None:
+    pretrained = {name: torch.tensor(weight) for name, weight in starting_weights(base, config).items()}
+    network.load_state_dict(network.state_dict() | pretrained)
+
+
+def make_architecture(
+    recipe: Recipe, pieces: int, base: Checkpoint | None, direction: Direction = "forward"
+) -> Architecture:
     model = recipe.model
     if base:
-        shape = base.config.architecture.model_dump()
+        shape = base.config.architecture.model_dump() | _NO_HEADS
     else:
         shape = model.model_dump(exclude={"pretrained", "lora_rank"})
         shape |= {"vocabulary_size": pieces, "head_width": model.width // model.heads}
+    if direction == "forward":
+        shape["doubt_width"] = recipe.forward.doubt_width
     if recipe.agreement.mode == "enhanced":
         shape["enhanced_source"] = True
     try:
@@ -62,17 +85,21 @@ def make_architecture(recipe: Recipe, pieces: int, base: Checkpoint | None) -> A
         raise TrainingError(f"the recipe's model cannot be built: {first_problem(error)}") from None
 
 
-def find_pair(task: Task, data: Data) -> LanguagePair | None:
-    wanted = (data.source_language, data.target_language)
+def find_pair(task: Task, data: Data, target: str | None = None) -> LanguagePair | None:
+    wanted = (data.source_language, target or data.target_language)
     return next((pair for pair in task.pairs if (pair.source, pair.target) == wanted), None)
 
 
 def _task(data: Data, base: Checkpoint | None) -> Task:
-    """Only the trained pair: fine-tuning leaves a model's others in no known state."""
-    pair = LanguagePair(source=data.source_language, target=data.target_language)
+    """Only the trained pairs: fine-tuning leaves a model's others in no known state."""
+    pairs = tuple(
+        (base and find_pair(base.config.task, data, target))
+        or LanguagePair(source=data.source_language, target=target)
+        for target in data.target_languages
+    )
     if base is None:
-        return Task(pairs=(pair,), start_piece=START_PIECE, end_piece=END_PIECE)
-    return base.config.task.model_copy(update={"pairs": (find_pair(base.config.task, data) or pair,)})
+        return Task(pairs=pairs, start_piece=START_PIECE, end_piece=END_PIECE)
+    return base.config.task.model_copy(update={"pairs": pairs})
 
 
 def _reading(recipe: Recipe, direction: Direction, base: Checkpoint | None) -> Reading:

@@ -5,7 +5,6 @@ import math
 from contextlib import nullcontext
 from time import monotonic
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
@@ -13,12 +12,13 @@ from torch.nn.parallel import DistributedDataParallel
 from abreast_training.batches import Batches
 from abreast_training.cluster import Cluster
 from abreast_training.errors import TrainingError
+from abreast_training.lessons import Lesson, Lessons
+from abreast_training.lora import cast_frozen, rate_factors
 from abreast_training.losses import Losses, compute_losses
 from abreast_training.recipe import Recipe, Training
 from abreast_training.report import Reporter
 from abreast_training.state import Store, trainable
 from abreast_training.trainee import Trainee
-from abreast_training.views import View, Viewer
 
 _MOST_SKIPPED_IN_A_ROW = 20
 """float16's loss scale may need several halvings before an update is finite."""
@@ -28,17 +28,25 @@ logger = logging.getLogger(__name__)
 
 class Trainer:
     def __init__(self, recipe: Recipe, trainee: Trainee, store: Store, cluster: Cluster) -> None:
-        self._recipe, self._settings, self._store, self._cluster = recipe, recipe.training, store, cluster
-        self._ks = recipe.ks(trainee.config.direction)
-        self._viewer = Viewer(trainee.config, trainee.tokenizer, self._settings.unit)
+        self._recipe, self._store, self._cluster = recipe, store, cluster
+        self._settings = recipe.settings(trainee.config.direction)
+        self._lessons = Lessons(recipe, trainee, cluster.device)
+        self._dtype = _working_type(self._settings, cluster.device)
         self._network = trainee.network.to(cluster.device)
+        self._teacher = trainee.teacher and trainee.teacher.to(cluster.device)
+        for network in filter(None, (self._network, self._teacher)):
+            cast_frozen(network, self._dtype)
         self._weights = list(trainable(self._network).values())
+        self._rate_factors = rate_factors(self._network) if self._settings.relative_rates else [1.0]
+        groups = [[each] for each in self._weights] if self._settings.relative_rates else [self._weights]
         self._optimizer = torch.optim.AdamW(
-            self._weights, betas=(0.9, 0.98), weight_decay=self._settings.weight_decay, fused=True
+            [{"params": group} for group in groups],
+            betas=(0.9, 0.98),
+            weight_decay=self._settings.weight_decay,
+            fused=True,
         )
         self.progress = store.restore(self._network, self._optimizer)
         self._shared = DistributedDataParallel(self._network) if cluster.size > 1 else None
-        self._dtype = _working_type(self._settings, cluster.device)
         self._scaler = torch.amp.GradScaler(cluster.device.type, enabled=self._dtype == torch.float16)
         if self.progress.loss_scaler:
             self._scaler.load_state_dict(self.progress.loss_scaler)
@@ -69,15 +77,15 @@ class Trainer:
         settings, cluster, progress = self._settings, self._cluster, self.progress
         first, progress.batches = progress.batches, progress.batches + settings.accumulate * cluster.size
         numbers = range(first + cluster.rank, progress.batches, cluster.size)
-        views = [self._view(batches, number) for number in numbers]
-        pieces, sentences = cluster.total(sum(map(_counts, views), self._zeros(2))).tolist()
+        lessons = [self._lessons.make(batches, number) for number in numbers]
+        pieces, sentences = cluster.total(sum(map(_counts, lessons), self._zeros(2))).tolist()
 
         self._network.train()
         sums = self._zeros(2)
-        for number, view in zip(numbers, views, strict=True):
+        for number, lesson in zip(numbers, lessons, strict=True):
             torch.manual_seed(self._recipe.seed << 32 | number)  # Dropout too depends on the batch alone.
             with self._shared.no_sync() if self._shared and number != numbers[-1] else nullcontext():
-                losses = self._losses(self._shared or self._network, view, settings.label_smoothing)
+                losses = self._losses(self._shared or self._network, lesson, settings.label_smoothing)
                 # Gradients are averaged over processes, and we want their sum.
                 torch.autograd.backward(self._scaler.scale(losses.total * (cluster.size / pieces)))
             sums += torch.stack(losses[:2]).detach()
@@ -87,7 +95,9 @@ class Trainer:
         figures = _figures(cluster.total(sums), pieces, sentences) | {"gradient_norm": norm}
         if finite := all(map(math.isfinite, figures.values())):
             progress.updates += 1
-            rate = self._optimizer.param_groups[0]["lr"] = learning_rate(settings, progress.updates)
+            rate = learning_rate(settings, progress.updates)
+            for group, factor in zip(self._optimizer.param_groups, self._rate_factors, strict=True):
+                group["lr"] = rate * factor
             self._scaler.step(self._optimizer)
             reporter.update(progress.updates, int(pieces), figures | {"learning_rate": rate})
         self._scaler.update()
@@ -99,26 +109,18 @@ class Trainer:
         self._network.eval()
         sums = self._zeros(4)
         for number in range(self._cluster.rank, batches.per_epoch, self._cluster.size):
-            view = self._view(batches, number)
-            sums += torch.cat([torch.stack(self._losses(self._network, view, 0.0)[:2]), _counts(view)])
+            lesson = self._lessons.make(batches, number)
+            sums += torch.cat([torch.stack(self._losses(self._network, lesson, 0.0)[:2]), _counts(lesson)])
         if not self._cluster.total(sums).isfinite().all():
             raise self._diverged("the validation loss")
         return _figures(sums[:2], *sums[2:].tolist())
 
-    def _view(self, batches: Batches, number: int) -> View:
-        random, rows, corpus = (
-            np.random.default_rng([self._recipe.seed, number]),
-            batches[number],
-            batches.corpus,
-        )
-        sources, targets = [corpus.source[row] for row in rows], [corpus.target[row] for row in rows]
-        k = self._ks[random.integers(len(self._ks))]
-        return self._viewer.view(sources, targets, k, random).to(self._cluster.device)
-
-    def _losses(self, network: torch.nn.Module, view: View, smoothing: float) -> Losses:
+    def _losses(self, network: torch.nn.Module, lesson: Lesson, smoothing: float) -> Losses:
+        view, teacher_view = lesson
         with torch.autocast(self._cluster.device.type, self._dtype, enabled=self._dtype != torch.float32):
             output = network(view)
-        return compute_losses(output, view.labels[view.scored], self._recipe, smoothing)
+            taught = self._teacher(teacher_view).logits if self._teacher else None
+        return compute_losses(output, view.labels[view.scored], self._recipe, smoothing, taught)
 
     def _save(self) -> None:
         """In an order that leaves a usable folder, wherever it is cut off."""
@@ -159,8 +161,9 @@ def _working_type(settings: Training, device: torch.device) -> torch.dtype:
     return torch.float32
 
 
-def _counts(view: View) -> Tensor:
-    return torch.stack([view.scored.sum(), view.scored.any(dim=1).sum()])
+def _counts(lesson: Lesson) -> Tensor:
+    scored = lesson.view.scored
+    return torch.stack([scored.sum(), scored.any(dim=1).sum()])
 
 
 def _figures(sums: Tensor, pieces: float, sentences: float) -> dict[str, float]:

@@ -45,14 +45,21 @@ class Viewer:
 
     def __init__(self, config: CheckpointConfig, tokenizer: Tokenizer, unit: Unit = "word") -> None:
         self._config = config
-        self._prefix = tokenizer.encode_prefix(config.task.pairs[0].prefix)
+        self._prefixes = [tokenizer.encode_prefix(pair.prefix) for pair in config.task.pairs]
         self._start, self._end = config.task.start_piece, config.task.end_piece
         spellings = tokenizer.spellings
         self._starts_word = np.array([unit == "piece" or starts_word(each) for each in spellings])
 
     def view(
-        self, sources: Sequence[Pieces], targets: Sequence[Pieces], k: K, random: np.random.Generator
+        self,
+        sources: Sequence[Pieces],
+        targets: Sequence[Pieces],
+        k: K,
+        random: np.random.Generator,
+        languages: Sequence[int] = (),
     ) -> View:
+        """`languages` is each row's place among the model's pairs; by default, the first."""
+        prefixes = [self._prefixes[each] for each in languages or [0] * len(sources)]
         words = [self._word_numbers(source) for source in sources]
         reads = [
             self._reads(target, int(numbers[-1]), k) for target, numbers in zip(targets, words, strict=True)
@@ -60,14 +67,16 @@ class Viewer:
         if self._config.direction == "backward":
             # Each prefix needs its own encoder pass, so a sentence gets that of one random target position.
             drawn = [int(random.choice(each)) for each in reads]
-            rows = [self._backward_row(*row) for row in zip(sources, words, drawn, strict=True)]
+            rows = [self._backward_row(*row) for row in zip(prefixes, sources, words, drawn, strict=True)]
             return self._whole(rows, targets, [each <= read for each, read in zip(reads, drawn, strict=True)])
-        rows = [np.concatenate([self._prefix, source, [self._end]]) for source in sources]
+        rows = [np.concatenate([*row, [self._end]]) for row in zip(prefixes, sources, strict=True)]
         scored = [np.ones(len(each), np.bool_) for each in reads]
         if k == "full":
             return self._whole(rows, targets, scored)
         # The prefix counts as part of the first word, and end-of-sentence as part of the last.
-        numbers = _pad([np.concatenate([np.ones(len(self._prefix)), each, each[-1:]]) for each in words])
+        numbers = _pad(
+            [[*[1] * len(prefix), *each, each[-1]] for prefix, each in zip(prefixes, words, strict=True)]
+        )
         source = _windowed(_pad(rows), numbers, self._config.reading.revise)
         return View(*source, (_pad(reads) - 1).clamp(min=0), *self._target(targets, scored))
 
@@ -80,11 +89,11 @@ class Viewer:
         lag = source_words if k == "full" else k
         return np.append(np.minimum(lag + self._word_numbers(target) - 1, source_words), source_words)
 
-    def _backward_row(self, source: Pieces, words: Pieces, read: int) -> Pieces:
+    def _backward_row(self, prefix: list[int], source: Pieces, words: Pieces, read: int) -> Pieces:
         suffix = self._config.reading.sees_future
         seen = source[words > words[-1] - read] if suffix else source[words <= read]
         end = [self._end] if suffix or read == words[-1] else []
-        return np.array([*self._prefix, *seen, *end])[::-1]
+        return np.array([*prefix, *seen, *end])[::-1]
 
     def _whole(self, rows: Sequence[Pieces], targets: Sequence[Pieces], scored: Sequence[ArrayLike]) -> View:
         """One bidirectional pass is a window over a single word."""

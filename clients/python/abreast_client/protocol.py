@@ -32,13 +32,13 @@ class Options(TypedDict, total=False):
     source: str | None
     model: str | None
     k: int | Literal["full"]
+    policy: str
     beam: int
     glossary: Mapping[str, str | None]
     backward_weight: float | None
 
 
 class StreamOptions(Options, total=False):
-    policy: str
     segment: Literal["auto", "manual"]
     idle_flush_ms: int | None
     drafts: bool

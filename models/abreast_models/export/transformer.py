@@ -69,6 +69,10 @@ class TransformerGraph:
                 hidden = self._op("Gather", hidden, self._graph.input("last", INT64, ["rows"]))
             hidden = self._feed_forward(hidden, f"decoder.layers.{layer}.feed_forward")
         self._predict(hidden, shortlists)
+        if self._architecture.doubt_width:
+            (inner,) = self._enter(hidden, "decoder", self._linear("doubt.up"))
+            (logits,) = self._project(self._op("Relu", inner), self._linear("doubt.down"))
+            self._graph.output(self._op("Sigmoid", logits, name="doubt_shares"), ["rows", 1])
         return self._graph
 
     def _with_summaries(

@@ -11,6 +11,7 @@ from abreast_models.config import BACKWARD_WEIGHT, Precision
 from abreast_models.errors import ModelError
 from abreast_models.export.attention import cache_type, copy_graph
 from abreast_models.export.graph import Graph, WeightFile
+from abreast_models.export.sentence_ends import sentence_end_graph
 from abreast_models.export.transformer import TransformerGraph
 from abreast_models.importers.t5 import mirror
 from abreast_models.shortlists import SHORTLISTS_FILE, shipped_shortlists
@@ -27,6 +28,7 @@ def export_bundle(
     precision: Precision = "int8",
     backward_weight: float = BACKWARD_WEIGHT,
     shortlists: bool = True,
+    whole_sentence_fusion: bool = True,
 ) -> Bundle:
     """Write one model, or a forward and a backward one, to `out`, a new or empty folder."""
     checkpoints = [model]
@@ -49,6 +51,8 @@ def export_bundle(
                 encoder.save(draft / graph_file(direction, "encoder"))
                 decoder.save(draft / graph_file(direction, "decoder"))
             copy_graph(Graph(weights), cache_type(precision)).save(draft / bundle.COPY_GRAPH_FILE)
+            if model.config.architecture.sentence_end_width:
+                sentence_end_graph(Graph(weights), model, precision).save(draft / bundle.SENTENCE_ENDS_FILE)
         model.tokenizer.save(draft)
         manifest = Manifest(
             format_version=bundle.FORMAT_VERSION,
@@ -61,6 +65,7 @@ def export_bundle(
             },
             backward_weight=backward_weight if backward else 0,
             mirrored=backward is not None and _is_mirror(model, backward),
+            whole_sentence_fusion=whole_sentence_fusion,
             page_size=PAGE_SIZE,
             files={path.name: sha256(path) for path in sorted(draft.iterdir())},
         )

@@ -3,6 +3,7 @@
 from abreast_models.runtime.device import Device, DeviceName
 from abreast_models.runtime.heads import Prediction
 from abreast_models.runtime.network import Call, Choices, Decode, Encode, Guess, Network, State
+from abreast_models.runtime.sentence_ends import SentenceEndFinder
 
 __all__ = [
     "Call",
@@ -14,5 +15,6 @@ __all__ = [
     "Guess",
     "Network",
     "Prediction",
+    "SentenceEndFinder",
     "State",
 ]

@@ -24,6 +24,8 @@ class Prediction:
         self.lead: np.float32 = row[best]
         self.runner_up = runner_up
         """The second highest probability."""
+        self.doubt = 0.0
+        """With a doubt head: how much likelier another piece is expected to be, given the whole source."""
         self.following: Sequence[Prediction] = ()
         """The prediction after each of a `Decode`'s guesses, if they were run."""
 

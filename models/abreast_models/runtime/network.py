@@ -1,15 +1,16 @@
 """One direction of a bundle: its two graphs and the caches that they work on."""
 
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from abreast_models.bundle import COPY_GRAPH_FILE, Bundle, graph_file
+from abreast_models.bundle import COPY_GRAPH_FILE, Bundle, Stack, graph_file
 from abreast_models.config import Direction
 from abreast_models.errors import ModelError
 from abreast_models.runtime.cache import CachedSequence, PagePool
@@ -97,9 +98,17 @@ class Network:
     """Safe to call from several threads, as long as each state is in one call at a time."""
 
     def __init__(
-        self, bundle: Bundle, direction: Direction, device: Device, masks: NDArray[np.bool_] | None = None
+        self,
+        bundle: Bundle,
+        direction: Direction,
+        device: Device,
+        masks: NDArray[np.bool_] | None = None,
+        lazy: bool = False,
     ) -> None:
-        """`masks` is [masks, vocabulary]: each a set of pieces that a `Decode` may be held to."""
+        """`masks` is [masks, vocabulary]: each a set of pieces that a `Decode` may be held to.
+
+        A `lazy` network loads its weights at its first call.
+        """
         manifest = bundle.manifest
         if direction not in manifest.networks:
             raise ModelError(f"{manifest.name} has no {direction} model")
@@ -109,8 +118,12 @@ class Network:
         self.summaries = int(architecture.enhanced_source)
         """An enhanced source takes one more layer of the encoder's cache, and one more memory position."""
         self._copier = device.open(bundle.folder / COPY_GRAPH_FILE)
-        self._encoder = device.open(bundle.folder / graph_file(direction, "encoder"))
-        self._decoder = device.open(bundle.folder / graph_file(direction, "decoder"))
+        self.has_doubts = bool(architecture.doubt_width)
+        self._device, self._folder = device, bundle.folder
+        self._sessions: dict[Stack, onnxruntime.InferenceSession] = {}
+        self._opening = threading.Lock()
+        for stack in () if lazy else get_args(Stack):
+            self._session(stack)
         if masks is None:
             masks = np.ones((1, architecture.vocabulary_size), np.bool_)
         self._whole_head = Head(masks, device)
@@ -147,7 +160,8 @@ class Network:
                 "memory_pages": np.append(indices["memory_pages"], summary_pages),
             }
         pools = {own[0].pool: True, memory[0].pool: True}
-        _run(self._encoder, self._encoder.io_binding(), layout.queries | indices, pools)
+        session = self._session("encoder")
+        _run(session, session.io_binding(), layout.queries | indices, pools)
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
         guessed = [call.guesses if len(calls) <= _MOST_ROWS_FOR_GUESSES else () for call in calls]
@@ -179,6 +193,12 @@ class Network:
             predictions[-1].following = [next(found) for _ in guesses]
         return predictions
 
+    def _session(self, stack: Stack) -> onnxruntime.InferenceSession:
+        with self._opening:
+            if stack not in self._sessions:
+                self._sessions[stack] = self._device.open(self._folder / graph_file(self.direction, stack))
+            return self._sessions[stack]
+
     def _head_for(self, choices: Choices | None) -> tuple[Head, Sequence[int]]:
         if choices and choices.language in self._heads and len(choices.extras) <= EXTRA_PIECES:
             return self._heads[choices.language], choices.extras
@@ -187,7 +207,12 @@ class Network:
     def _predict(
         self, rows: list["_Row"], indices: dict[str, Indices], pools: dict[PagePool, bool]
     ) -> list[Prediction]:
-        binding, shares = self._decoder.io_binding(), []
+        session, doubt_shares = self._session("decoder"), np.zeros((len(rows), 1), np.float32)
+        binding, shares = session.io_binding(), []
+        if self.has_doubts:
+            binding.bind_ortvalue_output(
+                "doubt_shares", onnxruntime.OrtValue.ortvalue_from_numpy(doubt_shares)
+            )
         for head in (self._whole_head, *self._heads.values()):
             numbers = [number for number, row in enumerate(rows) if row.head is head]
             extras = [rows[number].extras for number in numbers]
@@ -196,12 +221,14 @@ class Network:
             )
             if self._heads:
                 indices[f"{head.prefix}rows"] = np.array(numbers, np.int64)
-        _run(self._decoder, binding, indices, pools)
+        _run(session, binding, indices, pools)
         found = {
             number: prediction
             for head, numbers, extras, output in shares
             for number, prediction in zip(numbers, head.rank(output, extras), strict=True)
         }
+        for number, (share,) in enumerate(doubt_shares.tolist()):
+            found[number].doubt = share * (1 - float(found[number].lead))
         return [found[number] for number in range(len(rows))]
 
     def copy(self, original: CachedSequence, copy: CachedSequence) -> None:

@@ -64,7 +64,9 @@ class Admission:
 
     @contextmanager
     def stream(self, caller: Caller, models: Sequence[Model]) -> Iterator[Seat]:
-        seat = Seat(caller, sum(self.capacity / self._capacities[model] for model in models))
+        seat = Seat(
+            caller, sum(self.capacity / self._capacities.get(model, self.capacity) for model in models)
+        )
         self._require_room(seat)
         self.seats.add(seat)
         try:

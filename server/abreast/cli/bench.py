@@ -11,7 +11,16 @@ import typer
 
 from abreast.cli.files import progress_bar
 from abreast.cli.load import Crowd, Load, Sentence
-from abreast.cli.parameters import ApiKey, BackwardWeight, Encoding, Lag, ServedModel, ServerUrl, Target
+from abreast.cli.parameters import (
+    ApiKey,
+    BackwardWeight,
+    Encoding,
+    Lag,
+    Policy,
+    ServedModel,
+    ServerUrl,
+    Target,
+)
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.text.files import read_lines
@@ -51,6 +60,7 @@ def bench(
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot latency against load to this image.")
     ] = None,
+    policy: Policy = "wait-k",
 ) -> None:
     """Load a running server with simulated speakers, and measure each word's latency from when it was due."""
     from abreast.evaluation.plot import check_plot_path, plot_latencies  # Matplotlib is slow to import.
@@ -62,7 +72,7 @@ def bench(
     crowd = Crowd(
         _read_sentences(source, encoding),
         target,
-        {"k": lag, "model": model, "backward_weight": backward_weight},
+        {"k": lag, "policy": policy, "model": model, "backward_weight": backward_weight},
         seconds,
         words_a_minute,
     )

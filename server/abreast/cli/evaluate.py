@@ -17,6 +17,7 @@ from abreast.cli.parameters import (
     Encoding,
     MaxSegmentWords,
     ModelName,
+    Policy,
     PrecisionChoice,
     SourceLanguage,
     Target,
@@ -77,6 +78,7 @@ def evaluate(
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
+    policy: Policy = "wait-k",
 ) -> None:
     """Score quality (BLEU, chrF) and lag (AL, LAAL, AP, DAL) on a test set."""
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
@@ -87,6 +89,7 @@ def evaluate(
         "target": target,
         "source": source_language,
         "backward_weight": backward_weight,
+        "policy": policy,
         "unit": unit.value,
     }
     runs = [
@@ -116,13 +119,18 @@ def evaluate(
     if plan.sees_future:
         title += " (sees the future, so its lag is the whole sentence)"
     if json_output:
-        about = {"model": loaded.name, "fingerprint": loaded.fingerprint, "sees_future": plan.sees_future}
+        about = {
+            "model": loaded.name,
+            "fingerprint": loaded.fingerprint,
+            "sees_future": plan.sees_future,
+            "policy": policy,
+        }
         test_set = {"source": plan.pair.source, "target": plan.pair.target, "lines": len(texts[0])}
         print(json.dumps({**about, **test_set, "results": list(map(report.as_json, scores))}, indent=2))
     else:
         (report.print_talk_scores if talks else report.print_scores)(scores, title)
     if plot:
-        plot_scores(scores, title, plot)
+        plot_scores(scores, title, plot, policy)
 
 
 def _load(model: str, fuse_with: str | None, device: Processor, precision: Precision | None) -> Model:

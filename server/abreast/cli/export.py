@@ -10,7 +10,7 @@ from abreast_models import export_model
 
 
 def export(
-    model: Annotated[str, typer.Argument(help="A hub name or a checkpoint folder.")],
+    model: Annotated[str, typer.Argument(help="A hub name, or the folder of a checkpoint or an adapter.")],
     out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
     backward: Annotated[
         str | None,

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 from abreast.options import Options
 
-MODEL_HELP = "A hub name, a checkpoint folder or a bundle."
+MODEL_HELP = "A hub name, or the folder of a checkpoint, an adapter or a bundle."
 
 
 class DeviceChoice(StrEnum):
@@ -53,6 +53,7 @@ MaxSegmentWords = Annotated[
 Target = Annotated[str, typer.Option("--to", help=_help("target"))]
 SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source"))]
 BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]
+Policy = Annotated[str, typer.Option(help=_help("policy"))]
 Beam = Annotated[int, typer.Option(help=_help("beam"))]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
 ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]

@@ -12,6 +12,7 @@ from abreast.cli.parameters import (
     Encoding,
     Glossary,
     Lag,
+    Policy,
     ServedModel,
     ServerUrl,
     SourceLanguage,
@@ -33,6 +34,7 @@ def stream(
     languages: Annotated[str, typer.Option(help="The channel's further languages, such as fr,ro.")] = "",
     api_key: ApiKey = None,
     encoding: Encoding = "utf-8",
+    policy: Policy = "wait-k",
 ) -> None:
     """Translate standard input through a running server, as it arrives."""
     options = StreamOptions.parse({"target": target, "k": k, "glossary": read_glossary(glossary, encoding)})
@@ -43,6 +45,7 @@ def stream(
             source=source,
             model=model,
             k=options.k,
+            policy=policy,
             glossary=options.glossary,
             channel=channel,
             languages=languages,

@@ -21,6 +21,7 @@ from abreast.cli.parameters import (
     Glossary,
     MaxSegmentWords,
     ModelName,
+    Policy,
     SourceLanguage,
     Target,
     Threads,
@@ -68,11 +69,13 @@ def translate(
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
+    policy: Policy = "wait-k",
 ) -> None:
     """Translate text or subtitles, with no server."""
     values: dict[str, object] = {
         "target": target,
         "source": source,
+        "policy": policy,
         "beam": beam,
         "backward_weight": backward_weight,
     }

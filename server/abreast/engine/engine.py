@@ -100,4 +100,5 @@ class Engine:
             self._max_segment_words,
             lambda word: len(vocabulary.encode_word(word)),
             takes_orders=plan.pair.prefix.endswith(":"),
+            finder=plan.model.sentence_ends,
         )

@@ -1,6 +1,7 @@
 """Chooses each piece by P_forward + w * P_backward, running the backward model only when it could matter."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -22,6 +23,8 @@ class FusedModels:
     def __init__(self, plan: Plan, source: Source, digits_allowed: Callable[[], bool]) -> None:
         self._vocabulary, self._digits_allowed = plan.model.vocabulary, digits_allowed
         self._weight = np.float32(plan.backward_weight if len(plan.networks) > 1 else 0)
+        self.doubt = 0.0
+        """The leader's, at the last choice."""
         self._readers: list[Reader] = [
             ForwardReader(network, source, isinstance(plan.policy, WholeSentence))
             if network.direction == "forward"
@@ -34,15 +37,22 @@ class FusedModels:
             yield from reader.follow_source()
 
     def choose(
-        self, target: list[int], allowed: Allowed, any_boundary: bool = False, likely: Sequence[int] = ()
+        self,
+        target: list[int],
+        allowed: Allowed,
+        any_boundary: bool = False,
+        likely: Sequence[int] = (),
+        tolerance: float = math.inf,
     ) -> Steps[int]:
-        """The best piece to follow `target`. With `any_boundary`, the caller treats all boundaries alike.
+        """The best piece to follow `target`.
 
+        With `any_boundary`, or with more doubt than `tolerance`, the caller treats all boundaries alike.
         The steps after each of the `likely` pieces may be run along with this one.
         """
         leader, *partners = self._readers
         guesses = [Guess(piece, self._mask(self._vocabulary.allowed_after(piece))) for piece in likely]
         first = yield from leader.predict(target, self._mask(allowed), guesses)
+        self.doubt, any_boundary = first.doubt, any_boundary or first.doubt > tolerance
         if not partners or (partners[0].can_skip and self._is_settled(first, any_boundary)):
             return first.best
         return int(np.argmax((yield from self._fuse(first, target, allowed))))

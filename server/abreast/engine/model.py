@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from abreast.engine.vocabulary import Vocabulary
-from abreast_models import Bundle, ModelError, load_bundle
-from abreast_models.bundle import check_fusable
+from abreast_models import DEFAULT_BASE, DEFAULT_MODEL, Bundle, ModelError, load_bundle
+from abreast_models.bundle import SENTENCE_ENDS_FILE, check_fusable
 from abreast_models.config import BACKWARD_WEIGHT
-from abreast_models.runtime import Device, DeviceName, Network
+from abreast_models.runtime import Device, DeviceName, Network, SentenceEndFinder
 
 
 class Model:
@@ -16,12 +16,15 @@ class Model:
     partner instead: any other bundle's first network.
     """
 
-    def __init__(self, bundle: Bundle, device: Device, fuse_with: Bundle | None = None) -> None:
+    def __init__(
+        self, bundle: Bundle, device: Device, fuse_with: Bundle | None = None, *, lazy: bool = False
+    ) -> None:
         self.manifest = bundle.manifest
         self.name, self.fingerprint = self.manifest.name, bundle.fingerprint
         self.backward_weight = self.manifest.backward_weight
         self.device = device.name
         self.is_mirrored = self.manifest.mirrored and not fuse_with
+        self.fuses_whole_sentences = self.manifest.whole_sentence_fusion or bool(fuse_with)
         self.vocabulary = Vocabulary(bundle)
         members = [(bundle, direction) for direction in self.manifest.directions]
         if fuse_with:
@@ -35,13 +38,16 @@ class Model:
             self.name += f" + {fuse_with.manifest.name}"
             self.fingerprint += f"+{fuse_with.fingerprint}"
             self.backward_weight = BACKWARD_WEIGHT
-        self.networks = [Network(*member, device, self.vocabulary.masks) for member in members]
+        self.networks = [Network(*member, device, self.vocabulary.masks, lazy) for member in members]
         self.leader = self.networks[0]
         self.partner = self.networks[1] if len(self.networks) > 1 else None
+        self.sentence_ends = SentenceEndFinder(bundle) if SENTENCE_ENDS_FILE in self.manifest.files else None
+        self.base: Model | None = None
+        """The model that this one adapts, where a request may ask for that by name."""
 
     @property
     def pages_in_use(self) -> int:
-        return sum(network.pages_in_use for network in self.networks)
+        return sum(each.pages_in_use for each in (*self.networks, self.base) if each)
 
 
 def load_model(name: str | Path, device: DeviceName = "cpu") -> Model:
@@ -53,4 +59,6 @@ def load_model(name: str | Path, device: DeviceName = "cpu") -> Model:
             f"{name} cannot be served: its backward model was trained on each sentence's last words, "
             "which a live stream does not have yet. It is an experiment, for `abreast evaluate`"
         )
+    if name == DEFAULT_MODEL:
+        model.base = Model(load_bundle(DEFAULT_BASE, processor.best_precision), processor, lazy=True)
     return model

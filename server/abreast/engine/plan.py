@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from abreast.engine.model import Model
-from abreast.engine.policy import POLICIES, Policy, WholeSentence
+from abreast.engine.policy import POLICIES, Adaptive, Policy, WholeSentence
 from abreast.errors import InputError, quote
-from abreast.options import EvaluationOptions, Options, StreamOptions
+from abreast.options import EvaluationOptions, Options
 from abreast.text.glossary import Glossary
 from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import LanguagePair, Unit
@@ -41,11 +41,7 @@ class Plan:
 
 def make_plan(models: Sequence[Model], options: Options) -> Plan:
     model, pair = _choose(models, options)
-    policy = options.policy if isinstance(options, StreamOptions) else "wait-k"
-    if policy not in POLICIES:
-        raise InputError(
-            "invalid_option", f"unknown policy {quote(policy)}; supported: {', '.join(POLICIES)}"
-        )
+    unit = options.unit if isinstance(options, EvaluationOptions) else "word"
     if options.backward_weight and not model.partner:
         raise InputError(
             "invalid_option", f"backward_weight must be 0: {model.name} has no backward model to fuse"
@@ -61,17 +57,40 @@ def make_plan(models: Sequence[Model], options: Options) -> Plan:
     return Plan(
         model=model,
         pair=pair,
-        policy=WholeSentence() if options.k == "full" else POLICIES[policy](options.k),
-        backward_weight=model.backward_weight if options.backward_weight is None else options.backward_weight,
+        policy=_make_policy(options, model, unit),
+        backward_weight=_backward_weight(options, model),
         beam=options.beam,
-        unit=options.unit if isinstance(options, EvaluationOptions) else "word",
+        unit=unit,
         glossary=Glossary(instructions | options.glossary),
     )
+
+
+def _backward_weight(options: Options, model: Model) -> float:
+    if options.backward_weight is not None:
+        return options.backward_weight
+    return model.backward_weight if options.k != "full" or model.fuses_whole_sentences else 0
+
+
+def _make_policy(options: Options, model: Model, unit: Unit) -> Policy:
+    if options.policy not in POLICIES:
+        raise InputError(
+            "invalid_option", f"unknown policy {quote(options.policy)}; supported: {', '.join(POLICIES)}"
+        )
+    policy = WholeSentence() if options.k == "full" else POLICIES[options.policy](options.k)
+    if isinstance(policy, Adaptive) and not model.leader.has_doubts:
+        raise InputError(
+            "invalid_option",
+            f"the adaptive policy needs a model with a doubt head, and {model.name} has none",
+        )
+    if isinstance(policy, Adaptive) and unit != "word":
+        raise InputError("invalid_option", "the adaptive policy counts words, not pieces")
+    return policy
 
 
 def _choose(models: Sequence[Model], options: Options) -> tuple[Model, LanguagePair]:
     """The first model that fits."""
     named = [model for model in models if options.model in (None, model.name)]
+    named = named or [each.base for each in models if each.base and each.base.name == options.model]
     if not named:
         available = ", ".join(model.name for model in models)
         raise InputError(

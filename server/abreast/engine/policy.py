@@ -1,8 +1,15 @@
 """Read/write policies: when to wait for another source word, and when to write a target word."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
+
+# The adaptive policy's, tuned on TED tst2013.
+_TOLERANCE = 0.055
+_GROWTH_A_WORD = 1.5
+_MOST_WORDS_EARLY = 4
+_MOST_WORDS_LATE = 6
 
 
 class Policy(Protocol):
@@ -20,10 +27,28 @@ class WaitK:
         return read < self.k + written
 
 
+@dataclass(frozen=True)
+class Adaptive:
+    """Writes a word once the model doubts little that more source would change it.
+
+    The further it is behind, the more doubt it puts up with, so that k sets its mean lag.
+    """
+
+    k: int
+
+    def should_read(self, read: int, written: int) -> bool:
+        return read - written < max(1, self.k - _MOST_WORDS_EARLY)
+
+    def tolerance(self, read: int, written: int) -> float:
+        """For the summed doubts of the next word's pieces."""
+        late = read - written - self.k
+        return math.inf if late >= _MOST_WORDS_LATE else _TOLERANCE * _GROWTH_A_WORD**late
+
+
 class WholeSentence:
     def should_read(self, read: int, written: int) -> bool:
         return True
 
 
-POLICIES: dict[str, Callable[[int], Policy]] = {"wait-k": WaitK}
+POLICIES: dict[str, Callable[[int], Policy]] = {"wait-k": WaitK, "adaptive": Adaptive}
 """What the `policy` option may name, each made from `k`."""

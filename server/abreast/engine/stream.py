@@ -1,5 +1,6 @@
 """One speaker: words go in on the caller's thread, and events come out on a worker's."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -29,6 +30,8 @@ class Stream:
         self._inbox = Inbox(self.plan.splitter(), options, start)
         self._drafter = Drafter(scheduler, self.plan, self._emit, self._wake) if options.drafts else None
         self._segment, self._offset, self._words = start.segment, start.offset, 0
+        self._unread: deque[Input] = deque()
+        """The words that the segmenter has taken and not yet let through."""
         self._task = Task(self._run(), on_failure=lambda error: self._emit(Failed(error)))
         scheduler.start(self._task)
 
@@ -107,6 +110,7 @@ class Stream:
 
     def _take(self, taken: Input) -> Steps[None]:
         if taken.word:
+            self._unread.append(taken)
             reads = self._segmenter.add(taken.word, taken.end)
         else:
             reads = self._segmenter.end(taken.end) if taken.end else []
@@ -119,14 +123,18 @@ class Stream:
                 self._emit(taken.answer)
 
     def _read(self, read: Read, taken: Input) -> Steps[None]:
-        self._words += bool(read.word)
+        if read.word:
+            self._unread.popleft()
+            self._words += 1
         for lane in self._lanes:
             yield from lane.read(read, self._segment, taken.arrived_at)
         if read.end:
             segment, offset = self._segment, self._offset
             self._segment, self._offset, self._words = segment + 1, offset + self._words, 0
-            # An end without a word may have been caused by the next segment's first.
-            resume = self._here(self._inbox.next_place() if read.word else taken.place)
+            if self._unread:  # The end was shown by the next segment's first words.
+                resume = self._here(self._unread[0].place)
+            else:
+                resume = self._here(self._inbox.next_place() if read.word else taken.place)
             for lane in reversed(self._lanes):  # The client may move on only once every language has.
                 lane.finish(segment, offset, read.end, resume)
 

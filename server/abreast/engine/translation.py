@@ -18,6 +18,7 @@ from abreast.text.segmenter import Read, Reason
 from abreast.text.words import join_words
 
 _DASHES = ("-", "–", "—")
+_TITLE_WORDS = 4
 
 
 class Translation:
@@ -37,10 +38,13 @@ class Translation:
         self._transcript = Transcript()
         self._unencoded: list[str] = []
         self._forced = committed
+        self._heard = 0
+        """The words that had come at this read, those that the segmenter still held included."""
 
     def read(self, read: Read) -> Steps[str]:
         """Take a read, and return the text that it lets us commit."""
         self.words += [read.word] if read.word else []
+        self._heard = max(self._heard, len(self.words) + read.held)
         words, self._unencoded = self._unencoded + self._preparer.add(read.word, bool(read.end)), []
         if self._preparer.shown.has_language:
             for step in self._source.steps(words, is_last=bool(read.end)):
@@ -54,7 +58,7 @@ class Translation:
             yield from self._adopt_forced()
         if read.end:
             self._finish()
-            if self._came_back_unchanged():
+            if self._was_taken_for_a_title():
                 yield from self._try_in_lower_case()
         return self._transcript.take_delta()
 
@@ -66,7 +70,9 @@ class Translation:
     def result(self, index: int, offset: int, reason: Reason) -> Segment:
         transcript, length = self._transcript, len(self.words)
         # A model that sees the future has in truth waited for the whole sentence.
-        delays = tuple(length if self._plan.sees_future else delay for delay in transcript.delays)
+        delays = tuple(
+            length if self._plan.sees_future else min(delay, length) for delay in transcript.delays
+        )
         return Segment(index, offset, join_words(self.words), transcript.text, reason, delays, length)
 
     def branch(self) -> "Translation":
@@ -102,7 +108,7 @@ class Translation:
         ):
             return  # A habit from subtitles and minutes. A speaker's real dash is hidden, and put back.
         text = self._restorer.restore(word)
-        self._transcript.add(text, len(self.words), attached=self._vocabulary.is_attached(pieces[0]))
+        self._transcript.add(text, self._heard, attached=self._vocabulary.is_attached(pieces[0]))
 
     def _finish(self) -> None:
         if self._writer.written:
@@ -110,13 +116,15 @@ class Translation:
         if not self._transcript.text:  # There was nothing to translate, or the model wrote nothing.
             self._transcript.add(self._untranslated(), len(self.words))
 
-    def _came_back_unchanged(self) -> bool:
-        """Whether the model copied a sentence of common words, as it would a title, with none delivered."""
+    def _was_taken_for_a_title(self) -> bool:
+        """Whether it copied a sentence of common words, or a short one's first, and none was delivered."""
         words, text, rarity = self.words, self._transcript.text, self._vocabulary.tokenizer.rarity
+        source, first = " ".join(words), words[0]
         return (
             len(words) > 1
-            and text == " ".join(words) == " ".join(self._preparer.shown.words) == text.capitalize()
-            and rarity(words[0].lower()) < rarity(words[0])
+            and (text == source or (len(words) <= _TITLE_WORDS and len(first) > 2 and text.startswith(first)))
+            and source == " ".join(self._preparer.shown.words) == source.capitalize()
+            and rarity(first.lower()) < rarity(first)
             and not self._transcript.is_begun
         )
 

@@ -1,5 +1,6 @@
 """The two ways of choosing a translation's words: one at a time, or all at once by beam search."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from abreast.engine.beam import beam_search
 from abreast.engine.fusion import FusedModels
 from abreast.engine.plan import Plan
+from abreast.engine.policy import Adaptive
 from abreast.engine.scheduler import Steps
 from abreast.engine.source import Source
 from abreast.engine.vocabulary import Allowed
@@ -57,10 +59,19 @@ class Writer(ABC):
         self.target += self._vocabulary.tokenizer.encode_target(" ".join(words))[: self._source.output_cap]
         self.written += map(bare, words)
 
-    def _choose(self, allowed: Allowed, any_boundary: bool = False, likely: Sequence[int] = ()) -> Steps[int]:
+    def _tolerance(self, ahead: int = 0) -> float:
+        """How much doubt a word may have and yet be written."""
+        source, policy = self._source, self._plan.policy
+        if source.finished or not isinstance(policy, Adaptive):
+            return math.inf
+        return policy.tolerance(source.length, len(self.written) + ahead)
+
+    def _choose(
+        self, allowed: Allowed, tolerance: float, any_boundary: bool = False, likely: Sequence[int] = ()
+    ) -> Steps[int]:
         if len(self.target) > self._source.output_cap:
             return self._vocabulary.end
-        return (yield from self.models.choose(self.target, allowed, any_boundary, likely))
+        return (yield from self.models.choose(self.target, allowed, any_boundary, likely, tolerance))
 
     def _accept(self, word: list[int]) -> bool:
         """Commit a word, unless it continues a loop."""
@@ -78,10 +89,15 @@ class WordWriter(Writer):
     def write(self) -> Steps[None]:
         # This repeats the step that showed the last word complete, now with more of the source.
         likely, self._likely, self.can_look_ahead = self._likely, [], False
-        piece = yield from self._choose(Allowed.WORD_OR_END if self.written else Allowed.WORD, likely=likely)
+        allowed = Allowed.WORD_OR_END if self.written else Allowed.WORD
+        piece = yield from self._choose(allowed, self._tolerance(), likely=likely)
         while piece != self._vocabulary.end:
             start, read_next = len(self.target), self.should_read(ahead=1)
             boundary = yield from self._spell_word(piece, read_next)
+            if boundary is None:
+                self._likely, self.can_look_ahead = self.target[start : start + _LONGEST_GUESS], True
+                del self.target[start:]
+                return
             if not self._accept(self.target[start:]):
                 del self.target[start:]
                 piece = yield from self._escape(piece)
@@ -92,15 +108,21 @@ class WordWriter(Writer):
             else:
                 piece = boundary
 
-    def _spell_word(self, piece: int, read_next: bool) -> Steps[int]:
-        """Add the word that `piece` starts to the target, and return the boundary that completed it."""
-        vocabulary, start = self._vocabulary, len(self.target)
+    def _spell_word(self, piece: int, read_next: bool) -> Steps[int | None]:
+        """Add the word that `piece` starts to the target.
+
+        Returns the boundary that completed it, or None as soon as it is too doubtful to be written yet.
+        """
+        vocabulary, start, doubt = self._vocabulary, len(self.target), 0.0
         while True:
             self.target.append(piece)
+            if (doubt := doubt + self.models.doubt) > self._tolerance():
+                return None
             endless = len(self.target) - start >= max(_LONGEST_WORD, self._source.longest_word)
             allowed = Allowed.WORD_OR_END if endless else vocabulary.allowed_after(piece)
             goes_on = allowed is Allowed.CONTINUATION
-            piece = yield from self._choose(allowed, any_boundary=read_next and not goes_on)
+            tolerance = math.inf if goes_on else self._tolerance(ahead=1)
+            piece = yield from self._choose(allowed, tolerance, any_boundary=read_next and not goes_on)
             if piece == vocabulary.end or (vocabulary.is_boundary[piece] and not goes_on):
                 return piece
 

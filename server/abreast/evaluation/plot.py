@@ -20,13 +20,13 @@ def check_plot_path(path: Path) -> None:
         raise InputError("invalid_option", f"cannot plot to {path}: the folder {path.parent} does not exist")
 
 
-def plot_scores(scores: Sequence[Score], title: str, path: Path) -> None:
+def plot_scores(scores: Sequence[Score], title: str, path: Path, policy: str = "wait-k") -> None:
     figure = Figure(figsize=(6.4, 4), dpi=150, layout="constrained")
     axes = figure.subplots()
     streamed = sorted((score for score in scores if score.k != "full"), key=lambda score: score.lag.laal)
     if streamed:
         axes.plot(
-            [score.lag.laal for score in streamed], [score.bleu for score in streamed], "o-", label="wait-k"
+            [score.lag.laal for score in streamed], [score.bleu for score in streamed], "o-", label=policy
         )
     for score in scores:
         if score.k == "full":

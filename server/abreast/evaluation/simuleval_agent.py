@@ -27,6 +27,7 @@ class AbreastAgent(TextToTextAgent):  # type: ignore[misc]  # SimulEval has no t
         parser.add_argument("--from", dest="source_language", help="The source's. By default, the model's.")
         parser.add_argument("--model", default=DEFAULT_MODEL, help="A hub name, a checkpoint or a bundle.")
         parser.add_argument("--k", default="5", help="Source words read before the first write, or full.")
+        parser.add_argument("--policy", default="wait-k", help="wait-k or adaptive.")
         parser.add_argument("--backward-weight", type=float, help="By default, the bundle's.")
 
     @classmethod
@@ -57,6 +58,7 @@ class AbreastAgent(TextToTextAgent):  # type: ignore[misc]  # SimulEval has no t
             args.to,
             source=args.source_language,
             k=args.k,
+            policy=getattr(args, "policy", "wait-k"),
             backward_weight=args.backward_weight,
             segment="manual",
         )

@@ -37,26 +37,28 @@ def evaluate_talks(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> TalkScore:
     """`talks` names each line's talk."""
-    if len(talks) != len(sources):
-        raise InputError(
-            "invalid_text", f"the source has {len(sources)} lines but the list of talks has {len(talks)}"
-        )
-
-    def by_talk(lines: Sequence[str]) -> list[str]:
-        runs = groupby(zip(talks, lines, strict=True), key=lambda pair: pair[0])
-        return [" ".join(line for _, line in run) for _, run in runs]
-
+    running_texts = by_talk(sources, talks)
     by_sentence = evaluate(
         engine, sources, references, options, on_progress=lambda share: on_progress(share / 2)
     )
-    job = engine.submit(by_talk(sources), options, segment="auto")
+    job = engine.submit(running_texts, options, segment="auto")
     streamed = job.result(lambda share: on_progress((1 + share) / 2))
     metric = make_bleu(job.plan, tokenized)
     bleu, baseline = (
-        metric.corpus_score(texts, [by_talk(references)]).score
-        for texts in (list(map(joined_text, streamed)), by_talk(by_sentence.translations))
+        metric.corpus_score(texts, [by_talk(references, talks)]).score
+        for texts in (list(map(joined_text, streamed)), by_talk(by_sentence.translations, talks))
     )
     laal = Lag.mean([segment.latency for talk in streamed for segment in talk]).laal
     return TalkScore(
         options.k, bleu, baseline, bleu / baseline if baseline else 0, laal, str(metric.get_signature())
     )
+
+
+def by_talk(lines: Sequence[str], talks: Sequence[str]) -> list[str]:
+    """Each talk's lines as one text."""
+    if len(talks) != len(lines):
+        raise InputError(
+            "invalid_text", f"the source has {len(lines)} lines but the list of talks has {len(talks)}"
+        )
+    runs = groupby(zip(talks, lines, strict=True), key=lambda pair: pair[0])
+    return [" ".join(line for _, line in run) for _, run in runs]

@@ -10,7 +10,7 @@ from abreast.text.spans import Span, find_spans, is_open_ended, undecorated
 from abreast.text.words import Attached, join_words
 from abreast_models.tokenizer import Tokenizer
 
-_MOST_HELD = 12
+_MOST_HELD_IN_A_SPAN = 12
 _MOST_IN_A_NAME = 3
 _NAME_IN_CAPITALS = r"\p{Lu}[\p{Lu}\d_.'-]*(?: [\p{Lu}\d_.'-]+){0,2}"
 _SPEAKER = regex.compile(
@@ -32,7 +32,7 @@ class Preparer:
         """The model's next words: mostly one, but none while words are held, and then several."""
         self._held += [word] if word else []
         known = len(self.shown.words)
-        while self._held and (is_last or len(self._held) > _MOST_HELD or not self._must_wait()):
+        while self._held and (is_last or not self._must_wait()):
             del self._held[: self._release()]
         self.shown.place_emoji(is_last)
         return self.shown.words[known:]
@@ -44,7 +44,7 @@ class Preparer:
             (name_may_go_on and (held in ([">>"], ["Speaker"]) or in_capitals(held[-1])))
             or (len(held) == 1 and self._recaser.needs_next_word(undecorated(held[0])))
             or self._glossary.might_continue(held)
-            or is_open_ended(join_words(held))
+            or (len(held) <= _MOST_HELD_IN_A_SPAN and is_open_ended(join_words(held)))
         )
 
     def _release(self) -> int:

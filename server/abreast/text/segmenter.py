@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from abreast.options import Segmentation
+from abreast.text.implied_ends import SHORTEST_SENTENCE, ImpliedEnds, Verdict
 from abreast.text.sentences import Ending, ending_of, starts_clause
+from abreast_models.runtime import SentenceEndFinder
 
 DEFAULT_MAX_WORDS = 100
 MAX_PIECES = 384
@@ -14,6 +16,8 @@ MAX_PIECES = 384
 
 UNPUNCTUATED_WORDS = range(20, 32)
 """Models lose their way without punctuation. In this range a clause's start is a cut; past it, any word."""
+_MOST_WORDS_WITH_FINDER = 56
+_MARKS = tuple(".,;:!?…")
 _LABEL_WORDS = 5
 
 Reason = Literal["punctuation", "client", "idle", "length"]
@@ -25,6 +29,8 @@ class Read:
 
     word: str | None
     end: Reason | None = None
+    held: int = field(default=0, compare=False)
+    """How many later words had come by the time that it was let through."""
 
 
 class Segmenter:
@@ -34,33 +40,27 @@ class Segmenter:
         max_words: int,
         count_pieces: Callable[[str], int],
         takes_orders: bool = False,
+        finder: SentenceEndFinder | None = None,
     ) -> None:
         self._auto, self._max_words, self._count_pieces = mode == "auto", max_words, count_pieces
-        self._takes_orders = takes_orders
-        self._words: list[str] = []
+        self._takes_orders, self._finder = takes_orders, finder if self._auto else None
+        self._held: list[str] = []
+        """Words that may turn out to begin the next segment."""
         self._pieces = self._unpunctuated = 0
-        self._ending = Ending.NONE
+        self._reset()
 
     def add(self, word: str, end: Reason | None = None) -> list[Read]:
-        reason = self._reason_before(word) if self._auto else None
-        reads = self.end(reason) if reason else []
-        self._words.append(word)
-        self._pieces += self._count_pieces(word)
-        self._unpunctuated = self._unpunctuated + 1 if word[-1].isalnum() else 0
-        end = end or self._reason_after(word)
-        if end:
-            self._reset()
-        return [*reads, Read(word, end)]
+        self._held.append(word)
+        return self._release(end, wait=not end)
 
     def end(self, reason: Reason) -> list[Read]:
         """End the open segment, if there is one."""
-        reads = [Read(None, reason)] if self._words else []
-        self._reset()
-        return reads
+        return [*self._release(None, wait=False), *self._cut(reason)]
 
     def branch(self) -> "Segmenter":
         twin = copy.copy(self)
-        twin._words = self._words.copy()
+        twin._words, twin._held = self._words.copy(), self._held.copy()
+        twin._implied_ends = copy.copy(self._implied_ends)
         return twin
 
     def split(self, words: Sequence[str]) -> Iterator[list[Read]]:
@@ -73,17 +73,54 @@ class Segmenter:
                     yield reads
                     reads = []
 
+    def _release(self, end: Reason | None, wait: bool) -> list[Read]:
+        """Let the held words through, as far as they are decided. `end` goes with the last."""
+        reads: list[Read] = []
+        while self._held and ((verdict := self._judge()) is not Verdict.TOO_EARLY or not wait):
+            word = self._held.pop(0)
+            if reason := "punctuation" if verdict is Verdict.ENDED else self._reason_before(word):
+                reads += self._cut(reason)
+            self._words.append(word)
+            self._pieces += self._count_pieces(word)
+            self._unpunctuated = self._unpunctuated + 1 if word[-1].isalnum() else 0
+            reason = (None if self._held else end) or self._reason_after(word)
+            # The first words were held for the last segment's sake, which a resumed stream would not repeat.
+            reads.append(Read(word, reason, len(self._held) if len(self._words) > SHORTEST_SENTENCE else 0))
+            if reason:
+                self._reset()
+        return reads
+
+    def _cut(self, reason: Reason) -> list[Read]:
+        reads = [Read(None, reason)] if self._words else []
+        self._reset()
+        return reads
+
+    def _judge(self) -> Verdict:
+        if self._implied_ends and self._words and self._lacks_punctuation():
+            return self._implied_ends.judge(self._words, self._held)
+        return Verdict.GOES_ON
+
+    def _lacks_punctuation(self) -> bool:
+        """Written text shows its own ends: it starts with a capital, and has a mark before long."""
+        if any(word.endswith(_MARKS) for word in self._held):
+            return False
+        is_bare = self._words[0][0].islower() and not any(word.endswith(_MARKS) for word in self._words)
+        return is_bare or self._unpunctuated >= UNPUNCTUATED_WORDS.start
+
     def _reason_before(self, word: str) -> Reason | None:
+        if not self._auto:
+            return None
         if self._ending.confirmed_by(word) or word.startswith(">>"):  # The latter is a new speaker.
             return "punctuation"
-        return "length" if self._unpunctuated in UNPUNCTUATED_WORDS and starts_clause(word) else None
+        is_due = not self._finder and self._unpunctuated in UNPUNCTUATED_WORDS
+        return "length" if is_due and starts_clause(word) else None
 
     def _reason_after(self, word: str) -> Reason | None:
         if self._auto:
             self._ending = ending_of(word)
             if self._ending is Ending.CLEAR or self._ends_instruction():
                 return "punctuation"
-            if self._unpunctuated >= UNPUNCTUATED_WORDS.stop:
+            if self._unpunctuated >= (_MOST_WORDS_WITH_FINDER if self._finder else UNPUNCTUATED_WORDS.stop):
                 return "length"
         return "length" if len(self._words) >= self._max_words or self._pieces >= MAX_PIECES else None
 
@@ -98,6 +135,7 @@ class Segmenter:
         )
 
     def _reset(self) -> None:
-        self._words = []
+        self._words: list[str] = []
+        self._implied_ends = self._finder and ImpliedEnds(self._finder)
         self._pieces = self._unpunctuated = 0
         self._ending = Ending.NONE

@@ -16,6 +16,7 @@ import { Transcript } from "./transcript.js";
 import { Typing } from "./typing.js";
 
 const pairChoice = byId("pair", HTMLSelectElement);
+const adaptiveBox = byId("adaptive", HTMLInputElement);
 const kSlider = byId("k", HTMLInputElement);
 const captions = new Captions();
 const transcript = new Transcript();
@@ -82,10 +83,15 @@ function chosenK() {
   return kSlider.value === kSlider.max ? /** @type {const} */ ("full") : kSlider.valueAsNumber;
 }
 
+function canAdapt() {
+  return models.some(({ name, adaptive }) => adaptive && name === chosenPair().model);
+}
+
 function settings() {
   const pair = chosenPair();
   const forInput = mode === "dictate" ? Dictation.streamOptions : {};
-  return { client, ...pair, k: chosenK(), ...forInput, ...publishing.streamOptions(pair.target) };
+  const policy = canAdapt() && adaptiveBox.checked ? "adaptive" : "wait-k";
+  return { client, ...pair, k: chosenK(), policy, ...forInput, ...publishing.streamOptions(pair.target) };
 }
 
 async function unlock() {
@@ -102,6 +108,7 @@ function showPair() {
   Object.assign(byId("source-name"), { lang: source, textContent: ownName(source) });
   Object.assign(byId("target-name"), { lang: target, textContent: ownName(target) });
   byId("typed").lang = byId("script").lang = source;
+  byId("adaptive-choice").hidden = !canAdapt();
   const siblings = pairs.filter((pair) => pair.model === model && pair.source === source);
   publishing.offer(
     siblings.map((pair) => pair.target),
@@ -123,7 +130,7 @@ function offerSettings() {
   }
   pairChoice.addEventListener("change", showPair);
   kSlider.addEventListener("input", showK);
-  for (const control of [pairChoice, kSlider])
+  for (const control of [pairChoice, kSlider, adaptiveBox])
     control.addEventListener("change", () => talk.settingsChanged());
   pairChoice.addEventListener("change", () => inputs.dictate.restart());
   showPair();

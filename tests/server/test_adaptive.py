@@ -1,0 +1,95 @@
+"""The adaptive policy, on the default model."""
+
+import math
+from contextlib import ExitStack
+
+import pytest
+
+from abreast import InputError
+from abreast.engine.fusion import FusedModels
+from abreast.engine.policy import Adaptive
+from abreast.engine.scheduler import Scheduler
+from abreast.options import EvaluationOptions
+from abreast_models import DEFAULT_BASE
+from tests.support.running import deltas, eventually, segments, stream_events
+from tests.support.text import SENTENCES, TALK
+
+TEXT = " ".join(SENTENCES)
+
+
+def adaptive(translator, chunks, k=3, **options):
+    return stream_events(translator, chunks, k=k, policy="adaptive", **options)
+
+
+def lags(events):
+    """Of the words written while their source was open."""
+    return [
+        delay - written
+        for segment in segments(events)
+        for written, delay in enumerate(segment.delays)
+        if delay < segment.source_length
+    ]
+
+
+def test_it_waits_for_some_words_and_not_for_others(translator):
+    found = lags(adaptive(translator, [TEXT]))
+    assert min(found) < 3 < max(found)
+
+
+def test_a_larger_k_waits_longer(translator):
+    means = [sum(each.latency.laal for each in segments(adaptive(translator, [TEXT], k))) for k in (1, 3, 7)]
+    assert means[0] < means[1] < means[2]
+
+
+def test_however_great_the_doubt_the_lag_has_a_cap(translator, monkeypatch):
+    monkeypatch.setattr("abreast.engine.policy._TOLERANCE", 0)
+    assert adaptive(translator, [TEXT], k=2) == stream_events(translator, [TEXT], k=2 + 6)
+
+
+def test_without_doubt_it_is_wait_k_at_its_least_lag(translator, monkeypatch):
+    monkeypatch.setattr(Adaptive, "tolerance", lambda *_: math.inf)
+    assert adaptive(translator, [TEXT], k=6) == stream_events(translator, [TEXT], k=6 - 4)
+
+
+def test_no_future_word_changes_an_earlier_output(translator):
+    words = SENTENCES[4].split()
+    whole = deltas(adaptive(translator, [" ".join(words)]))
+    for cut in (6, 10, 14):
+        other = deltas(adaptive(translator, [" ".join([*words[:cut], "bananas", "are", "blue."])]))
+        earlier = [delta for delta in whole if delta[1] <= cut]
+        assert earlier
+        assert [delta for delta in other if delta[1] <= cut] == earlier
+
+
+def test_neither_pauses_nor_other_streams_nor_shortcuts_change_it(translator, monkeypatch):
+    expected = adaptive(translator, [TALK], backward_weight=0.5)
+    with ExitStack() as stack:
+        for index in range(12):
+            other = stack.enter_context(translator.stream(["de", "fr"][index % 2], k=1 + index % 5))
+            other.send_text(TEXT)
+        assert adaptive(translator, list(TALK), backward_weight=0.5) == expected
+
+    monkeypatch.setattr(Scheduler, "is_quiet", True)
+    with translator.stream("de", k=3, policy="adaptive", backward_weight=0.5, idle_flush_ms=0) as stream:
+        for word in TALK.split():
+            eventually(lambda: stream._stream._task in translator.engine.scheduler._sleeping)
+            stream.send_words([word])
+        stream.end()
+        assert list(stream) == expected
+
+    monkeypatch.setattr(FusedModels, "_is_settled", lambda *_: False)
+    monkeypatch.setattr("abreast_models.runtime.network._MOST_ROWS_FOR_GUESSES", 0)
+    assert adaptive(translator, [TALK], backward_weight=0.5) == expected
+    eventually(lambda: translator.engine.pages_in_use == 0)
+
+
+def test_a_finished_text_is_translated_as_a_stream_would(translator):
+    streamed = " ".join(segment.text for segment in segments(adaptive(translator, [TALK], final=True)))
+    assert translator.translate(TALK, "de", k=3, policy="adaptive") == streamed
+
+
+def test_it_is_refused_where_it_cannot_work(translator):
+    with pytest.raises(InputError, match=f"needs a model with a doubt head, and {DEFAULT_BASE} has none"):
+        translator.stream("de", model=DEFAULT_BASE, policy="adaptive")
+    with pytest.raises(InputError, match="counts words, not pieces"):
+        translator.engine.plan(EvaluationOptions(target="de", k=3, policy="adaptive", unit="piece"))

@@ -1,0 +1,114 @@
+"""Sentence ends in text without punctuation."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from abreast.text.segmenter import Read, Segmenter
+from abreast_models.runtime.sentence_ends import Heard
+from tests.server.test_resume import play
+from tests.support.running import segments, stream_events
+
+SPEECH = (
+    "good morning everybody today i want to talk about water we have studied these rivers for ten years "
+    "what did we find the rivers are getting warmer and the fish are moving north thank you very much"
+)
+
+
+class KeywordFinder:
+    """`so` begins a sentence. `and` seems to, until the word after it has come."""
+
+    nothing_heard = Heard(0, (), ())
+
+    def __init__(self):
+        self.calls = 0
+
+    def hear(self, before, word):
+        self.calls += 1
+        recent = (word, *before.state)[:3]
+        beginnings = [float(each == "so" or (each == "and" and not age)) for age, each in enumerate(recent)]
+        return Heard(before.words + 1, beginnings, recent)
+
+
+def segmenter(finder=None, mode="auto"):
+    return Segmenter(mode, 100, len, finder=finder or KeywordFinder())
+
+
+def cut(text, **options):
+    return [
+        " ".join(read.word for read in reads if read.word)
+        for reads in segmenter(**options).split(text.split())
+    ]
+
+
+def test_a_word_is_held_only_while_it_may_begin_a_sentence():
+    cutter = segmenter()
+    reads = [cutter.add(word) for word in "it rains and we stay so we read".split()]
+    assert reads == [
+        [Read("it")],
+        [Read("rains")],
+        [],
+        [Read("and"), Read("we")],
+        [Read("stay")],
+        [],
+        [],
+        [Read(None, "punctuation"), Read("so"), Read("we"), Read("read")],
+    ]
+    assert [read.held for read in reads[3]] == [1, 0]
+
+
+def test_an_end_lets_the_held_words_through_and_a_draft_takes_none_away():
+    cutter = segmenter()
+    for word in "it rains so we".split():
+        cutter.add(word)
+    expected = [Read("so"), Read("we"), Read(None, "idle")]
+    assert cutter.branch().end("idle") == expected == cutter.end("idle")
+
+
+@pytest.mark.parametrize("text", ["It rains so we stay at home.", "well, it rains so we stay at home"])
+def test_written_text_is_left_to_its_punctuation(text):
+    finder = KeywordFinder()
+    assert (cut(text, finder=finder), finder.calls) == ([text], 0)
+
+
+def test_the_finder_takes_over_when_punctuation_stays_away():
+    opening = "Chrome starts with a capital" + " word" * 15
+    assert cut(f"{opening} so we go on so it ends here") == [opening, "so we go on", "so it ends here"]
+    assert cut("it rains so we stay at home", mode="manual") == ["it rains so we stay at home"]
+    assert [len(each.split()) for each in cut("word " * 60)] == [56, 4]
+
+
+@given(st.lists(st.sampled_from(["so", "and", "we", "go", "Dr.", "end.", "The", ">>"]), max_size=30))
+def test_no_word_is_lost_or_held_for_long(words):
+    cutter, released = segmenter(), []
+    for count, word in enumerate(words, 1):
+        released += [read.word for read in cutter.add(word) if read.word]
+        assert len(released) >= count - 2
+    assert released + [read.word for read in cutter.end("client") if read.word] == words
+
+
+def test_the_default_model_cuts_and_punctuates_speech(translator):
+    found = segments(stream_events(translator, [SPEECH], k=5))
+    assert " ".join(segment.source for segment in found) == SPEECH
+    assert found[-1].source == "thank you very much"
+    assert all(segment.text[0].isupper() and segment.text[-1] in ".?!" for segment in found)
+    assert translator.translate(SPEECH, "de", k=5) == " ".join(segment.text for segment in found)
+
+
+def test_held_words_count_as_lag(translator, monkeypatch):
+    monkeypatch.setattr(translator.engine.models[0], "sentence_ends", KeywordFinder())
+    (segment,) = segments(stream_events(translator, ["the house and the garden are small"], k=1))
+    assert segment.delays[:4] == (1, 2, 4, 4)
+
+
+@pytest.mark.parametrize("words_a_message", [1, 4])
+def test_a_stream_resumes_anywhere_while_words_are_held(translator, monkeypatch, words_a_message):
+    monkeypatch.setattr(translator.engine.models[0], "sentence_ends", KeywordFinder())
+    words = "it rains so we stay and read so it is good".split()
+    messages = [
+        ("send_words", words[at : at + words_a_message]) for at in range(0, len(words), words_a_message)
+    ]
+    whole = play(translator.engine, messages)
+    assert len(segments(whole)) == 3
+    for seen in range(1, len(whole)):
+        assert whole[:seen] + play(translator.engine, messages, whole[:seen]) == whole
