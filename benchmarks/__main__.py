@@ -32,7 +32,7 @@ def main(
     model: Annotated[str, typer.Option(help="A hub name or a transformers folder.")] = DEFAULT_MODEL,
     k: int = 5,
     streams: int = 64,
-    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 540,
+    lines: Annotated[int, typer.Option(help="How many evenly spaced lines are timed.")] = 360,
     rounds: Annotated[int, typer.Option(help="The systems take turns, and medians are reported.")] = 3,
     cores: int = psutil.cpu_count() or 1,
 ) -> None:
@@ -95,7 +95,7 @@ def _tune(peer: Peer, workload: Workload, lone: Workload, streams: int, cores: i
         [sentence[:12] for sentence in workload.sample(streams).sentences], workload.target, workload.k
     )
     return [
-        best("whole", grid(16, 24, 32, 64), lambda each: peer.translate(workload, each)[0]),
+        best("whole", grid(16, 32, 96, 64), lambda each: peer.translate(workload, each)[0]),
         best("streams", grid(8, 16, 32), lambda each: peer.stream(openings, streams, each)[0]),
         best(
             "one stream",

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
@@ -49,7 +49,7 @@ def _speed(translator: Translator, workload: Workload) -> float:
 
 
 def _report_shares(model: str, workload: Workload, folder: Path) -> None:
-    """The profiler slows all but the operators themselves, so the whole is timed without it."""
+    """Of the operators' time alone, since the profiler slows all that lies between them."""
     sessions, open_session = [], onnxruntime.InferenceSession
 
     def open_profiled(graph: Path, options: Any, *arguments: Any, **keywords: Any) -> Any:
@@ -57,20 +57,16 @@ def _report_shares(model: str, workload: Workload, folder: Path) -> None:
         sessions.append(open_session(graph, options, *arguments, **keywords))
         return sessions[-1]
 
-    with Translator(model, threads=1) as translator:
-        started = process_time()
-        _speed(translator, workload)
-        total = process_time() - started
     with patch("onnxruntime.InferenceSession", open_profiled), Translator(model, threads=1) as translator:
         _speed(translator, workload)
     seconds: Counter[str] = Counter()
     for session in sessions:
         for event in json.loads(Path(session.end_profiling()).read_text()):
-            if kind := _KINDS.get(event["args"].get("op_name")):
-                seconds[kind] += event["dur"] / 1e6
-    print("| Work | Share of the time |\n| --- | --- |")
-    for kind, spent in [*seconds.most_common(), ("Other operators, and Python", total - seconds.total())]:
-        print(f"| {kind} | {spent / total:.0%} |")
+            if operator := event["args"].get("op_name"):
+                seconds[_KINDS.get(operator, "Other operators")] += event["dur"] / 1e6
+    print("| Work | Share of the operators' time |\n| --- | --- |")
+    for kind, spent in seconds.most_common():
+        print(f"| {kind} | {spent / seconds.total():.0%} |")
 
 
 def _report_techniques(model: str, workload: Workload, folder: Path) -> None:

@@ -9,12 +9,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from tempfile import TemporaryFile
 from time import perf_counter
+from typing import Unpack
 
 import httpx
 import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 from abreast_client import AsyncClient, AsyncStream, Client, Delta, Error, Segment
+from abreast_client.protocol import StreamOptions
 from benchmarks.workload import Sentence, Workload
 
 _WORD_INTERVAL = 0.1
@@ -92,24 +94,24 @@ class Server:
             )
             return workload.words / (perf_counter() - started)
 
-    def stream(self, workload: Workload, streams: int, backward_weight: float | None = None) -> float:
+    def stream(self, workload: Workload, streams: int, **options: Unpack[StreamOptions]) -> float:
         """Source words a second, each sent in its own message as fast as the server takes them."""
         with self._watching_memory():
             started = perf_counter()
-            asyncio.run(self._speak_all(workload, streams, backward_weight, interval=0))
+            asyncio.run(self._speak_all(workload, streams, options, interval=0))
             return workload.words / (perf_counter() - started)
 
     def word_latencies(self, workload: Workload) -> list[float]:
         """For one stream, the seconds from sending each word to receiving the text that it allowed."""
-        return asyncio.run(self._speak_all(workload, 1, None, _WORD_INTERVAL))[0]
+        return asyncio.run(self._speak_all(workload, 1, {}, _WORD_INTERVAL))[0]
 
     async def _speak_all(
-        self, workload: Workload, streams: int, backward_weight: float | None, interval: float
+        self, workload: Workload, streams: int, options: StreamOptions, interval: float
     ) -> list[list[float]]:
+        settings: StreamOptions = {"k": workload.k, "segment": "manual", **options}
+
         async def speak(sentences: list[Sentence]) -> list[float]:
-            async with client.stream(
-                workload.target, k=workload.k, segment="manual", backward_weight=backward_weight
-            ) as stream:
+            async with client.stream(workload.target, **settings) as stream:
                 sent_at: list[float] = []
                 _, latencies = await asyncio.gather(
                     _send(stream, sentences, interval, sent_at), _listen(stream, sent_at)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
+from matplotlib.ticker import LogLocator, ScalarFormatter
 
 from abreast.errors import InputError
 from abreast.evaluation.scoring import Score
@@ -58,8 +58,10 @@ def plot_latencies(
     axes.set(
         xlabel="Speakers", ylabel="From a word being due to its output (ms)", yscale="log", xlim=(0, None)
     )
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.yaxis.set_major_formatter(ScalarFormatter())
+    axes.minorticks_off()
     axes.grid(alpha=0.3)
-    for label in axes.legend(fontsize="small").get_texts():
+    for label in figure.legend(loc="outside upper center", ncols=2, fontsize="small").get_texts():
         label.set_parse_math(False)
     figure.savefig(path)
