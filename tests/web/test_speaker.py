@@ -81,13 +81,13 @@ def test_new_settings_wait_for_the_next_sentence(page):
 def test_the_adaptive_policy_is_offered_where_the_model_has_it(visit, server, tiny_bundle):
     page, addresses = visit(server), []
     page.on("websocket", lambda socket: addresses.append(socket.url))
-    page.get_by_label("Wait where the sentence needs it").check()
+    page.get_by_label("Wait only where needed").check()
     say(page, "The house is small.")
     expect(finished(page)).to_have_text(["Das Haus ist klein."])
     assert "policy=adaptive" in addresses[-1]
     with serving(str(tiny_bundle)) as url:
         expect_state(page := visit(url), "Ready")
-        expect(page.get_by_label("Wait where the sentence needs it")).to_be_hidden()
+        expect(page.get_by_label("Wait only where needed")).to_be_hidden()
 
 
 def test_markup_stays_text_and_a_refusal_is_shown(page):
