@@ -1,7 +1,8 @@
 # docker build -t abreast .                    for CPUs
 # docker build -t abreast --target gpu .       for NVIDIA GPUs
 
-FROM python:3.11-slim AS build-cpu
+# The full image has the C compiler that the kernels need.
+FROM python:3.11 AS build-cpu
 COPY . /src
 RUN python -m venv --without-pip /opt/abreast \
  && pip --python /opt/abreast install /src

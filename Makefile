@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PACKAGING := pyproject.toml hatch_build.py $(wildcard models/abreast_models/kernels/*.[ch])
 
 .PHONY: serve test lint dev
 
@@ -19,12 +20,12 @@ dev: .venv/dev-installed tests/node/node_modules
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | $(BIN)/pip
+.venv/installed: $(PACKAGING) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 # SimulEval pins old releases of packages that we need new, so it comes without its dependencies.
-.venv/dev-installed: pyproject.toml | $(BIN)/pip
+.venv/dev-installed: $(PACKAGING) | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable ".[dev]"
 	$(BIN)/pip install --quiet --no-deps simuleval==1.1.4
 	touch $@ .venv/installed

@@ -2,14 +2,17 @@
 
 import ast
 import shutil
+import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
 import pytest
+from hatchling.builders.wheel import WheelBuilder
 
 from abreast_client import Client
-from tests.deploy.image import build
+from tests.deploy.image import build, copy_context
+from tests.support import builds
 from tests.support.running import run, serving
 
 ROOT = Path(__file__).parent.parent
@@ -90,3 +93,21 @@ def test_the_image_has_neither_pytorch_nor_ray_and_training_says_so(image):
     recipe = shutil.copy(ROOT / "training/recipes/multi30k-small.toml", image.root)
     result = run(recipe, "--out", "models/run", command=["abreast-train"], **image.as_container())
     assert "install the extra" in result.stderr
+
+
+def test_the_image_runs_the_kernels(image):
+    expected, script = (
+        builds.compiled(),
+        "from abreast_models import kernels; print(*kernels.usable_builds())",
+    )
+    assert run("-c", script, command=["python"], **image.as_container()).stdout.split() == list(expected)
+
+
+def test_without_a_compiler_the_wheel_is_pure_python(tmp_path, monkeypatch):
+    monkeypatch.setenv("CC", str(tmp_path / "missing"))
+    copy_context(tmp_path / "source")
+    (wheel,) = WheelBuilder(str(tmp_path / "source")).build(directory=str(tmp_path), versions=["standard"])
+    with zipfile.ZipFile(wheel) as archive:
+        kinds = {Path(name).suffix for name in archive.namelist() if "/kernels/" in name}
+    assert wheel.endswith("-py3-none-any.whl")
+    assert kinds & {".py", ".so"} == {".py"}

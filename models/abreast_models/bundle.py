@@ -14,7 +14,7 @@ from abreast_models.shortlists import SHORTLISTS_FILE, Pieces, read_shortlists
 from abreast_models.storage import read_versioned, sha256
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.bin"
 COPY_GRAPH_FILE = "copy_pages.onnx"
@@ -30,7 +30,7 @@ class NetworkConfig(Record):
 
 
 class Manifest(Record):
-    format_version: Literal[1, 2, 3]
+    format_version: Literal[1, 2, 3, 4]
     name: str
     precision: Precision
     task: Task
@@ -54,8 +54,9 @@ class Manifest(Record):
         return self.networks[self.directions[0]].architecture.vocabulary_size
 
 
-def graph_file(direction: Direction, stack: Stack) -> str:
-    return f"{direction}_{stack}.onnx"
+def graph_file(direction: Direction, stack: Stack, native: bool = False) -> str:
+    """A `native` graph needs our own kernels. A bundle may have it beside the standard one."""
+    return f"{direction}_{stack}{'.native' if native else ''}.onnx"
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ from abreast_models.storage import remove_with_drafts, require_vacant, sha256
 DEFAULT_MODEL = "t5-small-live"
 """The name of the adapters that ship in the package."""
 DEFAULT_BASE = "google-t5/t5-small"
-EXPORT_VERSION = 3
+EXPORT_VERSION = 4
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".json", ".model", ".safetensors", ".spm")
 _SHIPPED = Path(__file__).with_name("adapters") / DEFAULT_MODEL

@@ -59,7 +59,7 @@ def _build_stage(name, stages, image):
             case "FROM", [base] if base.startswith("python:"):
                 image.environment = {"PATH": f"{_base_programs(image.root)}:{os.defpath}"}
             case "COPY", [".", destination]:
-                _copy_context(Path(destination))
+                copy_context(Path(destination))
             case "COPY", [option, source, destination] if source == destination:
                 _take_from_stage(option.removeprefix("--from="), Path(source), stages, image.root)
             case "RUN", _:
@@ -90,7 +90,7 @@ def _take_from_stage(name, kept, stages, root):
             shutil.rmtree(made)
 
 
-def _copy_context(destination):
+def copy_context(destination):
     patterns = (ROOT / ".dockerignore").read_text().splitlines()
     assert "*" in patterns, "only a list of what to include can be followed"
     ignored = shutil.ignore_patterns(*(each[3:] for each in patterns if each.startswith("**/")))

@@ -13,7 +13,7 @@ from abreast_models.export.dense import quantize_weights
 from abreast_models.positions import position_buckets
 from abreast_models.runtime import Choices, Decode, Device, Encode, Guess, Network, State
 from abreast_models.shortlists import EXTRA_PIECES
-from tests.support import tiny
+from tests.support import builds, tiny
 from tests.support.graphs import assert_same_logits, logits_of, predictions, random_pieces
 from tests.support.reference import RecomputedT5
 from tests.support.text import GERMAN, SENTENCES
@@ -23,6 +23,12 @@ from tests.support.text import GERMAN, SENTENCES
 def example(bundles):
     encode = bundles["float32"].tokenizer.encode
     return [*encode(f"{tiny.PREFIX} {SENTENCES[1]}"), 1], [0, *encode(GERMAN[1])]
+
+
+@pytest.fixture(params=["auto", "off"])
+def device(request):
+    """With our own kernels, and without."""
+    return builds.device_with(request.param)
 
 
 def test_float32_logits_equal_transformers(bundles, t5_small, example):
@@ -36,9 +42,9 @@ def test_the_mirror_computes_the_same_from_reversed_pieces(bundles, t5_small, ex
     assert_same_logits(predictions(network, source[::-1], target), logits_of(t5_small, source, target))
 
 
-def test_int8_stays_close_to_float32(bundles, t5_small, example):
+def test_int8_stays_close_to_float32(device, bundles, t5_small, example):
     exact = logits_of(t5_small, *example).softmax(-1).numpy()
-    rounded = predictions(Network(bundles["int8"], "forward", Device()), *example)
+    rounded = predictions(Network(bundles["int8"], "forward", device), *example)
     divergence = (exact * np.log(exact / rounded)).sum(axis=1).mean()
     assert 0 < divergence < 0.004  # Without balanced channels it is over 0.01.
 
@@ -79,9 +85,9 @@ def test_cached_equals_recomputed(tmp_path, window):
 
 
 @pytest.mark.parametrize("direction", ["forward", "backward"])
-@pytest.mark.parametrize("precision", ["int8", "float32"])
-def test_a_row_is_the_same_to_the_bit_in_any_batch(bundles, precision, direction):
-    network, rng = Network(bundles[precision], direction, Device()), random.Random(0)
+@pytest.mark.parametrize(("precision", "build"), [("int8", "auto"), ("int8", "off"), ("float32", "off")])
+def test_a_row_is_the_same_to_the_bit_in_any_batch(bundles, precision, build, direction):
+    network, rng = Network(bundles[precision], direction, builds.device_with(build)), random.Random(0)
     sources = [random_pieces(rng, length) for length in (1, 2, 7, 16, 17, 33, 90, *range(3, 29))]
     targets = [random_pieces(rng, rng.choice([1, 1, 2, 18])) for _ in sources]
 
@@ -99,9 +105,9 @@ def test_a_row_is_the_same_to_the_bit_in_any_batch(bundles, precision, direction
             np.testing.assert_array_equal(probabilities, together[row])
 
 
-def test_the_backward_decoder_is_the_same_to_the_bit_however_it_catches_up(bundles, example):
+def test_the_backward_decoder_is_the_same_to_the_bit_however_it_catches_up(device, bundles, example):
     source, target = example
-    network = Network(bundles["int8"], "backward", Device())
+    network = Network(bundles["int8"], "backward", device)
     state = State(network)
     network.encode([Encode(state, 0, source)])
     network.decode([Decode(state, 0, target[:3])])
@@ -109,11 +115,9 @@ def test_the_backward_decoder_is_the_same_to_the_bit_however_it_catches_up(bundl
     np.testing.assert_array_equal(at_once.probabilities, predictions(network, source, target)[-1])
 
 
-def test_a_mask_renormalizes_over_the_allowed_pieces(tiny_t5, tmp_path):
+def test_a_mask_renormalizes_over_the_allowed_pieces(device, tiny_t5, tmp_path):
     allowed = np.arange(96) % 3 == 0
-    network = Network(
-        export_model(tiny_t5, tmp_path), "forward", Device(), np.stack([allowed | True, allowed])
-    )
+    network = Network(export_model(tiny_t5, tmp_path), "forward", device, np.stack([allowed | True, allowed]))
     state = State(network)
     network.encode([Encode(state, 0, [5, 6, 1])])
     free, held = (network.decode([Decode(state, 0, [0], mask)])[0] for mask in (0, 1))
@@ -138,8 +142,8 @@ def test_pools_grow_under_running_threads_and_lose_nothing(tiny_t5, tmp_path):
     assert network.pages_in_use == 0
 
 
-def test_a_fork_goes_its_own_way(tiny_t5, tmp_path):
-    network, rng = Network(export_model(tiny_t5, tmp_path), "forward", Device()), random.Random(0)
+def test_a_fork_goes_its_own_way(device, tiny_t5, tmp_path):
+    network, rng = Network(export_model(tiny_t5, tmp_path), "forward", device), random.Random(0)
     source, shared = random_pieces(rng, 9), random_pieces(rng, 20)
     parent = State(network)
     network.encode([Encode(parent, 0, source)])
@@ -162,8 +166,8 @@ def test_no_two_neighbouring_weights_overflow_a_processor_without_vnni():
 
 
 @pytest.mark.parametrize("language", ["de", "fr", "ro"])
-def test_a_shortlist_renormalizes_over_its_pieces_and_the_extras(bundles, example, language):
-    network, listed = Network(bundles["int8"], "forward", Device()), bundles["int8"].shortlists[language]
+def test_a_shortlist_renormalizes_over_its_pieces_and_the_extras(device, bundles, example, language):
+    network, listed = Network(bundles["int8"], "forward", device), bundles["int8"].shortlists[language]
     unlisted = np.setdiff1d(np.arange(32000), listed)
     state = State(network)
     network.encode([Encode(state, 0, example[0])])
@@ -182,8 +186,8 @@ def test_a_shortlist_renormalizes_over_its_pieces_and_the_extras(bundles, exampl
     np.testing.assert_array_equal(crowded.probabilities, whole.probabilities)
 
 
-def test_languages_and_guesses_in_a_batch_change_no_bit(bundles, example):
-    network = Network(bundles["int8"], "forward", Device())
+def test_languages_and_guesses_in_a_batch_change_no_bit(device, bundles, example):
+    network = Network(bundles["int8"], "forward", device)
     source, target = example[0], (example[1] * 3)[:17]  # The guess is the first piece of a new page.
 
     def run(*rows):

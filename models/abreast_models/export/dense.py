@@ -1,5 +1,6 @@
 """Embeddings and matrix products at each precision. No row's result depends on another row."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,17 +11,45 @@ from abreast_models.export.graph import FLOAT, Graph, Value
 Matrix = NDArray[np.float32]
 
 _SMALLEST_SCALE = 1e-20
+_PANEL, _GROUP = 32, 4
 
 
-class Float32Dense:
+class Dense(ABC):
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
+    @abstractmethod
+    def embed(self, pieces: Value, table: Matrix) -> Value: ...
+
+    @abstractmethod
+    def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
+        """`rows @ matrix.T` for each matrix."""
+
+    @abstractmethod
+    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value: ...
+
+    def project_chosen(self, rows: Value, matrix: Matrix, chosen: Value) -> Value:
+        """Each of [rows, width] times its own [rows, n] choice of the matrix's outputs."""
+        op, (weights, scales) = self.graph.op, quantize_weights(matrix)
+        vectors = op("Cast", op("Gather", weights, chosen), to=FLOAT)
+        products = op("com.microsoft.FusedMatMul", op("Unsqueeze", rows, [1]), vectors, transB=1)
+        return op("Mul", op("Squeeze", products, [1]), op("Gather", scales, chosen))
+
+    def rms_norm(self, rows: Value, gain: Matrix, epsilon: float) -> Value:
+        return self.graph.op("SimplifiedLayerNormalization", rows, gain, axis=-1, epsilon=epsilon)
+
+    def softmax(self, logits: Value, masks: Value, choices: Value, *extras: Value, name: str) -> Value:
+        """Each row's choice of `masks` is added to its logits, and the extra logits follow those."""
+        op = self.graph.op
+        masked = op("Add", logits, op("Gather", masks, choices))
+        return op("Softmax", op("Concat", masked, *extras, axis=1) if extras else masked, name=name)
+
+
+class Float32Dense(Dense):
     def embed(self, pieces: Value, table: Matrix) -> Value:
         return self.graph.op("Gather", table, pieces)
 
     def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
-        """`rows @ matrix.T` for each matrix."""
         return [self.graph.op("MatMul", rows, matrix.T) for matrix in matrices]
 
     def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
@@ -28,15 +57,12 @@ class Float32Dense:
         return self.project(self.graph.op("Relu", hidden), down)[0]
 
 
-class Int8Dense:
+class Int8Dense(Dense):
     """Weights are scaled per output and activations per row.
 
     The runtime's own dynamic quantization takes one scale for the whole batch, which would let
     one stream change another's translation.
     """
-
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
 
     def embed(self, pieces: Value, table: Matrix) -> Value:
         return self.graph.op("Cast", self.graph.op("Gather", table.astype(np.float16), pieces), to=FLOAT)
@@ -62,17 +88,18 @@ class Int8Dense:
         return op("QuantizeLinear", op("Div", rows, scales), *_byte_grid(signed)), scales
 
     def _multiply(self, quantized: Value, matrix: Matrix, signed: bool) -> Value:
-        weights, scales = quantize_weights(matrix)
+        op, (weights, scales) = self.graph.op, quantize_weights(matrix)
+        # The runtime undoes the panels as it loads the graph. So the kernels' graphs can share these weights.
+        columns = op("Reshape", op("Transpose", to_panels(weights), perm=[1, 3, 0, 2]), [0, _GROUP, -1])
+        columns = op("Slice", op("Flatten", columns, axis=2), [0, 0], list(weights.T.shape))
         step, zero = _byte_grid(signed)
-        return self.graph.op("com.microsoft.MatMulIntegerToFloat", quantized, weights.T, step, scales, zero)
+        return op("com.microsoft.MatMulIntegerToFloat", quantized, columns, step, scales, zero)
 
 
-def project_chosen(graph: Graph, rows: Value, matrix: Matrix, chosen: Value) -> Value:
-    """Each of [rows, width] times its own [rows, n] choice of the matrix's outputs."""
-    op, (weights, scales) = graph.op, quantize_weights(matrix)
-    vectors = op("Cast", op("Gather", weights, chosen), to=FLOAT)
-    products = op("com.microsoft.FusedMatMul", op("Unsqueeze", rows, [1]), vectors, transB=1)
-    return op("Mul", op("Squeeze", products, [1]), op("Gather", scales, chosen))
+def to_panels(weights: NDArray[np.int8]) -> NDArray[np.int8]:
+    """[outputs, inputs] -> [outputs / 32, inputs / 4, 32, 4], padded with zeros: the order of their use."""
+    padded = np.pad(weights, [(0, -weights.shape[0] % _PANEL), (0, -weights.shape[1] % _GROUP)])
+    return padded.reshape(-1, _PANEL, padded.shape[1] // _GROUP, _GROUP).transpose(0, 2, 1, 3)
 
 
 def quantize_weights(matrix: Matrix) -> tuple[NDArray[np.int8], Matrix]:
@@ -81,8 +108,8 @@ def quantize_weights(matrix: Matrix) -> tuple[NDArray[np.int8], Matrix]:
     Without VNNI, x86 adds the products of neighbouring inputs in 16 bits. So not only each weight but
     each such pair's sum must fit in a byte.
     """
-    pair_sums = np.add.reduceat(matrix, np.arange(0, matrix.shape[1], 2), axis=1)
-    largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(pair_sums).max(axis=1))
+    pair_sums = matrix[:, :-1:2] + matrix[:, 1::2]
+    largest = np.maximum(np.abs(matrix).max(axis=1), np.abs(pair_sums).max(axis=1, initial=0))
     scales = np.maximum(largest, _SMALLEST_SCALE) / 127
     return np.rint(matrix / scales[:, None]).astype(np.int8), scales
 

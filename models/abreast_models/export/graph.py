@@ -54,6 +54,7 @@ class Graph:
     def __init__(self, weights: WeightFile) -> None:
         self._weights = weights
         self._proto = onnx.GraphProto(name="abreast")
+        self._opsets = _OPSETS.copy()
 
     def input(self, name: str, kind: int, shape: Shape) -> Value:
         self._proto.input.append(helper.make_tensor_value_info(name, kind, shape))
@@ -78,12 +79,13 @@ class Graph:
     def op(self, kind: str, *inputs: Value | ArrayLike, name: str = "", **attributes: Any) -> Value:
         """Add a node, such as `Add` or `com.microsoft.FastGelu`. Inputs other than names are constants."""
         domain, _, kind = kind.rpartition(".")
+        self._opsets.setdefault(domain, 1)
         name = name or f"{kind}_{len(self._proto.node)}"
         names = [each if isinstance(each, str) else self.constant(each) for each in inputs]
         self._proto.node.append(helper.make_node(kind, names, [name], name, domain=domain, **attributes))
         return name
 
     def save(self, path: Path) -> None:
-        opsets = [helper.make_opsetid(domain, version) for domain, version in _OPSETS.items()]
+        opsets = [helper.make_opsetid(domain, version) for domain, version in self._opsets.items()]
         model = helper.make_model(self._proto, opset_imports=opsets, ir_version=_IR_VERSION)
         path.write_bytes(model.SerializeToString())

@@ -8,9 +8,11 @@ import numpy as np
 from abreast_models.bundle import Stack
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
-from abreast_models.export.attention import Attention, Cache, Queries, WritableCache, cache_type
-from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales, project_chosen
+from abreast_models.export.attention import Attention, Cache, WritableCache, cache_type
+from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales
 from abreast_models.export.graph import FLOAT, INT64, Graph, Value
+from abreast_models.export.native import NativeDense, NativeQueries
+from abreast_models.export.tiled import TiledQueries
 from abreast_models.positions import position_buckets, sinusoids
 from abreast_models.shortlists import EXTRA_PIECES, Pieces
 
@@ -23,12 +25,16 @@ class Linear(NamedTuple):
 class TransformerGraph:
     """Fills one graph with either `encoder` or `decoder`. Hidden states are [pieces, width] throughout."""
 
-    def __init__(self, graph: Graph, checkpoint: Checkpoint, precision: Precision, page_size: int) -> None:
+    def __init__(
+        self, graph: Graph, checkpoint: Checkpoint, precision: Precision, page_size: int, native: bool = False
+    ) -> None:
+        """A `native` graph, which must be int8, uses our own kernels."""
         self._graph, self._op = graph, graph.op
         self._weights = checkpoint.weights
         self._architecture = checkpoint.config.architecture
-        self._dense = Int8Dense(graph) if precision == "int8" else Float32Dense(graph)
-        self._queries = Queries(graph, self._architecture, page_size, cache_type(precision))
+        self._dense = (NativeDense if native else Int8Dense if precision == "int8" else Float32Dense)(graph)
+        queries = NativeQueries if native else TiledQueries
+        self._queries = queries(graph, self._architecture, page_size, cache_type(precision))
 
     def encoder(self) -> Graph:
         """Writes the pieces' keys and values: its own to `encoder`, and the decoder's to `memory`."""
@@ -49,7 +55,7 @@ class TransformerGraph:
             projected = self._project(states, *linears)
         else:
             projected = self._enter(hidden, "encoder", *linears)
-        memory = WritableCache(self._queries, "memory", positions)
+        memory = self._queries.writable("memory", positions)
         for layer, keys_and_values in enumerate(projected):
             memory.write(layer, keys_and_values)
         return self._graph
@@ -58,7 +64,7 @@ class TransformerGraph:
         """Writes the pieces' keys and values to `decoder`, and predicts what follows each of `last`."""
         cache, attention = self._self_attention("decoder")
         memory = Cache(self._queries, "memory")
-        cross_attention = Attention(self._queries, memory)
+        cross_attention = self._queries.attention(memory)
         hidden = self._embed()
         for layer in range(self._architecture.decoder_layers):
             hidden = self._attend_to_self(hidden, "decoder", layer, cache, attention)
@@ -100,8 +106,7 @@ class TransformerGraph:
         def rows_of(head: str) -> Value:
             return op("Gather", hidden, graph.input(f"{head}rows", INT64, [f"{head}count"]))
 
-        logits = self._masked_logits("", rows_of("") if shortlists else hidden, whole)
-        graph.output(op("Softmax", logits, name="probabilities"), ["count", len(table)])
+        self._output_layer("", rows_of("") if shortlists else hidden, whole)
         for language, pieces in shortlists.items():
             rows = rows_of(head := f"{language}.")
             shape = (f"{head}count", EXTRA_PIECES)
@@ -109,21 +114,19 @@ class TransformerGraph:
             extras = graph.input(f"{head}extras", INT64, shape)
             extra_logits = op(
                 "Add",
-                project_chosen(graph, rows, whole.weight, extras),
+                self._dense.project_chosen(rows, whole.weight, extras),
                 graph.input(f"{head}extra_masks", FLOAT, shape),
             )
             if whole.bias is not None:
                 extra_logits = op("Add", extra_logits, op("Gather", whole.bias, extras))
-            logits = op("Concat", self._masked_logits(head, rows, listed), extra_logits, axis=1)
-            graph.output(
-                op("Softmax", logits, name=f"{head}probabilities"),
-                [f"{head}count", len(pieces) + EXTRA_PIECES],
-            )
+            self._output_layer(head, rows, listed, extra_logits)
 
-    def _masked_logits(self, head: str, rows: Value, linear: Linear) -> Value:
+    def _output_layer(self, head: str, rows: Value, linear: Linear, *extra_logits: Value) -> None:
         masks = self._graph.input(f"{head}masks", FLOAT, ["mask_count", len(linear.weight)])
         choices = self._graph.input(f"{head}mask_choices", INT64, [f"{head}count"])
-        return self._op("Add", *self._project(rows, linear), self._op("Gather", masks, choices))
+        (logits,) = self._project(rows, linear)
+        found = self._dense.softmax(logits, masks, choices, *extra_logits, name=f"{head}probabilities")
+        self._graph.output(found, [f"{head}count", len(linear.weight) + EXTRA_PIECES * len(extra_logits)])
 
     def _embed(self) -> Value:
         architecture = self._architecture
@@ -136,8 +139,8 @@ class TransformerGraph:
         )
 
     def _self_attention(self, stack: Stack) -> tuple[WritableCache, Attention]:
-        cache = WritableCache(self._queries, stack, self._queries.positions)
-        attention = Attention(self._queries, cache, causal=stack == "decoder")
+        cache = self._queries.writable(stack, self._queries.positions)
+        attention = self._queries.attention(cache, causal=stack == "decoder")
         if self._architecture.family == "t5":
             table = self._weights[f"{stack}.position_bias.weight"]
             buckets = position_buckets(
@@ -194,9 +197,12 @@ class TransformerGraph:
         )
 
     def _norm(self, hidden: Value, block: str, divisor: Matrix | float = 1.0) -> Value:
-        kind = "SimplifiedLayerNormalization" if self._architecture.family == "t5" else "LayerNormalization"
-        gain_and_bias = [each / divisor for each in self._linear(f"{block}.norm") if each is not None]
-        return self._op(kind, hidden, *gain_and_bias, axis=-1, epsilon=self._architecture.norm_epsilon)
+        (gain, bias), epsilon = self._linear(f"{block}.norm"), self._architecture.norm_epsilon
+        if bias is None:
+            return self._dense.rms_norm(hidden, gain / divisor, epsilon)
+        return self._op(
+            "LayerNormalization", hidden, gain / divisor, bias / divisor, axis=-1, epsilon=epsilon
+        )
 
     def _project(self, rows: Value, *linears: Linear) -> list[Value]:
         products = zip(

@@ -11,6 +11,7 @@ from abreast_models.config import BACKWARD_WEIGHT, Precision
 from abreast_models.errors import ModelError
 from abreast_models.export.attention import cache_type, copy_graph
 from abreast_models.export.graph import Graph, WeightFile
+from abreast_models.export.native import fits_kernels
 from abreast_models.export.sentence_ends import sentence_end_graph
 from abreast_models.export.transformer import TransformerGraph
 from abreast_models.importers.t5 import mirror
@@ -45,11 +46,15 @@ def export_bundle(
         with (draft / bundle.WEIGHTS_FILE).open("wb") as file:
             weights = WeightFile(file, bundle.WEIGHTS_FILE)
             for checkpoint in checkpoints:
-                direction = checkpoint.config.direction
-                encoder = TransformerGraph(Graph(weights), checkpoint, precision, PAGE_SIZE).encoder()
-                decoder = TransformerGraph(Graph(weights), checkpoint, precision, PAGE_SIZE).decoder(listed)
-                encoder.save(draft / graph_file(direction, "encoder"))
-                decoder.save(draft / graph_file(direction, "decoder"))
+                direction, architecture = checkpoint.config.direction, checkpoint.config.architecture
+                for native in (
+                    (False, True) if precision == "int8" and fits_kernels(architecture) else (False,)
+                ):
+                    settings = (checkpoint, precision, PAGE_SIZE, native)
+                    encoder = TransformerGraph(Graph(weights), *settings).encoder()
+                    decoder = TransformerGraph(Graph(weights), *settings).decoder(listed)
+                    encoder.save(draft / graph_file(direction, "encoder", native))
+                    decoder.save(draft / graph_file(direction, "decoder", native))
             copy_graph(Graph(weights), cache_type(precision)).save(draft / bundle.COPY_GRAPH_FILE)
             if model.config.architecture.sentence_end_width:
                 sentence_end_graph(Graph(weights), model, precision).save(draft / bundle.SENTENCE_ENDS_FILE)

@@ -9,6 +9,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from abreast_models import kernels
 from abreast_models.config import Precision
 from abreast_models.errors import DeviceError, ModelError
 
@@ -31,6 +32,8 @@ class Device:
             )
         if name == "cuda":
             onnxruntime.preload_dlls()
+        self.kernels = kernels.chosen_build() if name == "cpu" else None
+        """The build of our own operators that it runs, if any."""
 
     @property
     def best_precision(self) -> Precision:
@@ -49,6 +52,8 @@ class Device:
         _share_one_arena()
         options.add_session_config_entry("session.use_env_allocators", "1")
         try:
+            if self.kernels:
+                options.register_custom_ops_library(str(kernels.library(self.kernels)))
             session = onnxruntime.InferenceSession(graph, options, [self._provider], enable_fallback=False)
         except Exception as error:  # The runtime's errors share no base class.
             failure = ModelError if self.name == "cpu" else DeviceError

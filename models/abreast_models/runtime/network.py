@@ -16,7 +16,7 @@ from abreast_models.errors import ModelError
 from abreast_models.runtime.cache import CachedSequence, PagePool
 from abreast_models.runtime.device import Device
 from abreast_models.runtime.heads import Head, Prediction, ShortlistHead
-from abreast_models.runtime.layout import Indices, Layout
+from abreast_models.runtime.layout import Indices, Layout, NativeLayout, Row, TiledLayout
 from abreast_models.shortlists import EXTRA_PIECES
 
 _MOST_ROWS_FOR_GUESSES = 4
@@ -119,6 +119,9 @@ class Network:
         """An enhanced source takes one more layer of the encoder's cache, and one more memory position."""
         self._copier = device.open(bundle.folder / COPY_GRAPH_FILE)
         self.has_doubts = bool(architecture.doubt_width)
+        self.is_native = (
+            bool(device.kernels) and graph_file(direction, "decoder", native=True) in manifest.files
+        )
         self._device, self._folder = device, bundle.folder
         self._sessions: dict[Stack, onnxruntime.InferenceSession] = {}
         self._opening = threading.Lock()
@@ -147,16 +150,16 @@ class Network:
     def encode(self, calls: Sequence[Encode]) -> None:
         own = [_extended(call.state.encoder, call.start, call.pieces) for call in calls]
         memory = [_extended(call.state.memory, call.start, call.pieces, self.summaries) for call in calls]
-        layout = Layout([(call.start, call.pieces) for call in calls])
+        layout = self._layout([(call.start, call.pieces) for call in calls])
         indices = {
             "encoder_pages": layout.pages(own),
-            "encoder_pairs": layout.pairs(own),
             "memory_pages": layout.pages(memory),
+            **layout.view(own),
         }
         if self.summaries:
             summary_pages = [sequence.pages[-1] for sequence in memory]
             indices |= {
-                "last": layout.last,
+                "last": np.array(layout.last, np.int64),
                 "memory_pages": np.append(indices["memory_pages"], summary_pages),
             }
         pools = {own[0].pool: True, memory[0].pool: True}
@@ -172,16 +175,16 @@ class Network:
         own = [_extended(call.state.decoder, *span) for call, span in zip(calls, spans, strict=True)]
         memory = [call.state.memory for call in calls]
         # The forward decoder mostly gets one piece a call; the backward one catches up on many.
-        layout = Layout(spans, single=self.direction == "forward")
+        layout = self._layout(spans, single=self.direction == "forward")
         rows: list[_Row] = []
-        for call, guesses, last in zip(calls, guessed, layout.last.tolist(), strict=True):
+        for call, guesses, last in zip(calls, guessed, layout.last, strict=True):
             head, extras = self._head_for(call.choices)
             masks = [call.mask, *(guess.mask for guess in guesses)]
             rows += (_Row(place, mask, head, extras) for place, mask in enumerate(masks, last - len(guesses)))
         indices = {
             "decoder_pages": layout.pages(own),
-            "decoder_pairs": layout.pairs(own),
-            "memory_pairs": layout.pairs(memory),
+            **layout.view(own),
+            **layout.view(memory),
             "last": np.array([row.place for row in rows], np.int64),
         }
         found = iter(
@@ -193,10 +196,14 @@ class Network:
             predictions[-1].following = [next(found) for _ in guesses]
         return predictions
 
+    def _layout(self, rows: Sequence[Row], single: bool = False) -> Layout:
+        return NativeLayout(rows) if self.is_native else TiledLayout(rows, single)
+
     def _session(self, stack: Stack) -> onnxruntime.InferenceSession:
         with self._opening:
             if stack not in self._sessions:
-                self._sessions[stack] = self._device.open(self._folder / graph_file(self.direction, stack))
+                graph = graph_file(self.direction, stack, self.is_native)
+                self._sessions[stack] = self._device.open(self._folder / graph)
             return self._sessions[stack]
 
     def _head_for(self, choices: Choices | None) -> tuple[Head, Sequence[int]]:

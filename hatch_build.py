@@ -1,0 +1,41 @@
+"""Compiles the kernels into the wheel. Where it cannot, the wheel is pure Python, and serves more slowly."""
+
+import os
+import platform
+import shlex
+import subprocess
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+KERNELS = Path("models/abreast_models/kernels")
+_AVX2 = ["-mavx2", "-mfma", "-mf16c"]
+_AVX512 = [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512vl"]
+BUILDS = {"avx2": _AVX2, "avx512": _AVX512, "avx512vnni": [*_AVX512, "-mavx512vnni"]}
+# A compiler that chose where to fuse a product with a sum would make the builds differ.
+_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-fPIC", "-shared", "-Wall"]
+
+
+class KernelHook(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if os.name != "posix" or platform.machine() not in ("x86_64", "amd64"):
+            return
+        for build, flags in BUILDS.items():
+            library = KERNELS / f"lib{build}.so"
+            try:
+                compile_kernels(Path(self.root, library), flags)
+            except (OSError, subprocess.CalledProcessError) as error:
+                self.app.display_warning(f"The {build} kernels were not compiled: {error}")
+                continue
+            build_data["artifacts"].append(library.as_posix())
+            system = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+            build_data.update(pure_python=False, tag=f"py3-none-{system}")
+
+
+def compile_kernels(library: Path, flags: list[str]) -> None:
+    """From the sources beside it."""
+    library.unlink(missing_ok=True)  # A running server may have it mapped.
+    compiler, sources = shlex.split(os.environ.get("CC") or "cc"), sorted(library.parent.glob("*.c"))
+    subprocess.run([*compiler, *_FLAGS, *flags, *sources, "-o", library, "-lm", "-pthread"], check=True)

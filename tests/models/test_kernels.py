@@ -1,0 +1,199 @@
+"""Our own operators compute what the standard ones do, and stay within their tensors."""
+
+import random
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from onnx import helper
+from onnxruntime.capi.onnxruntime_pybind11_state import InvalidArgument
+
+from abreast_models import DeviceError, export_model, kernels, load_checkpoint
+from abreast_models.checkpoint import weight_shapes
+from abreast_models.export import export_bundle
+from abreast_models.export.dense import quantize_weights, to_panels
+from abreast_models.export.graph import Graph
+from abreast_models.runtime import Device, Network
+from tests.support import builds, tiny
+from tests.support.graphs import predictions, random_pieces
+
+HEADS, PAGE, HEAD_WIDTH = 3, 16, 8
+
+
+@pytest.fixture
+def operate(tmp_path):
+    """Runs one operator in each build that this processor can, and requires the same bits of all."""
+
+    def run(kind, *arrays):
+        graph, feed = Graph(None), {f"input_{place}": np.asarray(each) for place, each in enumerate(arrays)}
+        for name, array in feed.items():
+            graph.input(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+        dtype = np.dtype(np.float16 if kind == "Store" else np.float32)
+        graph.output(
+            graph.op(f"{kernels.DOMAIN}.{kind}", *feed), None, helper.np_dtype_to_tensor_dtype(dtype)
+        )
+        graph.save(tmp_path / "graph.onnx")
+        first, *others = (
+            builds.device_with(build).open(tmp_path / "graph.onnx").run(None, feed)[0]
+            for build in builds.compiled()
+        )
+        for other in others:
+            np.testing.assert_array_equal(other, first)
+        return first
+
+    return run
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def softmax(scores):
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def product_inputs(matrix):
+    weights, scales = quantize_weights(matrix)
+    return to_panels(weights), scales, weights.sum(axis=1, dtype=np.int32)
+
+
+@pytest.mark.parametrize("rectified", [False, True])
+@pytest.mark.parametrize(("width", "outputs"), [(8, 1), (24, 33), (512, 96)])
+def test_a_product_of_whole_numbers_is_exact_for_any_count_of_rows(operate, width, outputs, rectified):
+    rng, largest = np.random.default_rng(0), 255 if rectified else 127
+    weights = rng.integers(-63, 64, (outputs, width)).astype(np.int8)
+    weights[0] = [127, 0] * (width // 2)  # With a row of the largest bytes, the most that 16 bits must hold.
+    rows = rng.integers(-largest, largest + 1, (19, width))
+    rows[:, 0] = rows[0] = largest
+    expected = (rows.clip(0) if rectified else rows) @ weights.T.astype(int)
+    inputs = to_panels(weights), np.ones(outputs, np.float32), weights.sum(axis=1, dtype=np.int32)
+    for count in (*range(10), 13, 19):
+        found = operate("ProjectRectified" if rectified else "Project", rows[:count].astype("f4"), *inputs)
+        np.testing.assert_array_equal(found, expected[:count])
+
+
+def test_each_row_of_a_product_has_its_own_scale(operate):
+    sizes, matrix = np.array([[0], [1e-9], [1], [1e9]], np.float32), normal(40, 64)
+    rows = normal(4, 64) * sizes
+    assert (abs(operate("Project", rows, *product_inputs(matrix)) - rows @ matrix.T) <= 0.5 * sizes).all()
+
+
+@pytest.mark.parametrize("listed", [1, 7, 8, 9, 1000])
+def test_the_softmax_honours_masks_and_extras(operate, listed):
+    logits, extras = 30 * normal(3, listed), 30 * normal(3, 5)
+    masks = np.zeros((2, listed), np.float32)
+    masks[1, 1::2] = -np.inf
+    expected = softmax(np.concatenate([logits + masks[[1, 0, 1]], extras], axis=1))
+    found = operate("MaskedSoftmax", logits, masks, [1, 0, 1], extras)
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-30)
+    assert not found[0, 1:listed:2].any()
+
+
+def attention_inputs(**changes):
+    inputs = {
+        "queries": normal(3, HEADS * HEAD_WIDTH),
+        "cache": normal(8, HEADS, PAGE, HEAD_WIDTH).astype(np.float16),
+        "table": [[3, 0, 2], [1, 0, 0]],
+        "owners": [0, 1, 0],
+        "visible": [41, 1, 16],
+        "positions": [20, 0, 15],
+        "biases": normal(HEADS, 11),
+    }
+    return (inputs | changes).values()
+
+
+@pytest.mark.parametrize("width", [8, 64, 128])
+def test_attention_follows_the_page_table(operate, width):
+    inputs = attention_inputs(
+        queries=normal(3, HEADS * width), cache=normal(8, HEADS, PAGE, width).astype("f2")
+    )
+    queries, cache, table, owners, visible, positions, biases = inputs
+    for row, found in enumerate(operate("Attend", *inputs)):
+        keys, values = (
+            np.concatenate([cache[2 * page + half] for page in table[owners[row]]], axis=1)[:, : visible[row]]
+            for half in (0, 1)
+        )
+        distances = (np.arange(visible[row]) - positions[row]).clip(-5, 5)
+        scores = np.einsum("hd,hkd->hk", queries[row].reshape(HEADS, -1), keys) + biases[:, distances + 5]
+        np.testing.assert_allclose(found, np.einsum("hk,hkd->hd", softmax(scores), values).ravel(), atol=2e-5)
+
+
+def test_what_is_stored_stays_finite_and_touches_nothing_else(operate):
+    cache, row = np.zeros((4, HEADS, PAGE, HEAD_WIDTH), np.float16), 1e5 * normal(1, 2 * HEADS * HEAD_WIDTH)
+    found = operate("Store", cache, row, [1], [PAGE + 5])
+    cache[2:, :, 5] = row.clip(-65504, 65504).reshape(2, HEADS, HEAD_WIDTH)
+    np.testing.assert_array_equal(found, cache)
+
+
+CACHE, PLACED = normal(4, HEADS, PAGE, HEAD_WIDTH).astype(np.float16), normal(1, 2 * HEADS * HEAD_WIDTH)
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "message"),
+    [
+        ("Attend", attention_inputs(table=[[4, 0, 2], [1, 0, 0]]), "outside the cache"),
+        ("Attend", attention_inputs(owners=[0, 2, 0]), "outside the cache"),
+        ("Attend", attention_inputs(visible=[49, 1, 16]), "outside the cache"),
+        ("Attend", attention_inputs(visible=[0, 1, 16]), "outside the cache"),
+        ("Attend", attention_inputs(positions=[0, 1]), "shapes disagree"),
+        ("Attend", attention_inputs(biases=normal(HEADS, 10)), "do not fit"),
+        ("Store", (CACHE, PLACED, [2], [0]), "outside the cache"),
+        ("Store", (CACHE, PLACED, [0], [-1]), "outside the cache"),
+        ("Store", (CACHE, normal(1, 8), [0], [0]), "do not fit"),
+        ("Project", (normal(1, 16), *product_inputs(normal(5, 8))), "not in panels"),
+        ("Project", (normal(8), *product_inputs(normal(5, 8))), "number of axes"),
+        ("ProjectChosen", (normal(1, 8), *quantize_weights(normal(5, 8)), [[5]]), "outside the vocabulary"),
+        ("MaskedSoftmax", (normal(1, 8), normal(2, 8), [2]), "no such mask"),
+        ("Normalize", (normal(1, 12), normal(12), np.float32(0)), "width does not fit"),
+    ],
+)
+def test_inputs_that_do_not_fit_are_refused(operate, kind, inputs, message):
+    with pytest.raises(InvalidArgument, match=message):
+        operate(kind, *inputs)
+
+
+def with_enhanced_source(checkpoint):
+    architecture = checkpoint.config.architecture.model_copy(update={"enhanced_source": True})
+    weights = {name: 0.3 * normal(*shape) for name, shape in weight_shapes(architecture).items()}
+    config = checkpoint.config.model_copy(update={"architecture": architecture})
+    return replace(checkpoint, config=config, weights=weights | checkpoint.weights)
+
+
+@pytest.mark.parametrize("family", ["t5", "gated", "marian", "enhanced"])
+def test_both_kinds_of_graph_stay_close_to_float32(tmp_path, family):
+    if family in ("marian", "enhanced"):
+        tiny.save_marian(tmp_path / "model")
+    else:
+        tiny.save_t5(tmp_path / "model", feed_forward_proj="gated-gelu" if family == "gated" else "relu")
+    model = load_checkpoint(tmp_path / "model")
+    model = with_enhanced_source(model) if family == "enhanced" else model
+    example = random_pieces(random.Random(0), 150), random_pieces(random.Random(1), 40)
+    exact, rounded = (export_bundle(model, tmp_path / each, precision=each) for each in ("float32", "int8"))
+    expected = predictions(Network(exact, "forward", Device()), *example)
+    for build in ("off", *builds.compiled()):
+        network = Network(rounded, "forward", builds.device_with(build))
+        assert network.is_native == (build != "off")
+        assert 0 < (expected * np.log(expected / predictions(network, *example))).sum(axis=1).mean() < 0.004
+
+
+def test_a_width_that_the_kernels_cannot_take_runs_without_them(tmp_path):
+    tiny.save_marian(tmp_path / "model", encoder_ffn_dim=50, decoder_ffn_dim=50)
+    network = Network(
+        export_model(tmp_path / "model", tmp_path / "out"), "forward", builds.device_with("auto")
+    )
+    assert not network.is_native
+    np.testing.assert_allclose(predictions(network, [5, 6], [7]).sum(), 1, rtol=1e-5)
+
+
+def test_both_kinds_of_graph_share_their_weights(bundles):
+    # Two networks, each with 44 MB of layers, and embeddings and output layers that are the same in both.
+    assert (bundles["int8"].folder / "weights.bin").stat().st_size < 165e6
+
+
+def test_a_build_that_cannot_run_is_refused_with_the_choices(monkeypatch):
+    monkeypatch.setenv(kernels.SWITCH, "neon")
+    with pytest.raises(
+        DeviceError, match="ABREAST_KERNELS is 'neon', but on this machine it can be auto or off"
+    ):
+        Device()
