@@ -1,6 +1,7 @@
 """Where the engine's time goes, and what each technique buys. Run it on a quiet machine."""
 
 import json
+import os
 from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -17,17 +18,14 @@ import typer
 from abreast import Translator
 from abreast.engine.fusion import FusedModels
 from abreast.options import Options
-from abreast_models import DEFAULT_BASE, export_model, load_bundle, load_checkpoint, mirror
+from abreast_models import DEFAULT_BASE, export_model, kernels, load_bundle, load_checkpoint, mirror
 from abreast_models.config import Reading
 from abreast_models.export import export_bundle
 from benchmarks.workload import Source, Workload
 
 _KINDS = {
-    "MatMulIntegerToFloat": "Matrix products with weights",
-    "MatMul": "Attention's own products",
-    "FusedMatMul": "Attention's own products",
-    "Gather": "Fetching cached pages",
-    "Cast": "Fetching cached pages",
+    **dict.fromkeys(("Project", "ProjectRectified", "ProjectChosen"), "Matrix products with weights"),
+    **dict.fromkeys(("Attend", "Store"), "Attention and its cache"),
 }
 _SEGMENTS = 20
 
@@ -78,8 +76,9 @@ def _report_techniques(model: str, workload: Workload, folder: Path) -> None:
             nullcontext(),
         ),
         "Batching": (model, patch("abreast.engine.scheduler.MAX_BATCH_ROWS", 1)),
-        "int8 and the shortlist": (load_bundle(model, "float32").folder, nullcontext()),
+        "int8, the shortlist and the kernels": (load_bundle(model, "float32").folder, nullcontext()),
         "The shortlist alone": (export_model(model, folder / "b", shortlists=False).folder, nullcontext()),
+        "The kernels": (model, patch.dict(os.environ, {kernels.SWITCH: "off"})),
         "Lazy fusion": (model, patch.object(FusedModels, "_is_settled", lambda *_: False)),
     }
     print("\n| Technique | Words/s with | Without | Ratio |\n| --- | --- | --- | --- |")

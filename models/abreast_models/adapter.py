@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Final, Literal, Self
 
 import numpy as np
+from pydantic import PositiveFloat
 from safetensors.numpy import save_file
 
 from abreast_models.checkpoint import (
@@ -21,18 +22,20 @@ from abreast_models.errors import ModelError
 from abreast_models.importers.t5 import mirror
 from abreast_models.storage import new_folder, read_versioned
 
-FORMAT_VERSION: Final = 1
+FORMAT_VERSION: Final = 2
 CONFIG_FILE = "adapter.json"
 
 
 class AdapterConfig(Record):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     base: str
     """The pretrained model, as a hub name or a folder."""
     base_checksum: str
     """Of its weights, which a hub's branch or a folder could change."""
     checkpoint: CheckpointConfig
     """Of the result."""
+    strength: PositiveFloat = 1.0
+    """The share of each low-rank change that is applied. Under 1, more of the base's skill survives."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,9 @@ class Adapter:
     """`module.widen @ module.narrow` is added to `module.weight`. Any other weight is new, and whole."""
 
     @classmethod
-    def of(cls, name: str, base: Checkpoint, config: CheckpointConfig, weights: Weights) -> Self:
+    def of(
+        cls, name: str, base: Checkpoint, config: CheckpointConfig, weights: Weights, strength: float = 1.0
+    ) -> Self:
         """`name` is where `base` came from."""
         folder = Path(name).expanduser()
         settings = AdapterConfig(
@@ -50,6 +55,7 @@ class Adapter:
             base=str(folder.resolve()) if folder.is_dir() else name,
             base_checksum=_checksum(base),
             checkpoint=config,
+            strength=strength,
         )
         return cls(settings, {key: w.astype(np.float16).astype(np.float32) for key, w in weights.items()})
 
@@ -69,7 +75,7 @@ class Adapter:
             save_file(halved, draft / WEIGHTS_FILE)
 
     def merge(self, base: Checkpoint) -> Checkpoint:
-        config = self.config.checkpoint
+        config, strength = self.config.checkpoint, np.float32(self.config.strength)
         if _checksum(base) != self.config.base_checksum:
             raise ModelError(f"{config.name} was trained on other weights than {self.config.base} now has")
         inherited = starting_weights(base, config)
@@ -77,7 +83,7 @@ class Adapter:
         for module in {name.rpartition(".")[0] for name in self.weights if _is_factor(name)}:
             try:
                 change = _product(self.weights[f"{module}.widen"], self.weights[f"{module}.narrow"])
-                weights[f"{module}.weight"] = inherited[f"{module}.weight"] + change
+                weights[f"{module}.weight"] = inherited[f"{module}.weight"] + strength * change
             except (KeyError, ValueError):
                 raise ModelError(f"{config.name} does not fit {base.config.name} at {module}") from None
         return Checkpoint(config, weights, base.tokenizer)

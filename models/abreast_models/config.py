@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveFloat
 Activation = Literal["relu", "gelu", "swish", "gated-gelu"]
 Direction = Literal["forward", "backward"]
 Family = Literal["t5", "classic"]
-Precision = Literal["int8", "float32"]
+Precision = Literal["int8", "float32", "float16"]
 Unit = Literal["word", "piece"]
 
 BACKWARD_WEIGHT = 0.1

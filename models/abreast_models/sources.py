@@ -5,9 +5,8 @@ import logging
 import os
 import re
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -29,8 +28,8 @@ EXPORT_VERSION = 4
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".json", ".model", ".safetensors", ".spm")
 _SHIPPED = Path(__file__).with_name("adapters") / DEFAULT_MODEL
-_SHIPPED_BACKWARD_WEIGHT = 0.07
-"""At this weight the backward model runs about as often as the stock model's mirror does at 0.1."""
+_SHIPPED_FUSION: dict[str, Any] = {"backward_weight": 0.05, "whole_sentence_fusion": False}
+"""As in the recipe's `[export]`."""
 
 logger = logging.getLogger(__name__)
 
@@ -69,14 +68,13 @@ def export_model(
 
     require_vacant(Path(out))  # Before a download, not after it.
     source, first = _locate(model), load_checkpoint(model)
-    backward = backward or (_SHIPPED / "backward" if model == DEFAULT_MODEL else None)
+    is_default = model == DEFAULT_MODEL
+    backward = backward or (_SHIPPED / "backward" if is_default else None)
     imported = isinstance(source, HubModel) or source.kind == "transformers"
     mirrored = imported and first.config.architecture.family == "t5"
     second = load_checkpoint(backward) if backward else mirror(first) if mirrored else None
-    export = partial(export_bundle, first, out, backward=second, precision=precision, shortlists=shortlists)
-    if model == DEFAULT_MODEL:
-        return export(backward_weight=_SHIPPED_BACKWARD_WEIGHT, whole_sentence_fusion=False)
-    return export()
+    fusion = _SHIPPED_FUSION if is_default else {}
+    return export_bundle(first, out, backward=second, precision=precision, shortlists=shortlists, **fusion)
 
 
 def load_bundle(model: str | Path = DEFAULT_MODEL, precision: Precision = "int8") -> Bundle:
@@ -133,8 +131,8 @@ def _cache_key(model: str | Path, source: HubModel | _Folder) -> str:
     if isinstance(source, HubModel):
         name, content = source.repository, [source.revision]
     else:
-        folder = _SHIPPED if model == DEFAULT_MODEL else source.path
-        files = sorted(folder.glob("*/*" if model == DEFAULT_MODEL else "*"))
+        folder, pattern = (_SHIPPED, "*/*") if model == DEFAULT_MODEL else (source.path, "*")
+        files = sorted(folder.glob(pattern))
         name, content = folder.name, [sha256(path) for path in files if path.suffix in _MODEL_SUFFIXES]
     digest = hashlib.sha256(repr([name, *content]).encode()).hexdigest()
     return re.sub(r"[^\w-]", "-", name)[-60:] + "-" + digest[:12]

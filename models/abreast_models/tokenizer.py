@@ -24,6 +24,8 @@ UNSPACED = re.compile(
 _FILES = ("tokenizer.model", "target_tokenizer.model", "vocabulary.json")
 _BYTE = re.compile(r"<0x([0-9A-F]{2})>")
 _CONTROLS = ("<pad>", "<s>", "</s>")
+_REMEMBERED_WORDS = 4096
+_LONGEST_REMEMBERED = 32
 
 
 def starts_word(spelling: str | None) -> bool:
@@ -56,6 +58,8 @@ class Tokenizer:
             self.spellings = [text.get(piece) for piece in range(max(self._table.values()) + 1)]
             self.unknown = self._table["<unk>"]
         self.size = len(self.spellings)
+        self._recent: dict[str, list[int]] = {}
+        """A word is encoded several times, and SentencePiece gives up the interpreter lock at each."""
 
     @classmethod
     def read(cls, *paths: Path) -> Self:
@@ -84,7 +88,13 @@ class Tokenizer:
         return isinstance(other, Tokenizer) and self._contents == other._contents
 
     def encode(self, text: str) -> list[int]:
-        return self._encode(self._source, text)
+        if (pieces := self._recent.get(text)) is None:
+            pieces = self._encode(self._source, text)
+            if len(self._recent) >= _REMEMBERED_WORDS:
+                self._recent.clear()
+            if len(text) <= _LONGEST_REMEMBERED:
+                self._recent[text] = pieces
+        return pieces.copy()
 
     def encode_attached(self, text: str) -> list[int]:
         """Text that follows the last with no space between."""
@@ -117,7 +127,7 @@ class Tokenizer:
             if piece == self.unknown:
                 text += unknown_spans.popleft().encode() if unknown_spans else b""
             elif piece < self.size and (spelling := self.spellings[piece]):
-                byte = _BYTE.fullmatch(spelling)
+                byte = spelling[0] == "<" and _BYTE.fullmatch(spelling)
                 text += bytes.fromhex(byte[1]) if byte else spelling.encode()
         return " ".join(text.decode(errors="ignore").replace(WORD_START, " ").split())
 

@@ -10,7 +10,12 @@ from abreast_models import Adapter, Checkpoint, export_model, load_bundle
 from abreast_models.export import export_bundle
 from abreast_training.recipe_file import load_recipe
 
-FINGERPRINTS = {"1": "ad9f5ead809a28ee", "2": "dcea5b192fc13247", "3": "58fe05b38056acc1"}
+FINGERPRINTS = {
+    "1": "ad9f5ead809a28ee",
+    "2": "dcea5b192fc13247",
+    "3": "58fe05b38056acc1",
+    "4": "9257e5a52911b6c7",
+}
 
 
 def versions_of(name):
@@ -28,7 +33,9 @@ def counts_in_german(bundle):
 
 
 @versions_of("bundle")
-def test_a_bundle_still_translates(folder):
+@pytest.mark.parametrize("build", ["auto", "off"])
+def test_a_bundle_still_translates(folder, build, monkeypatch):
+    monkeypatch.setenv("ABREAST_KERNELS", build)
     bundle = load_bundle(folder / "bundle")
     assert counts_in_german(bundle)
     assert bundle.fingerprint == FINGERPRINTS[folder.name]
@@ -42,7 +49,7 @@ def test_checkpoints_still_export(folder, tmp_path):
 @versions_of("adapter")
 def test_an_adapter_still_merges(folder, tmp_path):
     merged = Adapter.load(folder / "adapter").merge(Checkpoint.load(folder.with_name("1") / "forward"))
-    np.testing.assert_equal(merged.weights, Checkpoint.load(folder / "forward").weights)
+    np.testing.assert_equal(merged.weights, Checkpoint.load(folder.with_name("3") / "forward").weights)
     assert counts_in_german(export_bundle(merged, tmp_path))
 
 

@@ -2,13 +2,15 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 from transformers.models.t5.modeling_t5 import T5Attention
 
-from abreast_models import export_model, load_bundle
+from abreast_models import DEFAULT_BASE, export_model, load_bundle, load_checkpoint
+from abreast_models.export import export_bundle
 from abreast_models.export.dense import quantize_weights
 from abreast_models.positions import position_buckets
 from abreast_models.runtime import Choices, Decode, Device, Encode, Guess, Network, State
@@ -45,8 +47,35 @@ def test_the_mirror_computes_the_same_from_reversed_pieces(bundles, t5_small, ex
 def test_int8_stays_close_to_float32(device, bundles, t5_small, example):
     exact = logits_of(t5_small, *example).softmax(-1).numpy()
     rounded = predictions(Network(bundles["int8"], "forward", device), *example)
-    divergence = (exact * np.log(exact / rounded)).sum(axis=1).mean()
+    divergence = (exact * np.log(exact / rounded.clip(1e-30))).sum(axis=1).mean()
     assert 0 < divergence < 0.004  # Without balanced channels it is over 0.01.
+
+
+def test_float16_stays_close_to_float32_in_smaller_files(bundles, t5_small, example, tmp_path):
+    halved, exact = export_model(DEFAULT_BASE, tmp_path, precision="float16"), logits_of(t5_small, *example)
+    found = predictions(Network(halved, "forward", Device()), *example)
+    np.testing.assert_allclose(found, exact.softmax(-1).numpy(), atol=0.01)
+    small, large = ((each.folder / "weights.bin").stat().st_size for each in (halved, bundles["float32"]))
+    assert small < 0.65 * large
+
+
+def test_nothing_that_could_overflow_is_in_float16(tiny_t5, tmp_path):
+    model = load_checkpoint(tiny_t5)
+    grown = {
+        n: w * np.float32(1e6)
+        for n, w in model.weights.items()
+        if n.endswith(("down.weight", "output.weight"))
+    }
+    model = replace(model, weights=model.weights | grown)
+    halved, exact = (
+        predictions(
+            Network(export_bundle(model, tmp_path / each, precision=each), "forward", Device()),
+            [5, 6, 1],
+            [0, 7],
+        )
+        for each in ("float16", "float32")
+    )
+    np.testing.assert_allclose(halved, exact, atol=0.01)
 
 
 @pytest.mark.parametrize("settings", [{}, {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}])

@@ -73,6 +73,18 @@ def test_a_product_of_whole_numbers_is_exact_for_any_count_of_rows(operate, widt
         np.testing.assert_array_equal(found, expected[:count])
 
 
+@pytest.mark.parametrize("share", [0, 0.01, 0.1])
+@pytest.mark.parametrize(("width", "outputs"), [(128, 32), (2048, 96), (512, 40)])
+def test_skipping_what_a_relu_zeroed_changes_no_bit(operate, width, outputs, share):
+    inputs, rows = product_inputs(normal(outputs, width)), normal(12, width)
+    rows = np.where(abs(rows) % 0.01 < 0.01 * share, abs(rows), -abs(rows))
+    among_full_rows = operate("ProjectRectified", np.concatenate([rows, abs(normal(30, width))]), *inputs)
+    for count in (1, 5, 12):
+        np.testing.assert_array_equal(
+            operate("ProjectRectified", rows[:count], *inputs), among_full_rows[:count]
+        )
+
+
 def test_each_row_of_a_product_has_its_own_scale(operate):
     sizes, matrix = np.array([[0], [1e-9], [1], [1e9]], np.float32), normal(40, 64)
     rows = normal(4, 64) * sizes
@@ -173,7 +185,7 @@ def test_both_kinds_of_graph_stay_close_to_float32(tmp_path, family):
     expected = predictions(Network(exact, "forward", Device()), *example)
     for build in ("off", *builds.compiled()):
         network = Network(rounded, "forward", builds.device_with(build))
-        assert network.is_native == (build != "off")
+        assert (network.kernels or "off") == build
         assert 0 < (expected * np.log(expected / predictions(network, *example))).sum(axis=1).mean() < 0.004
 
 
@@ -182,7 +194,7 @@ def test_a_width_that_the_kernels_cannot_take_runs_without_them(tmp_path):
     network = Network(
         export_model(tmp_path / "model", tmp_path / "out"), "forward", builds.device_with("auto")
     )
-    assert not network.is_native
+    assert network.kernels is None
     np.testing.assert_allclose(predictions(network, [5, 6], [7]).sum(), 1, rtol=1e-5)
 
 

@@ -27,13 +27,14 @@ def test_the_adapters_are_small_and_fit_their_recipe(default_bundle):
     for direction in recipe.directions:
         adapter = Adapter.load(SHIPPED / DEFAULT_MODEL / direction)
         assert adapter.config.base == recipe.model.pretrained == DEFAULT_BASE
+        assert adapter.config.strength == recipe.training.strength
         assert len(adapter.weights["encoder.layers.0.feed_forward.up.narrow"]) == recipe.model.lora_rank
 
 
 def test_the_stock_model_answers_to_its_name_and_is_loaded_only_then(bundles):
     with Translator() as default, Translator(DEFAULT_BASE) as stock:
         base = default.engine.models[0].base
-        assert (base.fingerprint, base.leader._sessions) == (bundles["int8"].fingerprint, {})
+        assert (base.fingerprint, base.leader._bindings) == (bundles["int8"].fingerprint, {})
         by_name = default.translate(SENTENCES, "de", k=2, model=DEFAULT_BASE)
         assert by_name == stock.translate(SENTENCES, "de", k=2) != default.translate(SENTENCES, "de", k=2)
 

@@ -96,7 +96,7 @@ def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
 
     def translate(backward_weight):
         calls.clear()
-        return translator.translate(SENTENCES, "de", k=2, backward_weight=backward_weight)
+        return [translator.translate(SENTENCES, "de", k=k, backward_weight=backward_weight) for k in (1, 2)]
 
     unfused = translate(0)
     assert calls["backward_decoder"] == 0

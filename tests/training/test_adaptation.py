@@ -70,6 +70,7 @@ relative_rates = true
 warmup = 0
 validate_every = 2
 average = 2
+strength = 0.5
 """
 
 
@@ -97,6 +98,7 @@ def test_one_recipe_makes_adapters_that_serve(train, recipe_file, tiny_t5, tmp_p
     for direction in ("forward", "backward"):
         merged, saved = (load_checkpoint(out / kind / direction) for kind in ("adapters", "checkpoints"))
         assert merged.config == saved.config
+        assert Adapter.load(out / "adapters" / direction).config.strength == 0.5
         np.testing.assert_equal(merged.weights, saved.weights)
     forward, backward = (Adapter.load(out / "adapters" / each).weights for each in ("forward", "backward"))
     name = "decoder.layers.0.feed_forward.up.narrow"  # One update moves no weight by more than the rate.
@@ -121,6 +123,19 @@ def test_an_adapter_refuses_another_base(tiny_t5, tmp_path):
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"format_version": 99}))
     with pytest.raises(ModelError, match="upgrade Abreast"):
         load_checkpoint(tmp_path / "adapter")
+
+
+def test_strength_scales_the_low_rank_changes_alone(tiny_t5):
+    base, module = load_checkpoint(tiny_t5), "decoder.layers.0.feed_forward.up"
+    stock, gain = base.weights[f"{module}.weight"], np.full(32, 3, np.float32)
+    weights = {
+        f"{module}.widen": np.ones((len(stock), 2)),
+        f"{module}.narrow": np.ones((2, 32)),
+        "decoder.norm.weight": gain,
+    }
+    merged = Adapter.of(str(tiny_t5), base, base.config, weights, strength=0.25).merge(base).weights
+    np.testing.assert_array_equal(merged[f"{module}.weight"], stock + 0.5)
+    np.testing.assert_array_equal(merged["decoder.norm.weight"], gain)
 
 
 def test_the_mean_of_adapters_is_the_mean_of_their_changes():
@@ -231,6 +246,7 @@ def test_languages_get_their_shares():
         (lambda: toy.recipe(training={"soft_targets": True}), "soft_targets needs model.pretrained"),
         (lambda: adapting("t5", forward={"doubt_width": 8}), "doubt_width needs training.soft_targets"),
         (lambda: toy.recipe(sentence_ends={"width": 8}), "width needs model.lora_rank"),
+        (lambda: toy.recipe(training={"strength": 0.5}), "strength needs model.lora_rank"),
     ],
 )
 def test_a_key_that_lacks_another_is_named(make, message):

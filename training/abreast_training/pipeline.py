@@ -153,7 +153,9 @@ class Pipeline:
                 architecture = config.architecture.model_copy(update={"sentence_end_width": width})
                 config = config.model_copy(update={"architecture": architecture})
             if self._base and recipe.model.pretrained and recipe.model.lora_rank:
-                adapter = Adapter.of(recipe.model.pretrained, self._base, config, weights)
+                adapter = Adapter.of(
+                    recipe.model.pretrained, self._base, config, weights, recipe.training.strength
+                )
                 _save(adapter, self._folder / "adapters" / direction)
                 checkpoint = adapter.merge(self._base)
             else:

@@ -194,6 +194,8 @@ class Training(Record):
     """Validations without a new best loss, after which training stops."""
     average: PositiveInt = 5
     """How many of the best snapshots are averaged."""
+    strength: Annotated[float, Field(gt=0, le=1)] = 1
+    """The share of the trained low-rank changes that the result keeps (Wortsman et al., 2022)."""
     save_seconds: NonNegativeFloat = 60
 
 
@@ -227,6 +229,8 @@ class Recipe(Record):
         for key, needed in _NEEDS.items():
             if attrgetter(key)(self) and not attrgetter(needed)(self):
                 raise ValueError(f"{key} needs {needed}")
+        if self.training.strength != 1 and not self.model.lora_rank:
+            raise ValueError("training.strength needs model.lora_rank")
         return self
 
     @property

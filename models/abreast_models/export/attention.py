@@ -13,8 +13,8 @@ from abreast_models.export.graph import FLOAT, FLOAT16, INT64, Graph, Shape, Val
 
 
 def cache_type(precision: Precision) -> int:
-    """Cached state is most of a stream's memory, so an int8 bundle stores it in half the bytes."""
-    return FLOAT16 if precision == "int8" else FLOAT
+    """Cached state is most of a stream's memory, so only a float32 bundle keeps all of its bytes."""
+    return FLOAT if precision == "float32" else FLOAT16
 
 
 class Queries(ABC):

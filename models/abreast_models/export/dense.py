@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from abreast_models.export.graph import FLOAT, Graph, Value
+from abreast_models.config import Precision
+from abreast_models.export.graph import FLOAT, FLOAT16, Graph, Value
 
 Matrix = NDArray[np.float32]
 
@@ -18,15 +19,19 @@ class Dense(ABC):
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
-    @abstractmethod
-    def embed(self, pieces: Value, table: Matrix) -> Value: ...
+    def embed(self, pieces: Value, table: Matrix) -> Value:
+        return self.graph.op("Cast", self.graph.op("Gather", table.astype(np.float16), pieces), to=FLOAT)
 
     @abstractmethod
     def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
         """`rows @ matrix.T` for each matrix."""
 
-    @abstractmethod
-    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value: ...
+    def project_out(self, rows: Value, matrix: Matrix) -> Value:
+        """A block's last product, whose size no norm has bounded."""
+        return self.project(rows, matrix)[0]
+
+    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
+        return self.project_out(self.graph.op("Relu", *self.project(rows, up)), down)
 
     def project_chosen(self, rows: Value, matrix: Matrix, chosen: Value) -> Value:
         """Each of [rows, width] times its own [rows, n] choice of the matrix's outputs."""
@@ -52,9 +57,17 @@ class Float32Dense(Dense):
     def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
         return [self.graph.op("MatMul", rows, matrix.T) for matrix in matrices]
 
-    def relu_network(self, rows: Value, up: Matrix, down: Matrix) -> Value:
-        (hidden,) = self.project(rows, up)
-        return self.project(self.graph.op("Relu", hidden), down)[0]
+
+class Float16Dense(Dense):
+    """For GPUs. Norms, softmaxes and the residual sums, which in T5 outgrow float16, stay in float32."""
+
+    def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
+        op = self.graph.op
+        halved = op("Cast", rows, to=FLOAT16)
+        return [op("Cast", op("MatMul", halved, each.T.astype(np.float16)), to=FLOAT) for each in matrices]
+
+    def project_out(self, rows: Value, matrix: Matrix) -> Value:
+        return self.graph.op("MatMul", rows, matrix.T)
 
 
 class Int8Dense(Dense):
@@ -63,9 +76,6 @@ class Int8Dense(Dense):
     The runtime's own dynamic quantization takes one scale for the whole batch, which would let
     one stream change another's translation.
     """
-
-    def embed(self, pieces: Value, table: Matrix) -> Value:
-        return self.graph.op("Cast", self.graph.op("Gather", table.astype(np.float16), pieces), to=FLOAT)
 
     def project(self, rows: Value, *matrices: Matrix) -> list[Value]:
         quantized, scales = self._quantize(rows, signed=True)
@@ -94,6 +104,9 @@ class Int8Dense(Dense):
         columns = op("Slice", op("Flatten", columns, axis=2), [0, 0], list(weights.T.shape))
         step, zero = _byte_grid(signed)
         return op("com.microsoft.MatMulIntegerToFloat", quantized, columns, step, scales, zero)
+
+
+DENSE: dict[Precision, type[Dense]] = {"int8": Int8Dense, "float16": Float16Dense, "float32": Float32Dense}
 
 
 def to_panels(weights: NDArray[np.int8]) -> NDArray[np.int8]:

@@ -4,7 +4,7 @@ import numpy as np
 
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import SENTENCE_END_HORIZON, Precision
-from abreast_models.export.dense import Float32Dense, Int8Dense
+from abreast_models.export.dense import DENSE
 from abreast_models.export.graph import FLOAT, INT64, Graph, Value
 
 
@@ -21,8 +21,8 @@ def sentence_end_graph(graph: Graph, checkpoint: Checkpoint, precision: Precisio
 
     # The translating graphs have the same table, so it takes no more room.
     table = weights["embedding.weight"] * np.float32(checkpoint.config.architecture.embedding_scale)
-    dense = Int8Dense(graph) if precision == "int8" else Float32Dense(graph)
-    mean = op("ReduceMean", dense.embed(graph.input("pieces", INT64, ["pieces"]), table), [0])
+    embedded = DENSE[precision](graph).embed(graph.input("pieces", INT64, ["pieces"]), table)
+    mean = op("ReduceMean", embedded, [0])
     word = op("SimplifiedLayerNormalization", mean, np.ones(table.shape[1], np.float32), epsilon=1e-12)
 
     state = graph.input("state", FLOAT, [2, width])

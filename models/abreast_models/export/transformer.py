@@ -9,7 +9,7 @@ from abreast_models.bundle import Stack
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Precision
 from abreast_models.export.attention import Attention, Cache, WritableCache, cache_type
-from abreast_models.export.dense import Float32Dense, Int8Dense, Matrix, balancing_scales
+from abreast_models.export.dense import DENSE, Matrix, balancing_scales
 from abreast_models.export.graph import FLOAT, INT64, Graph, Value
 from abreast_models.export.native import NativeDense, NativeQueries
 from abreast_models.export.tiled import TiledQueries
@@ -32,7 +32,7 @@ class TransformerGraph:
         self._graph, self._op = graph, graph.op
         self._weights = checkpoint.weights
         self._architecture = checkpoint.config.architecture
-        self._dense = (NativeDense if native else Int8Dense if precision == "int8" else Float32Dense)(graph)
+        self._dense = (NativeDense if native else DENSE[precision])(graph)
         queries = NativeQueries if native else TiledQueries
         self._queries = queries(graph, self._architecture, page_size, cache_type(precision))
 
@@ -184,7 +184,8 @@ class TransformerGraph:
 
     def _leave(self, hidden: Value, block: str, rows: Value, linear: str) -> Value:
         """A block's last product and residual sum, and its norm if that comes last."""
-        hidden = self._op("Add", hidden, *self._project(rows, self._linear(f"{block}.{linear}")))
+        weight, bias = self._linear(f"{block}.{linear}")
+        hidden = self._op("Add", hidden, self._biased(self._dense.project_out(rows, weight), bias))
         return hidden if self._architecture.norm_first else self._norm(hidden, block)
 
     def _balanced(self, hidden: Value, block: str, *linears: Linear) -> tuple[Value, tuple[Linear, ...]]:
@@ -205,12 +206,11 @@ class TransformerGraph:
         )
 
     def _project(self, rows: Value, *linears: Linear) -> list[Value]:
-        products = zip(
-            self._dense.project(rows, *(linear.weight for linear in linears)), linears, strict=True
-        )
-        return [
-            product if bias is None else self._op("Add", product, bias) for product, (_, bias) in products
-        ]
+        products = self._dense.project(rows, *(linear.weight for linear in linears))
+        return [self._biased(product, each.bias) for product, each in zip(products, linears, strict=True)]
+
+    def _biased(self, product: Value, bias: Matrix | None) -> Value:
+        return product if bias is None else self._op("Add", product, bias)
 
     def _query(self, block: str) -> Linear:
         (weight, bias), scale = self._linear(f"{block}.query"), np.float32(self._architecture.attention_scale)

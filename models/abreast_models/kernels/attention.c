@@ -22,19 +22,20 @@ static const char *store_rows(const Call *call) {
     const int64_t heads = size['h'], page_size = size['s'], width = size['d'];
     const float *from = call->in[1];
     Half *cache = call->out;
-    if (cache != call->in[0]) memcpy(cache, call->in[0], size['b'] * heads * page_size * width * sizeof(Half));
+    if (cache != call->in[0])
+        memcpy(cache, call->in[0], size['b'] * heads * page_size * width * sizeof(Half));
     for (int64_t row = 0; row < size['r']; row++) {
         Half *to = cache + (2 * pages[row] * heads * page_size + positions[row] % page_size) * width;
         for (int64_t part = 0; part < 2 * heads; part++, from += width, to += page_size * width)
             for (int64_t i = 0; i < width; i += LANES) {
-                Floats finite = _mm256_min_ps(higher(load(from + i), repeat(-LARGEST_HALF)), repeat(LARGEST_HALF));
+                Floats finite = lower(higher(load(from + i), repeat(-LARGEST_HALF)), repeat(LARGEST_HALF));
                 _mm_storeu_si128((void *)(to + i), _mm256_cvtps_ph(finite, _MM_FROUND_TO_NEAREST_INT));
             }
     }
     return NULL;
 }
 
-// The cache; each row's keys and values, page and position. Bound to the input, the output is written in place.
+// The cache; each row's keys and values, page and position. Bound to the cache, it writes in place.
 const Operator STORE = {
     "Store", {{FLOAT16, "bhsd"}, {FLOAT, "rw"}, {INT64, "r"}, {INT64, "r"}}, {FLOAT16, "bhsd"},
     check_store, store_rows,
@@ -60,8 +61,10 @@ INLINE void score_keys(const View *view, const float *query, const int64_t width
             prefetch(key + view->block, width);  // Its value.
             Floats sums[2] = {repeat(0), repeat(0)};
 #pragma GCC unroll 8
-            for (int64_t i = 0; i < width / LANES; i++)
-                sums[i % 2] = multiply_add(load(query + i * LANES), load_halves(key + i * LANES), sums[i % 2]);
+            for (int64_t i = 0; i < width / LANES; i++) {
+                const Floats part = load_halves(key + i * LANES);
+                sums[i % 2] = multiply_add(load(query + i * LANES), part, sums[i % 2]);
+            }
             const int64_t distance = -least(view->reach, -least(view->reach, at - view->position));
             scores[at] = sum_of(sums[0] + sums[1]) + view->bias[distance];
         }
@@ -83,7 +86,8 @@ INLINE void mix_values(const View *view, const float *weights, const int64_t wid
     for (int64_t i = 0; i < width / LANES; i++) store(out + i * LANES, sums[i]);
 }
 
-INLINE void attend_once(const View *view, const float *query, const int64_t width, float *scores, float *out) {
+INLINE void attend_once(const View *view, const float *query, const int64_t width, float *scores,
+                        float *out) {
     score_keys(view, query, width, scores);
     softmax(scores, view->count);
     mix_values(view, scores, width, out);
@@ -91,7 +95,8 @@ INLINE void attend_once(const View *view, const float *query, const int64_t widt
 
 static const char *check_attend(Call *call) {
     const int64_t *size = call->size;
-    if (size['d'] % LANES || size['d'] > WIDEST_HEAD || size['w'] != size['h'] * size['d'] || size['a'] % 2 == 0)
+    const int64_t width = size['d'];
+    if (width % LANES || width > WIDEST_HEAD || size['w'] != size['h'] * width || size['a'] % 2 == 0)
         return "the queries or the biases do not fit the cache";
     bool fits = all_within(call->in[2], size['q'] * size['t'], 0, size['b'] / 2) &&
                 all_within(call->in[3], size['r'], 0, size['q']) &&
@@ -131,6 +136,7 @@ static const char *attend(const Call *call) {
 // and each head's bias by key position less query position.
 const Operator ATTEND = {
     "Attend",
-    {{FLOAT, "rw"}, {FLOAT16, "bhsd"}, {INT64, "qt"}, {INT64, "r"}, {INT64, "r"}, {INT64, "r"}, {FLOAT, "ha"}},
+    {{FLOAT, "rw"}, {FLOAT16, "bhsd"}, {INT64, "qt"}, {INT64, "r"}, {INT64, "r"}, {INT64, "r"},
+     {FLOAT, "ha"}},
     {FLOAT, "rw"}, check_attend, attend,
 };

@@ -16,6 +16,7 @@ INLINE Floats load_halves(const Half *from) { return _mm256_cvtph_ps(_mm_loadu_s
 INLINE void store(float *to, Floats values) { _mm256_storeu_ps(to, values); }
 INLINE Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE Floats higher(Floats a, Floats b) { return _mm256_max_ps(a, b); }
+INLINE Floats lower(Floats a, Floats b) { return _mm256_min_ps(a, b); }
 
 INLINE float sum_of(Floats values) {
     __m128 four = _mm256_castps256_ps128(values) + _mm256_extractf128_ps(values, 1);
@@ -43,7 +44,8 @@ INLINE Floats exponential(Floats x) {
 INLINE void softmax(float *scores, int64_t count) {
     const int64_t whole = count / LANES * LANES;
     float rest[LANES];
-    for (int lane = 0; lane < LANES; lane++) rest[lane] = whole + lane < count ? scores[whole + lane] : -INFINITY;
+    for (int lane = 0; lane < LANES; lane++)
+        rest[lane] = whole + lane < count ? scores[whole + lane] : -INFINITY;
 
     Floats peaks = load(rest);
     for (int64_t i = 0; i < whole; i += LANES) peaks = higher(peaks, load(scores + i));

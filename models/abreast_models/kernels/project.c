@@ -1,7 +1,7 @@
 // Rows times int8 weights. Each row is rounded to bytes on its own scale, so no row affects another.
 //
 // Weights come in panels of 32 outputs, [panels, inputs / 4, 32, 4], and are read once, front to back,
-// from the bundle's mapped file.
+// from the bundle's mapped file. Sums of bytes are exact, so skipping zeros changes no bit.
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +9,14 @@
 #include "operator.h"
 
 enum { PANEL = 32, GROUP = 4, GROUP_BYTES = PANEL * GROUP, SUMS_A_VECTOR = sizeof(Sums) / 4 };
+enum { VECTORS = PANEL / SUMS_A_VECTOR, TURN = 8 / VECTORS };  // Eight sums at a time hide their latency.
+enum { SPARSE_COST = 2 };  // A listed group costs about two of a dense tile's.
+
+INLINE int32_t group_at(const uint8_t *bytes) {
+    int32_t group;
+    memcpy(&group, bytes, GROUP);
+    return group;
+}
 
 // Spreads a row over the bytes, about `zero`. Returns what one step stands for.
 static float quantize(const float *row, int64_t width, int zero, uint8_t *bytes) {
@@ -19,7 +27,8 @@ static float quantize(const float *row, int64_t width, int zero, uint8_t *bytes)
     }
     const float step = highest_of(peaks) / (255 - zero), inverse = 1 / step;
     for (int64_t i = 0; i < width; i += LANES) {
-        __m256i steps = _mm256_add_epi32(_mm256_cvtps_epi32(load(row + i) * inverse), _mm256_set1_epi32(zero));
+        __m256i rounded = _mm256_cvtps_epi32(load(row + i) * inverse);
+        __m256i steps = _mm256_add_epi32(rounded, _mm256_set1_epi32(zero));
         __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(steps), _mm256_extracti128_si256(steps, 1));
         _mm_storel_epi64((void *)(bytes + i), _mm_packus_epi16(shorts, shorts));  // Clips at zero: the ReLU.
     }
@@ -46,10 +55,9 @@ INLINE void multiply_rows(const int count, const uint8_t *rows, int64_t width, c
         memcpy(&right, weights + sizeof left, sizeof right);
 #pragma GCC unroll 8
         for (int row = 0; row < count; row++) {
-            int32_t group;
-            memcpy(&group, rows + row * width + input, GROUP);
-            sums[row][0] = add_products(sums[row][0], (Sums){0} + group, left);
-            sums[row][1] = add_products(sums[row][1], (Sums){0} + group, right);
+            const Sums group = (Sums){0} + group_at(rows + row * width + input);
+            sums[row][0] = add_products(sums[row][0], group, left);
+            sums[row][1] = add_products(sums[row][1], group, right);
         }
     }
     prefetch->next = next;
@@ -67,35 +75,101 @@ static void multiply_tile(int count, const uint8_t *rows, int64_t width, const i
     }
 }
 
-static const char *project(const Call *call, int zero) {
-    const int64_t count = call->size['r'], width = call->size['k'], outputs = call->size['n'];
-    const float *rows = call->in[0], *scales = call->in[2];
-    const int8_t *weights = call->in[1];
-    const int32_t *weight_sums = call->in[3];
-    float *steps = malloc(count * (sizeof(float) + width));
-    if (!steps) return "out of memory";
-    uint8_t *bytes = (uint8_t *)(steps + count);
-    for (int64_t row = 0; row < count; row++)
-        steps[row] = quantize(rows + row * width, width, zero, bytes + row * width);
+// From a row's sums of bytes to its outputs, from `first` on.
+INLINE void scale_back(const Call *call, const int32_t *sums, int64_t row, int64_t first, int64_t count,
+                       float step, int zero) {
+    const float *scales = (const float *)call->in[2] + first;
+    const int32_t *weight_sums = (const int32_t *)call->in[3] + first;
+    float *restrict out = (float *)call->out + row * call->size['n'] + first;
+    for (int64_t i = 0; i < count; i++) out[i] = (sums[i] - zero * weight_sums[i]) * scales[i] * step;
+}
 
+static void project_densely(const Call *call, const uint8_t *bytes, const float *steps, int zero) {
+    const int64_t count = call->size['r'], width = call->size['k'], outputs = call->size['n'];
     // The next panel is fetched evenly over all the passes through this one.
     const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (PANEL / 2 / SUMS_A_VECTOR);
     for (int64_t first = 0; first < outputs; first += PANEL) {
-        const int8_t *panel = weights + first * width;
-        const int64_t columns = least(PANEL, outputs - first);
+        const int8_t *panel = (const int8_t *)call->in[1] + first * width;
         Prefetch prefetch = {panel + PANEL * width, (GROUP_BYTES + passes - 1) / passes};
         for (int64_t top = 0; top < count; top += TILE_ROWS) {
             int32_t sums[TILE_ROWS * PANEL];
-            const int64_t height = least(TILE_ROWS, count - top);
-            multiply_tile(height, bytes + top * width, width, panel, &prefetch, sums);
-            for (int64_t row = 0; row < height; row++) {
-                float *restrict out = (float *)call->out + (top + row) * outputs + first;
-                const float step = steps[top + row];
-                for (int64_t i = 0; i < columns; i++)
-                    out[i] = (sums[row * PANEL + i] - zero * weight_sums[first + i]) * scales[first + i] * step;
+            const int64_t end = least(top + TILE_ROWS, count);
+            multiply_tile(end - top, bytes + top * width, width, panel, &prefetch, sums);
+            for (int64_t row = top; row < end; row++) {
+                const int32_t *own = sums + (row - top) * PANEL;
+                if (first + PANEL <= outputs)  // As a constant, it unrolls the loop.
+                    scale_back(call, own, row, first, PANEL, steps[row], zero);
+                else
+                    scale_back(call, own, row, first, outputs - first, steps[row], zero);
             }
         }
     }
+}
+
+// A group of inputs that is not all zero. A row's list is padded to whole turns, and ends at offset -1.
+typedef struct {
+    int32_t offset, bytes;  // The offset is that of its weights in a panel.
+} Listed;
+
+// Returns the lists' whole length.
+static int64_t list_groups(const uint8_t *bytes, int64_t count, int64_t width, Listed *lists) {
+    Listed *next = lists;
+    for (int64_t row = 0; row < count; row++, bytes += width) {
+        const Listed *first = next;
+        for (int32_t input = 0; input < width; input += GROUP) {
+            *next = (Listed){input * PANEL, group_at(bytes + input)};
+            next += next->bytes != 0;
+        }
+        while ((next - first) % TURN) *next++ = (Listed){0, 0};
+        *next++ = (Listed){-1, 0};
+    }
+    return next - lists;
+}
+
+// The same sums from the listed groups alone.
+static void project_sparsely(const Call *call, const Listed *lists, int64_t length, const float *steps) {
+    const int64_t width = call->size['k'];
+    // Between them, many rows use all of a panel, so the next is fetched evenly on the way.
+    const int64_t pace = length < width / GROUP ? 0 : PANEL * width * TURN / length;
+    for (int64_t first = 0; first < call->size['n']; first += PANEL) {
+        const int8_t *panel = (const int8_t *)call->in[1] + first * width, *next = panel + PANEL * width;
+        const Listed *group = lists;
+        for (int64_t row = 0; row < call->size['r']; row++, group++) {
+            Sums sums[TURN][VECTORS] = {0};
+            for (; group->offset >= 0; group += TURN, next += pace) {
+                for (int64_t ahead = 0; ahead < pace; ahead += 64) __builtin_prefetch(next + ahead, 0, 2);
+#pragma GCC unroll 8
+                for (int i = 0; i < TURN * VECTORS; i++) {
+                    const Listed each = group[i / VECTORS];
+                    Sums weights, *sum = &sums[i / VECTORS][i % VECTORS];
+                    memcpy(&weights, panel + each.offset + i % VECTORS * sizeof weights, sizeof weights);
+                    *sum = add_products(*sum, (Sums){0} + each.bytes, weights);
+                }
+            }
+            int32_t totals[PANEL];
+            for (int i = VECTORS; i < TURN * VECTORS; i++)
+                sums[0][i % VECTORS] += sums[i / VECTORS][i % VECTORS];
+            memcpy(totals, sums[0], sizeof totals);
+            scale_back(call, totals, row, first, PANEL, steps[row], 0);
+        }
+    }
+}
+
+static const char *project(const Call *call, int zero) {
+    const int64_t count = call->size['r'], width = call->size['k'], groups = call->size['g'];
+    // After T5's ReLU, most groups are zero.
+    const int64_t list_room = !zero && call->size['n'] % PANEL == 0 ? groups + TURN : 0;
+    float *steps = malloc(count * (sizeof(float) + list_room * sizeof(Listed) + width));
+    if (!steps) return "out of memory";
+    Listed *lists = (Listed *)(steps + count);
+    uint8_t *bytes = (uint8_t *)(lists + count * list_room);
+    for (int64_t row = 0; row < count; row++)
+        steps[row] = quantize((const float *)call->in[0] + row * width, width, zero, bytes + row * width);
+    const int64_t length = list_room ? list_groups(bytes, count, width, lists) : count * groups;
+    if (length * SPARSE_COST < count * groups)
+        project_sparsely(call, lists, length, steps);
+    else
+        project_densely(call, bytes, steps, zero);
     free(steps);
     return NULL;
 }

@@ -18,7 +18,9 @@ static CustomOp offered[COUNT];
 
 static const Operator *operator_of(const CustomOp *op) { return OPERATORS[op - offered]; }
 
-static Status *refuse(const char *reason) { return reason ? api->create_status(INVALID_ARGUMENT, reason) : NULL; }
+static Status *refuse(const char *reason) {
+    return reason ? api->create_status(INVALID_ARGUMENT, reason) : NULL;
+}
 
 // Notes the sizes of a tensor's axes under their letters, which `known` says are already bound.
 static Status *bind_axes(const Value *value, const char *letters, Call *call, bool *known) {
@@ -27,7 +29,8 @@ static Status *bind_axes(const Value *value, const char *letters, Call *call, bo
     int64_t sizes[MOST_AXES];
     TRY(api->shape_of(value, &shape));
     Status *status = api->count_axes(shape, &axes);
-    if (!status) status = axes == strlen(letters) ? api->sizes_of(shape, sizes, axes) : refuse("wrong number of axes");
+    if (!status)
+        status = axes == strlen(letters) ? api->sizes_of(shape, sizes, axes) : refuse("wrong number of axes");
     api->release_shape(shape);
     TRY(status);
     for (size_t axis = 0; axis < axes; axis++) {
@@ -56,7 +59,8 @@ static Status *compute(const void *kernel, Context *context) {
 
     const size_t axes = strlen(operator->out.axes);
     int64_t sizes[MOST_AXES], elements = 1;
-    for (size_t axis = 0; axis < axes; axis++) elements *= sizes[axis] = call.size[(int)operator->out.axes[axis]];
+    for (size_t axis = 0; axis < axes; axis++)
+        elements *= sizes[axis] = call.size[(int)operator->out.axes[axis]];
     Value *output;
     TRY(api->output(context, 0, sizes, axes, &output));
     TRY(api->data_of(output, &call.out));
@@ -78,7 +82,8 @@ static size_t input_count(const CustomOp *op) {
     return count;
 }
 
-static Status *create_kernel(const CustomOp *op, const Api *unused, const void *attributes, const void **kernel) {
+static Status *create_kernel(const CustomOp *op, const Api *unused, const void *attributes,
+                             const void **kernel) {
     *kernel = operator_of(op);
     return NULL;
 }

@@ -4,7 +4,9 @@
 #include "floats.h"
 #include "operator.h"
 
-static const char *check_width(Call *call) { return call->size['k'] % LANES ? "the rows' width does not fit" : NULL; }
+static const char *check_width(Call *call) {
+    return call->size['k'] % LANES ? "the rows' width does not fit" : NULL;
+}
 
 static const char *normalize(const Call *call) {
     const int64_t width = call->size['k'];
@@ -12,7 +14,8 @@ static const char *normalize(const Call *call) {
     float *to = call->out;
     for (int64_t row = 0; row < call->size['r']; row++, from += width, to += width) {
         Floats squares = repeat(0);
-        for (int64_t i = 0; i < width; i += LANES) squares = multiply_add(load(from + i), load(from + i), squares);
+        for (int64_t i = 0; i < width; i += LANES)
+            squares = multiply_add(load(from + i), load(from + i), squares);
         const float scale = 1 / sqrtf(sum_of(squares) / width + *epsilon);
         for (int64_t i = 0; i < width; i += LANES) store(to + i, load(from + i) * scale * load(gain + i));
     }
@@ -39,7 +42,8 @@ static const char *project_chosen(const Call *call) {
         const int8_t *weights = (const int8_t *)call->in[1] + chosen[at] * width;
         Floats sums = repeat(0);
         for (int64_t i = 0; i < width; i += LANES) {
-            Floats widened = _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)(weights + i))));
+            __m128i eight = _mm_loadl_epi64((const void *)(weights + i));
+            Floats widened = _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(eight));
             sums = multiply_add(load(rows + at / each * width + i), widened, sums);
         }
         out[at] = sum_of(sums) * scales[chosen[at]];
@@ -73,6 +77,6 @@ static const char *masked_softmax(const Call *call) {
 
 // Logits, masks to add, each row's mask, and further logits that follow the others.
 const Operator SOFTMAX = {
-    "MaskedSoftmax", {{FLOAT, "rn"}, {FLOAT, "mn"}, {INT64, "r"}, {FLOAT, "re", .optional = true}}, {FLOAT, "rw"},
-    check_masks, masked_softmax,
+    "MaskedSoftmax", {{FLOAT, "rn"}, {FLOAT, "mn"}, {INT64, "r"}, {FLOAT, "re", .optional = true}},
+    {FLOAT, "rw"}, check_masks, masked_softmax,
 };

@@ -4,13 +4,15 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
+from abreast_models.runtime.binding import Binding, Tensor
 from abreast_models.runtime.device import Device
 from abreast_models.shortlists import EXTRA_PIECES, Pieces
 
 Probabilities = NDArray[np.float32]
+Wanted = tuple[int, int, Sequence[int]]
+"""A prediction to make: its number in the batch, its mask and its extra pieces."""
 
 
 class Prediction:
@@ -42,35 +44,46 @@ class Prediction:
 class Head:
     """Predicts among all pieces."""
 
-    def __init__(self, masks: NDArray[np.bool_], device: Device, prefix: str = "") -> None:
-        self.prefix = prefix
-        """Of its inputs' and its output's names."""
+    def __init__(
+        self, masks: NDArray[np.bool_], device: Device, prefix: str = "", is_alone: bool = False
+    ) -> None:
+        """`prefix` is that of its tensors' names. A head that `is_alone` in its graph takes every row."""
+        self._prefix, self._is_alone = prefix, is_alone
         self._biases = device.place(_as_biases(masks))
         self._width = masks.shape[1]
 
-    def bind(
-        self, binding: onnxruntime.IOBinding, masks: Sequence[int], extras: Sequence[Sequence[int]]
-    ) -> Probabilities:
+    def bind(self, binding: Binding, rows: Sequence[Wanted]) -> Probabilities:
         """Returns the [rows, width] array that the run will fill."""
-        output = np.empty((len(masks), self._width), np.float32)
-        binding.bind_ortvalue_input(f"{self.prefix}masks", self._biases)
-        binding.bind_cpu_input(f"{self.prefix}mask_choices", np.array(masks, np.int64))
-        binding.bind_ortvalue_output(
-            f"{self.prefix}probabilities", onnxruntime.OrtValue.ortvalue_from_numpy(output)
-        )
+        inputs, output = self._tensors(rows) if rows else self._unused
+        binding.read_from(inputs)
+        binding.write_to({f"{self._prefix}probabilities": output})
         return output
 
-    def rank(self, output: Probabilities, extras: Sequence[Sequence[int]]) -> list[Prediction]:
-        if not len(output):
-            return []
-        rows, best = np.arange(len(output)), output.argmax(axis=1)
-        highest = output[rows, best]
-        output[rows, best] = 0
+    def rank(self, output: Probabilities, rows: Sequence[Wanted]) -> dict[int, Prediction]:
+        """By their numbers."""
+        if not rows:
+            return {}
+        each, best = np.arange(len(output)), output.argmax(axis=1)
+        highest = output[each, best]
+        output[each, best] = 0
         runners_up = output.max(axis=1)
-        output[rows, best] = highest
-        return [
-            Prediction(self, *each) for each in zip(output, extras, best.tolist(), runners_up, strict=True)
-        ]
+        output[each, best] = highest
+        ranked = zip(rows, output, best.tolist(), runners_up, strict=True)
+        return {number: Prediction(self, row, extras, *top) for (number, _, extras), row, *top in ranked}
+
+    @cached_property
+    def _unused(self) -> tuple[dict[str, Tensor], Probabilities]:
+        return self._tensors([])
+
+    def _tensors(self, rows: Sequence[Wanted]) -> tuple[dict[str, Tensor], Probabilities]:
+        inputs = {self._prefix + name: tensor for name, tensor in self._inputs(rows).items()}
+        return inputs, np.empty((len(rows), self._width), np.float32)
+
+    def _inputs(self, rows: Sequence[Wanted]) -> dict[str, Tensor]:
+        inputs = {"masks": self._biases, "mask_choices": np.array([mask for _, mask, _ in rows], np.int64)}
+        if not self._is_alone:
+            inputs["rows"] = np.array([number for number, _, _ in rows], np.int64)
+        return inputs
 
     def piece(self, column: int, extras: Sequence[int]) -> int:
         return column
@@ -84,26 +97,24 @@ class ShortlistHead(Head):
 
     def __init__(self, masks: NDArray[np.bool_], device: Device, language: str, pieces: Pieces) -> None:
         super().__init__(masks[:, pieces], device, f"{language}.")
-        self._pieces, self._masks = pieces, masks
+        self._pieces, self._vocabulary_size = pieces, masks.shape[1]
         self._width += EXTRA_PIECES
+        self._extra_masks = np.pad(masks, [(0, 0), (0, 1)])  # The filler, -1, is never allowed.
 
-    def bind(
-        self, binding: onnxruntime.IOBinding, masks: Sequence[int], extras: Sequence[Sequence[int]]
-    ) -> Probabilities:
-        padded = np.full((len(masks), EXTRA_PIECES), -1, np.int64)
-        for row, pieces in zip(padded, extras, strict=True):
-            row[: len(pieces)] = pieces
-        allowed = self._masks[np.array(masks, np.intp)[:, None], padded] & (padded >= 0)
-        binding.bind_cpu_input(f"{self.prefix}extras", padded)
-        binding.bind_cpu_input(f"{self.prefix}extra_masks", _as_biases(allowed))
-        return super().bind(binding, masks, extras)
+    def _inputs(self, rows: Sequence[Wanted]) -> dict[str, Tensor]:
+        inputs, padded = super()._inputs(rows), np.full((len(rows), EXTRA_PIECES), -1, np.int64)
+        for number, (_, _, pieces) in enumerate(rows):
+            if pieces:
+                padded[number, : len(pieces)] = pieces
+        allowed = self._extra_masks[inputs["mask_choices"][:, None], padded]
+        return inputs | {"extras": padded, "extra_masks": _as_biases(allowed)}
 
     def piece(self, column: int, extras: Sequence[int]) -> int:
         listed = len(self._pieces)
         return int(self._pieces[column]) if column < listed else extras[column - listed]
 
     def spread(self, row: Probabilities, extras: Sequence[int]) -> Probabilities:
-        probabilities, listed = np.zeros(self._masks.shape[1], np.float32), len(self._pieces)
+        probabilities, listed = np.zeros(self._vocabulary_size, np.float32), len(self._pieces)
         probabilities[self._pieces] = row[:listed]
         probabilities[list(extras)] = row[listed : listed + len(extras)]
         return probabilities

@@ -2,21 +2,20 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 
 from abreast_models.bundle import COPY_GRAPH_FILE, Bundle, Stack, graph_file
 from abreast_models.config import Direction
 from abreast_models.errors import ModelError
+from abreast_models.runtime.binding import Binding
 from abreast_models.runtime.cache import CachedSequence, PagePool
 from abreast_models.runtime.device import Device
-from abreast_models.runtime.heads import Head, Prediction, ShortlistHead
-from abreast_models.runtime.layout import Indices, Layout, NativeLayout, Row, TiledLayout
+from abreast_models.runtime.heads import Head, Prediction, ShortlistHead, Wanted
+from abreast_models.runtime.layout import Layout, NativeLayout, Row, TiledLayout
 from abreast_models.shortlists import EXTRA_PIECES
 
 _MOST_ROWS_FOR_GUESSES = 4
@@ -119,17 +118,17 @@ class Network:
         """An enhanced source takes one more layer of the encoder's cache, and one more memory position."""
         self._copier = device.open(bundle.folder / COPY_GRAPH_FILE)
         self.has_doubts = bool(architecture.doubt_width)
-        self.is_native = (
-            bool(device.kernels) and graph_file(direction, "decoder", native=True) in manifest.files
-        )
+        has_native_graphs = graph_file(direction, "decoder", native=True) in manifest.files
+        self.kernels = device.kernels if has_native_graphs else None
+        """The build of our own operators that it runs on, if any."""
         self._device, self._folder = device, bundle.folder
-        self._sessions: dict[Stack, onnxruntime.InferenceSession] = {}
+        self._bindings: dict[Stack, Binding] = {}
         self._opening = threading.Lock()
         for stack in () if lazy else get_args(Stack):
-            self._session(stack)
+            self._binding(stack)
         if masks is None:
             masks = np.ones((1, architecture.vocabulary_size), np.bool_)
-        self._whole_head = Head(masks, device)
+        self._whole_head = Head(masks, device, is_alone=not bundle.shortlists)
         self._heads = {
             name: ShortlistHead(masks, device, name, pieces) for name, pieces in bundle.shortlists.items()
         }
@@ -162,49 +161,55 @@ class Network:
                 "last": np.array(layout.last, np.int64),
                 "memory_pages": np.append(indices["memory_pages"], summary_pages),
             }
-        pools = {own[0].pool: True, memory[0].pool: True}
-        session = self._session("encoder")
-        _run(session, session.io_binding(), layout.queries | indices, pools)
+        binding = self._binding("encoder")
+        binding.read_from(layout.queries | indices)
+        binding.run({own[0].pool: True, memory[0].pool: True})
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
         guessed = [call.guesses if len(calls) <= _MOST_ROWS_FOR_GUESSES else () for call in calls]
         spans = [
-            (call.start, [*call.pieces, *(guess.piece for guess in guesses)])
+            (call.start, [*call.pieces, *(guess.piece for guess in guesses)] if guesses else call.pieces)
             for call, guesses in zip(calls, guessed, strict=True)
         ]
         own = [_extended(call.state.decoder, *span) for call, span in zip(calls, spans, strict=True)]
         memory = [call.state.memory for call in calls]
         # The forward decoder mostly gets one piece a call; the backward one catches up on many.
         layout = self._layout(spans, single=self.direction == "forward")
-        rows: list[_Row] = []
+        places: list[int] = []
+        wanted: dict[Head, list[Wanted]] = {head: [] for head in (self._whole_head, *self._heads.values())}
         for call, guesses, last in zip(calls, guessed, layout.last, strict=True):
             head, extras = self._head_for(call.choices)
-            masks = [call.mask, *(guess.mask for guess in guesses)]
-            rows += (_Row(place, mask, head, extras) for place, mask in enumerate(masks, last - len(guesses)))
-        indices = {
-            "decoder_pages": layout.pages(own),
-            **layout.view(own),
-            **layout.view(memory),
-            "last": np.array([row.place for row in rows], np.int64),
-        }
-        found = iter(
-            self._predict(rows, layout.queries | indices, {memory[0].pool: False, own[0].pool: True})
+            for place, mask in enumerate([call.mask, *(each.mask for each in guesses)], last - len(guesses)):
+                wanted[head].append((len(places), mask, extras))
+                places.append(place)
+        binding = self._binding("decoder")
+        binding.read_from(
+            {
+                "decoder_pages": layout.pages(own),
+                "last": np.array(places, np.int64),
+                **layout.queries,
+                **layout.view(own),
+                **layout.view(memory),
+            }
         )
-        predictions = []
+        found = self._predict(binding, wanted, len(places), {memory[0].pool: False, own[0].pool: True})
+        if len(found) == len(calls):
+            return found
+        predictions, rest = [], iter(found)
         for guesses in guessed:
-            predictions.append(next(found))
-            predictions[-1].following = [next(found) for _ in guesses]
+            predictions.append(next(rest))
+            predictions[-1].following = [next(rest) for _ in guesses]
         return predictions
 
     def _layout(self, rows: Sequence[Row], single: bool = False) -> Layout:
-        return NativeLayout(rows) if self.is_native else TiledLayout(rows, single)
+        return NativeLayout(rows) if self.kernels else TiledLayout(rows, single)
 
-    def _session(self, stack: Stack) -> onnxruntime.InferenceSession:
+    def _binding(self, stack: Stack) -> Binding:
         with self._opening:
-            if stack not in self._sessions:
-                graph = graph_file(self.direction, stack, self.is_native)
-                self._sessions[stack] = self._device.open(self._folder / graph)
-            return self._sessions[stack]
+            if stack not in self._bindings:
+                graph = graph_file(self.direction, stack, native=bool(self.kernels))
+                self._bindings[stack] = Binding(self._device.open(self._folder / graph))
+            return self._bindings[stack]
 
     def _head_for(self, choices: Choices | None) -> tuple[Head, Sequence[int]]:
         if choices and choices.language in self._heads and len(choices.extras) <= EXTRA_PIECES:
@@ -212,31 +217,19 @@ class Network:
         return self._whole_head, ()
 
     def _predict(
-        self, rows: list["_Row"], indices: dict[str, Indices], pools: dict[PagePool, bool]
+        self, binding: Binding, wanted: dict[Head, list[Wanted]], count: int, pools: dict[PagePool, bool]
     ) -> list[Prediction]:
-        session, doubt_shares = self._session("decoder"), np.zeros((len(rows), 1), np.float32)
-        binding, shares = session.io_binding(), []
+        outputs = {head: head.bind(binding, rows) for head, rows in wanted.items()}
+        doubt_shares = np.empty((count if self.has_doubts else 0, 1), np.float32)
         if self.has_doubts:
-            binding.bind_ortvalue_output(
-                "doubt_shares", onnxruntime.OrtValue.ortvalue_from_numpy(doubt_shares)
-            )
-        for head in (self._whole_head, *self._heads.values()):
-            numbers = [number for number, row in enumerate(rows) if row.head is head]
-            extras = [rows[number].extras for number in numbers]
-            shares.append(
-                (head, numbers, extras, head.bind(binding, [rows[n].mask for n in numbers], extras))
-            )
-            if self._heads:
-                indices[f"{head.prefix}rows"] = np.array(numbers, np.int64)
-        _run(session, binding, indices, pools)
-        found = {
-            number: prediction
-            for head, numbers, extras, output in shares
-            for number, prediction in zip(numbers, head.rank(output, extras), strict=True)
-        }
+            binding.write_to({"doubt_shares": doubt_shares})
+        binding.run(pools)
+        found: dict[int, Prediction] = {}
+        for head, rows in wanted.items():
+            found |= head.rank(outputs[head], rows)
         for number, (share,) in enumerate(doubt_shares.tolist()):
             found[number].doubt = share * (1 - float(found[number].lead))
-        return [found[number] for number in range(len(rows))]
+        return [found[number] for number in range(count)]
 
     def copy(self, original: CachedSequence, copy: CachedSequence) -> None:
         copy.resize(original.length)
@@ -254,35 +247,8 @@ class Network:
                 self._copier.run_with_iobinding(binding)
 
 
-class _Row(NamedTuple):
-    """One prediction of a batch."""
-
-    place: int
-    mask: int
-    head: Head
-    extras: Sequence[int]
-
-
 def _extended(sequence: CachedSequence, start: int, pieces: Sequence[int], extra: int = 0) -> CachedSequence:
     if not pieces or start > sequence.length:
         raise ValueError(f"cannot put {len(pieces)} pieces at {start} of {sequence.length} positions")
     sequence.resize(start + len(pieces) + extra)
     return sequence
-
-
-def _run(
-    session: onnxruntime.InferenceSession,
-    binding: onnxruntime.IOBinding,
-    indices: dict[str, Indices],
-    pools: dict[PagePool, bool],
-) -> None:
-    """`pools` says whether each is written. They come in `Network.pools` order, or growth could deadlock."""
-    for name, values in indices.items():
-        binding.bind_cpu_input(name, values)
-    with ExitStack() as held:
-        for pool, written in pools.items():
-            for layer, tensor in enumerate(held.enter_context(pool.layers())):
-                binding.bind_ortvalue_input(f"{pool.name}.{layer}", tensor)
-                if written:
-                    binding.bind_ortvalue_output(f"{pool.name}.{layer}.updated", tensor)
-        session.run_with_iobinding(binding)

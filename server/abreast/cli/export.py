@@ -17,7 +17,7 @@ def export(
         typer.Option(help="A backward checkpoint. Without one, an imported T5 gets its own mirror."),
     ] = None,
     precision: Annotated[
-        PrecisionChoice, typer.Option(help="int8 is for the CPU; CUDA needs float32.")
+        PrecisionChoice, typer.Option(help="int8 is for the CPU; CUDA needs float32 or float16.")
     ] = PrecisionChoice.INT8,
     shortlists: Annotated[
         bool, typer.Option(help="In int8, T5 chooses among its target language's pieces and the source's.")

@@ -20,6 +20,7 @@ class DeviceChoice(StrEnum):
 class PrecisionChoice(StrEnum):
     INT8 = "int8"
     FLOAT32 = "float32"
+    FLOAT16 = "float16"
 
 
 def taking_several(flag: str) -> type[TyperCommand]:

@@ -1,5 +1,6 @@
 """`abreast serve`"""
 
+import gc
 import inspect
 import ipaddress
 import logging
@@ -12,7 +13,7 @@ import typer
 
 from abreast.api.settings import Settings
 from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords, Threads
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine, Model, load_model
 from abreast.text.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL
 
@@ -74,10 +75,7 @@ def serve(
     with closing(engine), listen(host, port) as listener:
         server = create_server(engine, settings)
         for model in loaded:
-            pairs = ", ".join(f"{pair.source}-{pair.target}" for pair in model.manifest.task.pairs)
-            logger.info(
-                "Loaded %s (%s) in %s on %s", model.name, pairs, model.manifest.precision, model.device
-            )
+            _log_loaded(model)
         bound, port, *_ = listener.getsockname()
         if server.service.access.is_open and not ipaddress.ip_address(bound).is_loopback:
             logger.warning("Anyone who can reach this address can use it: see --api-key-file")
@@ -89,7 +87,19 @@ def serve(
             engine.threads,
             speakers,
         )
+        gc.freeze()  # Or each full collection stalls every stream to look through the libraries again.
         server.run([listener])
+
+
+def _log_loaded(model: Model) -> None:
+    manifest, kernels = model.manifest, model.leader.kernels
+    pairs = ", ".join(f"{pair.source}-{pair.target}" for pair in manifest.task.pairs)
+    operators = f"the {kernels} kernels" if kernels else "standard operators"
+    logger.info(
+        "Loaded %s (%s) in %s on %s, with %s", model.name, pairs, manifest.precision, model.device, operators
+    )
+    if not kernels and manifest.precision == "int8":
+        logger.warning("Without its kernels, Abreast runs at about half its speed: see docs/serving.md")
 
 
 def _allow_many_sockets() -> None:

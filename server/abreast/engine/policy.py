@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 # The adaptive policy's, tuned on TED tst2013.
-_TOLERANCE = 0.055
+_TOLERANCE = 0.088
 _GROWTH_A_WORD = 1.5
 _MOST_WORDS_EARLY = 4
 _MOST_WORDS_LATE = 6
@@ -42,7 +42,7 @@ class Adaptive:
     def tolerance(self, read: int, written: int) -> float:
         """For the summed doubts of the next word's pieces."""
         late = read - written - self.k
-        return math.inf if late >= _MOST_WORDS_LATE else _TOLERANCE * _GROWTH_A_WORD**late
+        return math.inf if late >= _MOST_WORDS_LATE else _TOLERANCE / math.sqrt(self.k) * _GROWTH_A_WORD**late
 
 
 class WholeSentence:

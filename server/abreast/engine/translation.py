@@ -19,6 +19,7 @@ from abreast.text.words import join_words
 
 _DASHES = ("-", "–", "—")
 _TITLE_WORDS = 4
+_MOST_GROWTH = 1.5
 
 
 class Translation:
@@ -136,8 +137,9 @@ class Translation:
             text = yield from second.read(Read(self.words[-1], "client"))
         finally:
             second.release()
-        self._transcript = Transcript()
-        self._transcript.add(text[0].upper() + text[1:], len(self.words))
+        if len(text.split()) <= _MOST_GROWTH * len(self.words) + 1:  # Or it has made a sentence up.
+            self._transcript = Transcript()
+            self._transcript.add(text[0].upper() + text[1:], len(self.words))
 
     def _untranslated(self) -> str:
         """The source as it is, but for the glossary's terms."""

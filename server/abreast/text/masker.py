@@ -1,6 +1,7 @@
 """Shows the model a word with plain text for its language, and something in place of all the rest."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
@@ -12,7 +13,7 @@ from abreast.text.spans import Span, plain_form
 from abreast.text.words import Attached
 from abreast_models.tokenizer import UNSPACED, Tokenizer
 
-_QUOTE = regex.compile('["«»]')
+_QUOTE = re.compile('["«»]')
 _PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,;:!?]*)""", regex.DOTALL)
 
 

@@ -13,6 +13,8 @@ def bare(word: str) -> str:
 
 def is_looping(target: Sequence[str], source: Sequence[str]) -> bool:
     """Whether `target` ends with a phrase said more times in a row than any in `source`. Both are `bare`."""
+    if not target or target[-1] not in target[-1 - _LONGEST_PHRASE : -1]:
+        return False
     if (times := _times_at(target, len(target))) <= _ALWAYS_ALLOWED:
         return False
     return all(times > _times_at(source, end) for end in range(1, len(source) + 1))

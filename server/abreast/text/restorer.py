@@ -1,16 +1,15 @@
 """Puts back, into a segment's translation, what the model was not shown."""
 
+import re
 from collections import deque
 from string import ascii_uppercase
 from typing import NamedTuple
 
-import regex
-
 from abreast.text.numbers import NumberLedger
 from abreast.text.spans import STAND_IN
 
-_STAND_IN = regex.compile(STAND_IN)
-_QUOTE = regex.compile('["“”„«»]')
+_STAND_IN = re.compile(STAND_IN)
+_QUOTE = re.compile('["“”„«»]')
 
 
 class _Quote(NamedTuple):

@@ -1,4 +1,7 @@
-"""Finds the parts of a word that are not language, and must come through as they are."""
+"""Finds the parts of a word that are not language, and must come through as they are.
+
+Matches are not `concurrent`: handing the interpreter to another thread costs more than a word does.
+"""
 
 import unicodedata
 from collections.abc import Iterator
@@ -40,8 +43,11 @@ class Span(NamedTuple):
 
 
 def find_spans(word: str) -> Iterator[Span]:
+    if word.isascii() and word.isalpha() and word.islower():  # As most are.
+        yield Span("text", word)
+        return
     done = 0
-    for match in _SPECIAL.finditer(word):
+    for match in _SPECIAL.finditer(word, concurrent=False):
         if match.start() > done:
             yield Span("text", word[done : match.start()])
         yield Span("tag" if match["tag"] else "emoji" if match["emoji"] else "literal", match[0])
@@ -52,11 +58,11 @@ def find_spans(word: str) -> Iterator[Span]:
 
 def is_open_ended(text: str) -> bool:
     """Whether a tag or placeholder that may hold spaces has begun and not ended."""
-    return bool(_OPEN_ENDED.search(text))
+    return bool(_OPEN_ENDED.search(text, concurrent=False))
 
 
 def undecorated(word: str) -> str:
-    return _DECORATION.sub("", word)
+    return _DECORATION.sub("", word, concurrent=False)
 
 
 def ends_in_emoji(word: str) -> bool:

@@ -1,0 +1,53 @@
+"""A graph's inputs and outputs, kept from one run to the next."""
+
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack
+from typing import Any, TypeAlias
+
+import onnxruntime
+from numpy.typing import NDArray
+
+from abreast_models.runtime.cache import PagePool
+
+Tensor: TypeAlias = NDArray[Any] | onnxruntime.OrtValue
+
+
+class Binding(threading.local):
+    """Each thread has its own. Most tensors are the last run's, and are not bound again."""
+
+    def __init__(self, session: onnxruntime.InferenceSession) -> None:
+        self._session, self._binding = session, session.io_binding()
+        self._bound: dict[str, Tensor] = {}
+
+    def read_from(self, tensors: Mapping[str, Tensor]) -> None:
+        for name, tensor in self._changed(tensors):
+            if isinstance(tensor, onnxruntime.OrtValue):
+                self._binding.bind_ortvalue_input(name, tensor)
+            else:
+                self._binding.bind_cpu_input(name, tensor)
+            self._bound[name] = tensor
+
+    def write_to(self, tensors: Mapping[str, Tensor]) -> None:
+        for name, tensor in self._changed(tensors):
+            is_placed = isinstance(tensor, onnxruntime.OrtValue)
+            self._binding.bind_ortvalue_output(
+                name, tensor if is_placed else onnxruntime.OrtValue.ortvalue_from_numpy(tensor)
+            )
+            self._bound[name] = tensor
+
+    def run(self, pools: Mapping[PagePool, bool]) -> None:
+        """`pools` says whether each is written. Out of `Network.pools` order, their growth could deadlock."""
+        with ExitStack() as held:
+            for pool, written in pools.items():
+                layers = {
+                    f"{pool.name}.{n}": each for n, each in enumerate(held.enter_context(pool.layers()))
+                }
+                self.read_from(layers)
+                if written:
+                    self.write_to({f"{name}.updated": each for name, each in layers.items()})
+            self._session.run_with_iobinding(self._binding)
+
+    def _changed(self, tensors: Mapping[str, Tensor]) -> list[tuple[str, Tensor]]:
+        bound = self._bound
+        return [(name, tensor) for name, tensor in tensors.items() if bound.get(name) is not tensor]
