@@ -48,7 +48,7 @@ def test_however_great_the_doubt_the_lag_has_a_cap(translator, monkeypatch):
 
 def test_without_doubt_it_is_wait_k_at_its_least_lag(translator, monkeypatch):
     monkeypatch.setattr(Adaptive, "tolerance", lambda *_: math.inf)
-    assert adaptive(translator, [TEXT], k=6) == stream_events(translator, [TEXT], k=6 - 4)
+    assert adaptive(translator, [TEXT], k=8) == stream_events(translator, [TEXT], k=8 - 6)
 
 
 def test_no_future_word_changes_an_earlier_output(translator):

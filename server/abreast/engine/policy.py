@@ -7,8 +7,8 @@ from typing import Protocol
 
 # The adaptive policy's, tuned on TED tst2013.
 _TOLERANCE = 0.088
-_GROWTH_A_WORD = 1.5
-_MOST_WORDS_EARLY = 4
+_GROWTH_A_WORD = 1.35
+_MOST_WORDS_EARLY = 6
 _MOST_WORDS_LATE = 6
 
 
