@@ -1,5 +1,6 @@
 """Past each limit the refusal is clear, and nothing is left behind."""
 
+import itertools
 import json
 import signal
 import socket as tcp
@@ -100,6 +101,15 @@ def test_a_larger_model_carries_fewer_speakers(translator, tiny_translator):
     small, tiny = (speaker_capacity(each.engine.models[0], 1) for each in (translator, tiny_translator))
     assert 1 < small < tiny
     assert tiny_translator.engine.pages_in_use == 0
+
+
+def test_a_heavier_backward_model_leaves_room_for_fewer_speakers(translator, monkeypatch):
+    monkeypatch.setattr("abreast.engine.capacity.thread_time", itertools.count(step=0.01).__next__)
+    model, capacities = translator.engine.models[0], []
+    for weight in (0, 0.05, 0.3):
+        monkeypatch.setattr(model, "backward_weight", weight)
+        capacities.append(speaker_capacity(model, 1))
+    assert capacities[0] > capacities[1] > capacities[2]
 
 
 def test_batch_work_queues_only_so_far(start):

@@ -1,5 +1,6 @@
 """Estimates how many speakers this machine carries, by timing a full batch of each of a model's graphs."""
 
+import math
 from collections.abc import Callable
 from time import perf_counter, thread_time
 
@@ -13,10 +14,9 @@ WORDS_A_SECOND = 2.5
 # A word of TED talks at k=5, as `benchmarks` counts it.
 _WINDOW_PIECES = 4
 _DECODER_CALLS = 2.6
-_FUSION_FACTOR = 1.4
 _PYTHON_SECONDS = 0.001
-_HEADROOM = 0.7
-"""Near full load, queues grow and latency with them."""
+_HEADROOM = 0.6
+"""Near full load, queues grow and latency with them. And a shared machine's speed drifts."""
 
 _ROWS = 16
 _TRIES = 3
@@ -47,6 +47,11 @@ def speaker_capacity(model: Model, threads: int) -> int:
     finally:
         for state in states:
             state.clear()
-    word = (encoding + _DECODER_CALLS * decoding) * (_FUSION_FACTOR if model.backward_weight else 1)
+    word = (encoding + _DECODER_CALLS * decoding) * _fusion_factor(model.backward_weight)
     cores = min(threads, usable_cores())
     return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
+
+
+def _fusion_factor(weight: float) -> float:
+    """The heavier the backward model, the more choices it could change. Fitted at weights up to 0.3."""
+    return 1 + 3 * math.sqrt(min(weight, 1))
