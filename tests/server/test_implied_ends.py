@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from abreast.engine.transcript import Transcript
 from abreast.text.segmenter import Read, Segmenter
 from abreast_models.runtime.sentence_ends import Heard
 from tests.server.test_resume import play
@@ -93,6 +94,24 @@ def test_the_default_model_cuts_and_punctuates_speech(translator):
     assert found[-1].source == "thank you very much"
     assert all(segment.text[0].isupper() and segment.text[-1] in ".?!" for segment in found)
     assert translator.translate(SPEECH, "de", k=5) == " ".join(segment.text for segment in found)
+
+
+@pytest.mark.parametrize(
+    ("last", "ended"),
+    [("heute", "heute."), ("1977", "1977."), ("да", "да."), ("wer?", "wer?"), ("so,", "so,"), ("好", "好")],
+)
+def test_a_full_stop_goes_only_after_a_bare_word_that_is_not_yet_delivered(last, ended):
+    waiting, delivered = Transcript(), Transcript()
+    for transcript in (waiting, delivered):
+        transcript.add(last, 1)
+    delivered.take_delta()
+    for transcript in (waiting, delivered):
+        transcript.end_sentence()
+    assert (waiting.text, delivered.text) == (ended, last)
+
+
+def test_a_heading_gets_no_full_stop(translator):
+    assert translator.translate("Rivers and lakes", "de", k=5) == "Flüsse und Seen"
 
 
 def test_held_words_count_as_lag(translator, monkeypatch):

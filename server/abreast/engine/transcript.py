@@ -1,5 +1,9 @@
 """A segment's committed words, and how much of the source each had."""
 
+import regex
+
+_ENDS_BARE = regex.compile(r"[\p{Cased}\d]$")
+
 
 class Transcript:
     def __init__(self) -> None:
@@ -29,6 +33,11 @@ class Transcript:
             ending, _, text = text.partition(" ")
             self.text += ending
         self.add(text, read)
+
+    def end_sentence(self) -> None:
+        """Put a full stop after a last word that has no mark, unless it has been delivered."""
+        if len(self.text) > self._delivered and _ENDS_BARE.search(self.text):
+            self.text += "."
 
     def take_delta(self) -> str:
         delta, self._delivered = self.text[self._delivered :], len(self.text)
