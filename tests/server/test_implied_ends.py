@@ -114,6 +114,11 @@ def test_a_heading_gets_no_full_stop(translator):
     assert translator.translate("Rivers and lakes", "de", k=5) == "Flüsse und Seen"
 
 
+def test_a_new_speaker_puts_no_full_stop_on_an_address(translator):
+    translated = translator.translate("https://example.com/a >> Hello there.", "de", k=5)
+    assert translated.startswith("https://example.com/a >> ")
+
+
 def test_held_words_count_as_lag(translator, monkeypatch):
     monkeypatch.setattr(translator.engine.models[0], "sentence_ends", KeywordFinder())
     (segment,) = segments(stream_events(translator, ["the house and the garden are small"], k=1))

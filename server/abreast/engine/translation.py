@@ -61,7 +61,7 @@ class Translation:
             self._finish()
             if self._was_taken_for_a_title():
                 yield from self._try_in_lower_case()
-            if read.end == "punctuation" and self.words[-1][-1].isalnum():  # The source's stop is implied.
+            if read.implied:
                 self._transcript.end_sentence()
         return self._transcript.take_delta()
 

@@ -31,6 +31,8 @@ class Read:
     end: Reason | None = None
     held: int = field(default=0, compare=False)
     """How many later words had come by the time that it was let through."""
+    implied: bool = field(default=False, compare=False)
+    """Whether the end is a sentence's that no punctuation shows."""
 
 
 class Segmenter:
@@ -77,9 +79,9 @@ class Segmenter:
         """Let the held words through, as far as they are decided. `end` goes with the last."""
         reads: list[Read] = []
         while self._held and ((verdict := self._judge()) is not Verdict.TOO_EARLY or not wait):
-            word = self._held.pop(0)
-            if reason := "punctuation" if verdict is Verdict.ENDED else self._reason_before(word):
-                reads += self._cut(reason)
+            word, implied = self._held.pop(0), verdict is Verdict.ENDED
+            if reason := "punctuation" if implied else self._reason_before(word):
+                reads += self._cut(reason, implied)
             self._words.append(word)
             self._pieces += self._count_pieces(word)
             self._unpunctuated = self._unpunctuated + 1 if word[-1].isalnum() else 0
@@ -90,8 +92,8 @@ class Segmenter:
                 self._reset()
         return reads
 
-    def _cut(self, reason: Reason) -> list[Read]:
-        reads = [Read(None, reason)] if self._words else []
+    def _cut(self, reason: Reason, implied: bool = False) -> list[Read]:
+        reads = [Read(None, reason, implied=implied)] if self._words else []
         self._reset()
         return reads
 
