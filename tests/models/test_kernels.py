@@ -185,6 +185,7 @@ def test_both_kinds_of_graph_stay_close_to_float32(tmp_path, family):
     expected = predictions(Network(exact, "forward", Device()), *example)
     for build in ("off", *builds.compiled()):
         network = Network(rounded, "forward", builds.device_with(build))
+        assert network.is_native == (build != "off")
         assert (network.kernels or "off") == build
         assert 0 < (expected * np.log(expected / predictions(network, *example))).sum(axis=1).mean() < 0.004
 

@@ -143,6 +143,10 @@ class Network:
         )
 
     @property
+    def is_native(self) -> bool:
+        return bool(self.kernels)
+
+    @property
     def pages_in_use(self) -> int:
         return sum(pool.pages_in_use for pool in self.pools)
 
@@ -192,22 +196,20 @@ class Network:
                 **layout.view(memory),
             }
         )
-        found = self._predict(binding, wanted, len(places), {memory[0].pool: False, own[0].pool: True})
-        if len(found) == len(calls):
-            return found
-        predictions, rest = [], iter(found)
+        found = iter(self._predict(binding, wanted, len(places), {memory[0].pool: False, own[0].pool: True}))
+        predictions = []
         for guesses in guessed:
-            predictions.append(next(rest))
-            predictions[-1].following = [next(rest) for _ in guesses]
+            predictions.append(next(found))
+            predictions[-1].following = [next(found) for _ in guesses]
         return predictions
 
     def _layout(self, rows: Sequence[Row], single: bool = False) -> Layout:
-        return NativeLayout(rows) if self.kernels else TiledLayout(rows, single)
+        return NativeLayout(rows) if self.is_native else TiledLayout(rows, single)
 
     def _binding(self, stack: Stack) -> Binding:
         with self._opening:
             if stack not in self._bindings:
-                graph = graph_file(self.direction, stack, native=bool(self.kernels))
+                graph = graph_file(self.direction, stack, self.is_native)
                 self._bindings[stack] = Binding(self._device.open(self._folder / graph))
             return self._bindings[stack]
 
