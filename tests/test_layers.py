@@ -27,23 +27,21 @@ MAY_IMPORT = {
     "abreast.registry": f"{BASICS} abreast.text.words",
     "abreast.decoding": "abreast.registry abreast.scheduling.tasks abreast_models.config "
     "abreast_models.runtime",
-    "abreast.speech": f"{BASICS} abreast.scheduling.tasks abreast.pipeline.chain abreast.pipeline.resume",
-    "abreast.audio": f"{ENGINE} abreast.speech",
-    "abreast.recordings": f"{ENGINE} abreast.speech",
+    "abreast.speech": ENGINE,
     "abreast.talks": "abreast.errors abreast.text.formats abreast.registry.tags abreast.pipeline.events",
     "abreast.pipeline": ENGINE,
     # `Engine.prepare` hands the papers' experiments to evaluation. It is the one import that points up.
-    "abreast.engine": f"{ENGINE} abreast.speech abreast.audio abreast.evaluation.research",
+    "abreast.engine": f"{ENGINE} abreast.speech abreast.evaluation.research",
     "abreast.translator": f"{ENGINE} abreast.engine",
     "abreast.evaluation": f"{ENGINE} abreast.engine abreast.translator",
-    "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.audio abreast.engine "
-    "abreast.speech abreast.recordings abreast.talks",
+    "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.engine "
+    "abreast.speech abreast.talks",
     "abreast.ray_serve": f"{BASICS} abreast.text abreast.registry abreast.engine abreast.api",
     "abreast.cli": f"{BASICS} abreast.text abreast.pipeline abreast.engine abreast.evaluation abreast.api "
-    "abreast.registry abreast.audio abreast.speech abreast.recordings abreast_client",
+    "abreast.registry abreast.speech abreast_client",
 }
 ONLY_IN = {
-    "av": "abreast.recordings.media abreast.recordings.damage",
+    "av": "abreast.speech.media.reading abreast.speech.media.damage",
     "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store",
     "torch": "abreast_training",
     "transformers": "",
@@ -52,7 +50,7 @@ ONLY_IN = {
     "prometheus_client": "abreast.api",
     "onnxruntime": "abreast_models",
 }
-ENTRY_POINTS = {"abreast.__init__", "abreast.__main__", "abreast._moved"}
+ENTRY_POINTS = {"abreast.__init__", "abreast.__main__"}
 
 
 def within(name, parts):

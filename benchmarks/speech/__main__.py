@@ -10,8 +10,8 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from abreast.speech import LIVE, RECORDING, Pace, Recognizer
-from abreast.speech.committing import Rule, attention_rule
+from abreast.speech.recognition import LIVE, RECORDING, Pace, Recognizer
+from abreast.speech.recognition.committing import Rule, attention_rule
 from benchmarks.speech.live import LiveAbreast, agreement_rule
 from benchmarks.speech.noises import noises
 from benchmarks.speech.peer import LivePeer, load_peer

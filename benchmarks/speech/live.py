@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abreast.pipeline.chain import Chain
-from abreast.speech import Flush, Heard, Pace, Recognizer, RecognizeStage, Sound, SpeechOptions
-from abreast.speech.committing import Rule, attention_rule
-from abreast.speech.transcript import Guessed
+from abreast.speech.recognition import Flush, Heard, Pace, Recognizer, RecognizeStage, Sound, SpeechOptions
+from abreast.speech.recognition.committing import Rule, attention_rule
+from abreast.speech.recognition.transcript import Guessed
 from abreast.text.repeats import bare
 
 

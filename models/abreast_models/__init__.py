@@ -2,7 +2,6 @@
 
 import os
 
-from abreast_models import _moved  # noqa: F401
 from abreast_models.adapter import Adapter
 from abreast_models.bundle import Bundle
 from abreast_models.checkpoint import Checkpoint

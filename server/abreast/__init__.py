@@ -2,7 +2,6 @@
 
 from importlib.metadata import version
 
-from abreast import _moved  # noqa: F401
 from abreast.engine import Delta, Done, Draft, Flushed, Segment
 from abreast.errors import EngineError, InputError
 from abreast.pipeline.events import Behind, Correction, Heard, HeardWord, Progress, Refused, Tail

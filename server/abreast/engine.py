@@ -5,9 +5,6 @@ from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
 
-from abreast.audio.recognizers import Recognizers
-from abreast.audio.routing import AudioRouting
-from abreast.audio.stream import AudioStream
 from abreast.decoding.policies import POLICIES, DoubtPolicy, Policy
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
@@ -29,7 +26,10 @@ from abreast.registry.tags import ENGLISH, is_same_language
 from abreast.registry.waiting import Waiting, block_on
 from abreast.scheduling.cores import usable_cores
 from abreast.scheduling.scheduler import MAX_BATCH_ROWS, BatchReport, Scheduler
-from abreast.speech import Recognizer
+from abreast.speech.live.routing import AudioRouting
+from abreast.speech.live.stream import AudioStream
+from abreast.speech.recognition import Recognizer
+from abreast.speech.recognizers import Recognizers
 from abreast.text.protecting.glossary import Glossary
 from abreast.text.protecting.phrases import is_inside_a_phrase
 from abreast.text.segmenting.conventions import conventions_of

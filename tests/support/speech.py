@@ -11,7 +11,7 @@ import soxr
 
 from abreast.pipeline.chain import Chain
 from abreast.scheduling.tasks import Task
-from abreast.speech import Flush, Heard, Recognizer, Sound
+from abreast.speech.recognition import Flush, Heard, Recognizer, Sound
 from abreast_models import ModelError
 from tests.support import needs
 

@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 from rich.table import Table
 
-from abreast.audio.recognizers import LISTED
 from abreast.cli.parameters import Device, DeviceChoice
 from abreast.engine import Engine
 from abreast.errors import InputError, quote
@@ -24,6 +23,7 @@ from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.store import size_of
+from abreast.speech.recognizers import LISTED
 from abreast_models import DEFAULT_MODEL
 
 # A language is in lower case, and its script or region is not. That tells `pt-BR-en` from `en-pt-BR`.

@@ -9,7 +9,7 @@ from typing import TextIO
 
 import typer
 
-from abreast.recordings.recording import BYTES_A_SECOND, Recording
+from abreast.speech.media.recording import BYTES_A_SECOND, Recording
 from abreast.text.formats.timed import Sentence, Word
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast_client import AbreastError, Delta, Error, Heard, Progress, Segment, Stream

@@ -9,18 +9,18 @@ from io import FileIO
 from pathlib import Path
 from typing import TypeVar
 
-from abreast.audio.hints import hints_from
-from abreast.audio.languages import code_for
 from abreast.cli.files import input_name
 from abreast.cli.models import lease, wait_with_bars
 from abreast.engine import Engine
 from abreast.options import Options
 from abreast.pipeline.detection import is_auto_source
 from abreast.pipeline.events import joined_text
-from abreast.recordings.recording import Recording
-from abreast.recordings.transcription import Transcription
 from abreast.registry.tags import is_same_language
-from abreast.speech import SpeechOptions
+from abreast.speech.hints import hints_from
+from abreast.speech.languages import code_for
+from abreast.speech.media.recording import Recording
+from abreast.speech.recognition import SpeechOptions
+from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import Sentence, sentences_of
 
 _LISTENING_SHARE = 0.9

@@ -89,9 +89,10 @@ class Correction:
 
 @dataclass(frozen=True, slots=True)
 class Refused:
-    """A correction could not be made. The stream goes on."""
+    """A segment could not be corrected, or could not be translated. The stream goes on."""
 
     error: InputError
+    segment: int
 
 
 @dataclass(frozen=True, slots=True)

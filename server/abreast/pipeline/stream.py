@@ -252,7 +252,7 @@ class Stream:
                 with (yield from self._wait_for(corrector.route(request.language or language))) as routing:
                     corrections = yield from corrector.translate(request, routing)
         except InputError as error:
-            self._emit(Refused(error))
+            self._emit(Refused(error, request.segment))
         else:
             for target, correction in reversed(list(zip(self._targets, corrections, strict=True))):
                 target.emit(correction)

@@ -18,13 +18,13 @@ from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service
 from abreast.api.waiting import wait_for
-from abreast.audio.languages import code_for
 from abreast.errors import InputError
 from abreast.options import Options
-from abreast.recordings.recording import Recording
-from abreast.recordings.transcription import Transcription
 from abreast.registry import tags
-from abreast.speech import Recognizer, SpeechOptions
+from abreast.speech.languages import code_for
+from abreast.speech.media.recording import Recording
+from abreast.speech.recognition import Recognizer, SpeechOptions
+from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import sentences_of
 
 DEFAULT_MODEL = "whisper-1"

@@ -48,9 +48,9 @@ class Outlet:
                     await publisher.clear()
             case Done() if publisher:
                 await publisher.release()  # The speaker may be back at once.
-            case Refused(error):
+            case Refused(error, segment):
                 self._metrics.count_error(error.code)
-                return messages.from_error(error)
+                return messages.from_error(error) | {"segment": segment}
             case Failed(error):
                 raise error
         self._metrics.for_pair(pair).observe_live(event, now := perf_counter())

@@ -23,8 +23,6 @@ from abreast.api.racing import first_of
 from abreast.api.schemas import VIEWER_TOKEN_SECONDS, SocketOptions
 from abreast.api.service import Service
 from abreast.api.waiting import wait_for
-from abreast.audio.routing import AudioRouting
-from abreast.audio.stream import AudioStream
 from abreast.engine import Done, Event, Stream
 from abreast.errors import InputError
 from abreast.pipeline import timing
@@ -32,6 +30,8 @@ from abreast.pipeline.events import Loading
 from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routing import Routing
 from abreast.registry.waiting import Progress
+from abreast.speech.live.routing import AudioRouting
+from abreast.speech.live.stream import AudioStream
 from abreast.talks.recorder import Recorder
 from abreast.talks.records import Recording
 from abreast_models.config import LanguagePair

@@ -9,13 +9,13 @@ from time import monotonic
 
 from abreast.api.operations.access import Caller
 from abreast.api.operations.settings import Settings
-from abreast.audio.routing import AudioRouting
-from abreast.audio.stream import AudioStream
 from abreast.engine import Engine, Model, Recognizer, Stream
 from abreast.errors import BusyError, InputError
 from abreast.options import Options
 from abreast.pipeline.capacity import listener_capacity, relative_cost, speaker_capacity
 from abreast.pipeline.routing import Routing
+from abreast.speech.live.routing import AudioRouting
+from abreast.speech.live.stream import AudioStream
 
 SPEAKING_SECONDS = 10
 """A stream counts as speaking for this long after each input."""

@@ -30,11 +30,11 @@ from abreast.api.schemas import (
     TranslateResponse,
 )
 from abreast.api.service import Service
-from abreast.audio.recognizers import Recognizers
 from abreast.engine import Model
 from abreast.errors import InputError
 from abreast.registry.entries import Entry
 from abreast.registry.registry import State
+from abreast.speech.recognizers import Recognizers
 
 
 def guarded_routes(service: Service) -> APIRouter:

@@ -1,1 +1,0 @@
-"""Reads audio and video files, and recognizes them whole."""

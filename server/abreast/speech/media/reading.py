@@ -1,0 +1,135 @@
+"""Decodes a file's sound with PyAV."""
+
+from collections.abc import Generator, Iterator
+from functools import cache
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from abreast.errors import InputError
+from abreast.speech.media.damage import Inspector, clock_time, require_ending
+from abreast.speech.media.recording import BYTES_A_SECOND, SAMPLE_RATE
+
+FORMATS = "aac ac3 aiff amr asf au avi caf eac3 flac flv matroska mov mp3 mpeg mpegts ogg w64 wav".split()
+"""FFmpeg's names. Playlists are left out, because it would open the files and addresses that they list."""
+_RATES = range(1000, 1_000_001)
+_MOST_CHANNELS_TO_MIX = 8
+"""FFmpeg knows where so many loudspeakers stand. More are averaged."""
+_SHORTEST_GAP = 0.1
+"""In seconds. Timestamps are rounded, and stray by less than this."""
+
+
+def read_sound(file: BinaryIO, name: str, longest: float) -> Generator[bytes, None, None]:
+    too_long = InputError("audio_too_long", f"{name} is longer than the limit of {clock_time(longest)}")
+    inspector, size = Inspector(name), 0
+    if file.seekable():
+        require_ending(file, name)
+    with inspector.listening():
+        container = _open(file, name)
+    with container:
+        stream = _sound_track(container, name)
+        if inspector.stated_length(container, stream) - _origin(container) > longest:
+            raise too_long
+        for pcm in _mixed_down(_frames(container, stream, inspector, name)):
+            if (size := size + len(pcm)) > longest * BYTES_A_SECOND:
+                raise too_long
+            yield pcm
+        inspector.finish(container, stream)
+    if not size:
+        raise InputError("invalid_audio", f"{name} has no audio: its sound track is empty")
+
+
+def _open(file: BinaryIO, name: str) -> InputContainer:
+    options = {
+        "format_whitelist": ",".join(FORMATS),
+        "protocol_whitelist": "none",
+        "codec_whitelist": _audio_decoders(),  # Or it would decode pictures, to find their size.
+    }
+    try:
+        return av.open(file, "r", container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, OSError, ValueError):
+        problem = "it is cut off or damaged, or is not in a format such as MP3, MP4, WAV, FLAC, Ogg or WebM"
+        raise InputError("invalid_audio", f"{name} cannot be read as audio or video: {problem}") from None
+
+
+@cache
+def _audio_decoders() -> str:
+    names = set()
+    for name in av.codecs_available:
+        try:
+            codec = av.Codec(name, "r")
+        except ValueError:  # It can only encode.
+            continue
+        if codec.type == "audio":
+            names.add(codec.name)
+    return ",".join(sorted(names))
+
+
+def _sound_track(container: InputContainer, name: str) -> av.AudioStream:
+    """The one that is marked as the default, or else the first."""
+    if not (tracks := container.streams.audio):
+        raise InputError("invalid_audio", f"{name} has no audio track")
+    track = max(tracks, key=lambda each: bool(each.disposition & av.stream.Disposition.default))
+    if not track.codec_context:
+        raise InputError("invalid_audio", f"the audio of {name} is in a codec that cannot be decoded")
+    return track
+
+
+def _origin(container: InputContainer) -> float:
+    """The timestamp that a player shows as 0:00."""
+    return (container.start_time or 0) / av.time_base
+
+
+def _frames(
+    container: InputContainer, stream: av.AudioStream, inspector: Inspector, name: str
+) -> Iterator[av.AudioFrame | float]:
+    """A number is so many seconds of silence, where the sound starts after the picture or has a gap."""
+    packets, expected = container.demux(), None
+    while (frames := inspector.decode_next(packets, stream)) is not None:
+        if not frames:
+            yield 0.0
+        for frame in frames:
+            if frame.rate not in _RATES:
+                problem = f"a sample rate of {frame.rate} Hz, and it must be from 1 kHz to 1 MHz"
+                raise InputError("invalid_audio", f"{name} has {problem}")
+            if expected is None:  # Without a video decoder, FFmpeg may not know when the picture starts.
+                expected = min(_origin(container), max(inspector.earliest, 0))
+            gap = 0 if frame.time is None else frame.time - expected
+            if gap > _SHORTEST_GAP and inspector.is_silence(gap, container):
+                yield gap
+            # Sound is never dropped, so after a step back the timestamps are followed from there.
+            expected += frame.samples / frame.rate + (gap if abs(gap) > _SHORTEST_GAP else 0)
+            yield frame if frame.layout.nb_channels <= _MOST_CHANNELS_TO_MIX else _averaged(frame)
+
+
+def _averaged(frame: av.AudioFrame) -> av.AudioFrame:
+    samples = frame.to_ndarray()
+    channels = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+    mean = channels.mean(axis=0, keepdims=True).astype(samples.dtype)
+    mono = av.AudioFrame.from_ndarray(mean, frame.format.name, "mono")
+    mono.rate = frame.rate
+    return mono
+
+
+def _mixed_down(frames: Iterator[av.AudioFrame | float]) -> Iterator[bytes]:
+    resampler, shape = av.AudioResampler(), None
+    for frame in frames:
+        if frame == 0:
+            yield b""
+            continue
+        new_shape = None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.rate)
+        if new_shape != shape:
+            yield from _resample(resampler, None)
+            resampler, shape = av.AudioResampler("s16", "mono", SAMPLE_RATE), new_shape
+        if isinstance(frame, float):
+            for left in range(round(frame * SAMPLE_RATE), 0, -SAMPLE_RATE):
+                yield bytes(2 * min(left, SAMPLE_RATE))
+        else:
+            frame.pts = None
+            yield from _resample(resampler, frame)
+    yield from _resample(resampler, None)
+
+
+def _resample(resampler: av.AudioResampler, frame: av.AudioFrame | None) -> Iterator[bytes]:
+    return (bytes(each.planes[0])[: 2 * each.samples] for each in resampler.resample(frame))

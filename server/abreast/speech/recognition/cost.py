@@ -1,0 +1,52 @@
+"""Estimates what a live speaker costs on this machine, by timing the calls of a typical step."""
+
+from time import thread_time
+
+import numpy as np
+
+from abreast.scheduling.tasks import Call
+from abreast.speech.recognition.options import LIVE, Pace
+from abreast.speech.recognition.recognizer import Recognizer
+from abreast.speech.recognition.window import to_frames
+from abreast_models.families.whisper.bundle import PAGE_SIZE
+from abreast_models.families.whisper.layout import heard_frames
+from abreast_models.families.whisper.network import Branch, Decode, Encode, State
+from abreast_models.families.whisper.vocabulary import Mask
+
+# For read English, as `benchmarks.speech` counts it.
+_WINDOW_PAGES = 44
+_CALLS_A_SECOND = 4.5
+_ROWS_A_CALL = 5
+_OTHER_WORK = 1.15
+"""Starting new windows, the voice detector and Python."""
+_TRIES = 2
+
+
+def cores_for_a_speaker(recognizer: Recognizer, pace: Pace = LIVE) -> float:
+    """CPU seconds for each second of unbroken speech. Measuring it takes about half a second."""
+    state, bands = State(recognizer.network), recognizer.network.config.mel_bands
+
+    def encoding(frames: range) -> Call:
+        spectra = np.zeros((2 * len(heard_frames(frames)), bands), np.float32)
+        return recognizer.encode(Encode(state, frames, spectra))
+
+    step, end = min(pace.step, pace.window), _WINDOW_PAGES * PAGE_SIZE
+    wanted = to_frames(step + pace.revise) + PAGE_SIZE
+    frames = range(max(end - wanted, 0), end)
+    try:
+        _seconds(encoding(range(end)), tries=1)
+        encoder = _seconds(encoding(frames)) * wanted / len(frames) / step
+        branch = Branch(state.new_slots(_ROWS_A_CALL), [0] * _ROWS_A_CALL, [Mask.TEXT] * _ROWS_A_CALL)
+        decoder = _seconds(recognizer.decode(Decode(state, [branch]))) * _CALLS_A_SECOND
+    finally:
+        state.clear()
+    return (encoder + decoder) * _OTHER_WORK
+
+
+def _seconds(call: Call, tries: int = _TRIES) -> float:
+    times = []
+    for _ in range(tries):
+        started = thread_time()
+        call.runner([call.request])
+        times.append(thread_time() - started)
+    return min(times)

@@ -1,0 +1,88 @@
+"""The stretch of sound that the model hears at once, and its place in the encoder's cache."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abreast.scheduling.tasks import Steps
+from abreast.speech.recognition.recognizer import Recognizer
+from abreast_models.families.whisper import features
+from abreast_models.families.whisper.bundle import FRAMES, PAGE_SIZE
+from abreast_models.families.whisper.features import FRAME, SAMPLE_RATE, Floats
+from abreast_models.families.whisper.layout import heard_frames
+from abreast_models.families.whisper.network import Encode, State
+
+FRAMES_A_SECOND = SAMPLE_RATE // FRAME
+_PADDING = 16
+"""Frames of real silence after the sound. Unlike the cached silence, they have heard it."""
+_STILL_SPEECH = 0.35
+"""Speech is taken to go on until its probability falls under this."""
+_GAP = 7
+
+
+def to_frames(seconds: float) -> int:
+    return round(seconds * FRAMES_A_SECOND)
+
+
+class Window:
+    def __init__(self, recognizer: Recognizer, start: float) -> None:
+        self._recognizer, self.start = recognizer, start
+        self.state = State(recognizer.network)
+        self._samples = self._voice = np.zeros(0, np.float32)
+        self._peak = -math.inf
+        self.encoded = 0
+        """How many of its frames the encoder has heard."""
+
+    def __len__(self) -> int:
+        return len(self._voice)
+
+    def extend(self, samples: Floats, voice: Floats) -> None:
+        """`voice` has each frame's probability of speech."""
+        self._samples = np.concatenate([self._samples, samples])
+        self._voice = np.concatenate([self._voice, voice])
+
+    def time_of(self, frame: int) -> float:
+        return round(self.start + frame / FRAMES_A_SECOND, 3)
+
+    def voiced(self, first: int = 0) -> NDArray[np.intp]:
+        """The frames with speech, from `first` on."""
+        return np.flatnonzero(self._voice[first:] >= _STILL_SPEECH) + first
+
+    @property
+    def speech_end(self) -> int:
+        return int(self.voiced().max(initial=-1)) + 1
+
+    @property
+    def silence(self) -> int:
+        """How many frames have passed since the last speech."""
+        return len(self) - self.speech_end
+
+    def without_silence(self, first: int, end: int) -> tuple[int, int]:
+        """Narrow a word's frames to those with speech, if it has any."""
+        voiced = self.voiced(first)
+        voiced = voiced[voiced < end]
+        return (int(voiced[0]), int(voiced[-1]) + 1) if len(voiced) else (first, end)
+
+    def quietest(self, first: int, end: int) -> int:
+        """The middle of the likeliest gap between words in those frames."""
+        power = np.square(self._samples[first * FRAME : end * FRAME]).reshape(-1, FRAME).mean(axis=1)
+        activity = np.log10(power + 1e-10) + 3 * self._voice[first:end]
+        return first + _GAP // 2 + int(np.convolve(activity, np.ones(_GAP), "valid").argmin())
+
+    def encode(self, end: int, revise: int) -> Steps[None]:
+        """Encode the sound up to the frame `end`, and the last `revise` frames of what was encoded before."""
+        stop = min(math.ceil((end + _PADDING) / PAGE_SIZE) * PAGE_SIZE, FRAMES)
+        frames = range(max(self.encoded - revise, 0), stop)
+        heard, bands = heard_frames(frames), self._recognizer.network.config.mel_bands
+        spectra = features.log_mel(self._samples[: end * FRAME], heard.start, heard.stop, bands)
+        self._peak = max(self._peak, float(spectra.max()))
+        yield self._recognizer.encode(Encode(self.state, frames, features.scaled(spectra, self._peak)))
+        self.encoded = end
+
+    def restart_at(self, frame: int) -> None:
+        """Forget the sound before it. All positions change, so the rest must be encoded again."""
+        self.start += frame / FRAMES_A_SECOND
+        self._samples, self._voice = self._samples[frame * FRAME :], self._voice[frame:]
+        self._peak, self.encoded = -math.inf, 0
+        self.state.clear()

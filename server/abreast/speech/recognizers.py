@@ -1,0 +1,102 @@
+"""The recognizers that clients may name, each fetched at its first use and kept under the memory budget."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from abreast.errors import BusyError, InputError, quote
+from abreast.registry.entries import Entry, Rank
+from abreast.registry.pool import MEGABYTE, Lease
+from abreast.registry.registry import Registry, State
+from abreast.registry.store import size_of
+from abreast.registry.waiting import Waiting
+from abreast.speech.recognition import Recognizer, cores_for_a_speaker
+from abreast_models import ModelError
+from abreast_models.families.whisper.sources import DEFAULT_RECOGNIZER, SHORT_NAMES
+
+_DOWNLOADS = {"tiny": 148 * MEGABYTE, "base": 281 * MEGABYTE, "small": 926 * MEGABYTE}
+LISTED = {
+    name: Entry(name=name, pairs=(), rank=Rank.RECOGNIZER, licence="Apache-2.0", size=_DOWNLOADS[short])
+    for short, name in SHORT_NAMES.items()
+}
+_OVERHEAD_BYTES = 60 * MEGABYTE
+"""The tokenizer, the voice detector and the graphs' working memory."""
+
+logger = logging.getLogger(__name__)
+
+
+class Recognizers:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self.on_load: list[Callable[[Recognizer], None]] = []
+        """Each is called on the loading thread, before a recognizer's first use."""
+        self._costs: dict[str, float] = {}
+        own = registry.settings.recognizer or DEFAULT_RECOGNIZER
+        own = SHORT_NAMES.get(own, own)
+        self._folder = path.resolve() if (path := Path(own).expanduser()).is_dir() else None
+        self.default = self._folder.name if self._folder else own
+        """A folder goes by its last name, so that clients learn no path."""
+        self.entries = LISTED | {self.default: LISTED.get(own) or _unlisted(self.default)}
+
+    @property
+    def loaded(self) -> list[Recognizer]:
+        return [each for each in self._registry.pool.loaded if isinstance(each, Recognizer)]
+
+    def find(self, name: str | None) -> Entry:
+        """A client can never name a path or a repository that the operator did not."""
+        name = self.default if name is None else name
+        if entry := self.entries.get(name) or self.entries.get(SHORT_NAMES.get(name, name)):
+            return entry
+        available = ", ".join([*SHORT_NAMES, *(each for each in self.entries if each not in LISTED)])
+        raise InputError("unknown_model", f"unknown recognizer {quote(name)}; available: {available}")
+
+    def folder(self, entry: Entry) -> Path | None:
+        """Where it is on disk, if it is."""
+        if self._folder and entry.name == self.default:
+            return self._folder
+        return self._registry.fetcher.folder(entry)
+
+    def state(self, entry: Entry) -> State:
+        if _key(entry) in self._registry.pool.names():
+            return "loaded"
+        return "cached" if self.folder(entry) else "remote"
+
+    def cost(self, recognizer: Recognizer) -> float:
+        """The cores that a live speaker takes. It is measured once, in about half a second."""
+        if recognizer.name not in self._costs:
+            self._costs[recognizer.name] = cores_for_a_speaker(recognizer)
+        return self._costs[recognizer.name]
+
+    def lease(self, name: str | None) -> Waiting[Lease[Recognizer]]:
+        entry, registry = self.find(name), self._registry
+        try:
+            if lease := (yield from registry.pool.renew(_key(entry))):
+                return lease
+            size = size_of(folder := self.folder(entry) or (yield from self._fetch(entry))) + _OVERHEAD_BYTES
+            # By its name, a damaged bundle is exported again.
+            source = folder if folder == self._folder else entry.name
+            return (yield from registry.pool.lease(_key(entry), size, lambda: self._load(source)))
+        except ModelError as error:
+            wait = max(1, registry.fetcher.seconds_until_retry(entry.name))
+            raise BusyError("model_unavailable", f"{entry.name} could not be loaded: {error}", wait) from None
+
+    def _fetch(self, entry: Entry) -> Waiting[Path]:
+        settings = self._registry.settings
+        if not (settings.fetch or (settings.recognizer and entry.name == self.default)):
+            raise ModelError("it is not in the cache, and fetching is off")
+        return (yield from self._registry.fetcher.obtain(entry))
+
+    def _load(self, source: str | Path) -> Recognizer:
+        recognizer = Recognizer.load(source)
+        for observer in self.on_load:
+            observer(recognizer)
+        logger.info("Loaded the recognizer %s", recognizer.name)
+        return recognizer
+
+
+def _unlisted(name: str) -> Entry:
+    return Entry(name=name, pairs=(), rank=Rank.RECOGNIZER)
+
+
+def _key(entry: Entry) -> str:
+    return f"the recognizer {entry.name}"

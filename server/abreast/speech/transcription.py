@@ -1,0 +1,111 @@
+"""Recognizes a whole recording on the engine's workers, behind all live work."""
+
+from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import Future, InvalidStateError
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
+
+from abreast.errors import EngineError, InputError
+from abreast.pipeline.chain import Chain
+from abreast.registry import tags
+from abreast.scheduling.scheduler import Scheduler
+from abreast.scheduling.tasks import Call, Priority, Steps, Task
+from abreast.speech.media.recording import SAMPLE_RATE, Recording
+from abreast.speech.recognition.events import Flush, Heard, Language, Recognized, Sound
+from abreast.speech.recognition.options import RECORDING, SpeechOptions
+from abreast.speech.recognition.recognizer import Recognizer
+from abreast.speech.recognition.stage import RecognizeStage
+from abreast.text.formats.timed import Word
+
+_PACKETS_A_CALL = 64
+_WORDS_TO_DECIDE = 20
+"""A recording has one language: that of most of its first words."""
+
+
+class Transcript(NamedTuple):
+    words: list[Word]
+    duration: float
+
+
+class Transcription:
+    """`future` gives the transcript. Cancelling it stops the work."""
+
+    def __init__(self, recognizer: Recognizer, recording: Recording, options: SpeechOptions) -> None:
+        self.future: Future[Transcript] = Future()
+        self.language: Future[str | None] = Future()
+        """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
+        self._recording, self._code = recording, options.language
+        self._stage = RecognizeStage(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
+        self._words: list[Word] = []
+        self._votes: Counter[str] = Counter()
+        if options.language:
+            self.language.set_result(_tag(options.language))
+
+    def start(self, scheduler: Scheduler) -> None:
+        task = Task(self._run(), self._fail, Priority.BATCH)
+        scheduler.start(task)
+        self.future.add_done_callback(lambda _: scheduler.cancel(task))
+
+    @property
+    def share_done(self) -> float:
+        return self._stage.time / self._recording.duration if self._recording.duration else 0
+
+    @contextmanager
+    def naming_language(self) -> Iterator[None]:
+        """An error about a language pair is puzzling unless it says what was heard."""
+        try:
+            yield
+        except InputError as error:
+            if language := self.language.result():
+                error.args = (f"{self._recording.name} is in {tags.name_of(language)}: {error}",)
+            raise
+
+    def _run(self) -> Steps[None]:
+        try:
+            with closing(Chain(self._stage)) as chain, closing(self._recording.sound()) as sound:
+                while packets := (yield Call("media_decoder", 1, partial(_read, sound), None)):
+                    if isinstance(packets, Exception):
+                        raise packets
+                    self._keep((yield from chain.feed(Sound(b"".join(packets)))))
+                self._keep((yield from chain.feed(Flush(is_end=True))))
+        except InputError as error:
+            self._fail(error)
+            return
+        self._decide_language()
+        with suppress(InvalidStateError):  # Cancelled at the last moment.
+            self.future.set_result(Transcript(self._words, round(self._stage.time, 3)))
+
+    def _keep(self, events: list[Recognized]) -> None:
+        for event in events:
+            if isinstance(event, Language):
+                self._code = event.code
+            elif isinstance(event, Heard) and self._code:
+                self._words += [Word(word.text, word.start, word.end) for word in event.words]
+                self._votes[self._code] += len(event.words)
+        if len(self._words) >= _WORDS_TO_DECIDE and not self.language.done():
+            self._decide_language()
+
+    def _decide_language(self) -> None:
+        with suppress(InvalidStateError):
+            self.language.set_result(next((_tag(code) for code, _ in self._votes.most_common(1)), None))
+
+    def _fail(self, error: InputError | EngineError) -> None:
+        for future in (self.language, self.future):
+            with suppress(InvalidStateError):
+                future.set_exception(error)
+
+
+def _read(sound: Iterator[bytes], requests: list[None]) -> list[list[bytes] | Exception]:
+    """An error is returned, not raised: run again, the call would take the spent iterator for the end."""
+    try:
+        return [list(islice(sound, _PACKETS_A_CALL))]
+    except Exception as error:
+        return [error]
+
+
+def _tag(code: str) -> str:
+    return tags.standard(code) or code

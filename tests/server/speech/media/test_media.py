@@ -1,0 +1,190 @@
+"""Reading audio and video files: all of the sound on a player's clock, or else a clear error."""
+
+import io
+import os
+import sys
+import threading
+import tracemalloc
+import wave
+
+import numpy as np
+import pytest
+
+from abreast import InputError
+from abreast.speech.media.recording import SAMPLE_RATE, Recording
+from tests.support.recordings import RATE, encoded, silence
+from tests.support.running import run
+
+KINDS = {
+    "wav": ("wav", "pcm_s24le", {}),
+    "aiff": ("aiff", "pcm_s16be", {}),
+    "caf": ("caf", "pcm_s16le", {}),
+    "mp3": ("mp3", "mp3", {}),
+    "mp3 without a header": ("mp3", "mp3", {"write_xing": "0"}),
+    "aac": ("adts", "aac", {}),
+    "flac": ("flac", "flac", {}),
+    "ogg": ("ogg", "libopus", {}),
+    "webm": ("webm", "libopus", {}),
+    "webm without a length": ("webm", "libopus", {"live": "1"}),
+    "m4a": ("mp4", "aac", {}),
+    "mp4 in fragments": ("mp4", "aac", {"movflags": "empty_moov", "frag_duration": "1000000"}),
+    "avi": ("avi", "mp3", {}),
+    "ts": ("mpegts", "mp2", {}),
+}
+WITHOUT_AN_END = {"mp3 without a header", "aac", "ts"}
+WITHOUT_CHECKS = {"wav", "aiff", "caf"}
+
+
+def tone(seconds):
+    return (8000 * np.sin(2 * np.pi * 440 * np.arange(round(seconds * RATE)) / RATE)).astype("<i2")
+
+
+@pytest.fixture(scope="module")
+def files():
+    samples = np.concatenate([silence(1), tone(5)])
+    return {name: encoded(samples, *kind, rate=16_000, **more) for name, (*kind, more) in KINDS.items()}
+
+
+def read(data, **options):
+    return np.frombuffer(b"".join(Recording(io.BytesIO(data), "talk", **options).sound()), "<i2")
+
+
+def assert_tone(samples, start, end):
+    loud = np.flatnonzero(abs(samples) > 1000) / SAMPLE_RATE
+    assert (loud[0], loud[-1]) == pytest.approx((start, end), abs=0.12)
+    second = samples[round((start + 0.2) * SAMPLE_RATE) :][:SAMPLE_RATE]
+    assert abs(np.fft.rfft(second, SAMPLE_RATE)).argmax() == 440
+
+
+def refusal(data, **options):
+    with pytest.raises(InputError) as caught:
+        Recording(io.BytesIO(data), "talk", **options).check()
+    return f"{caught.value.code}: {caught.value}"
+
+
+def plain_wav(samples, channels=1, rate=RATE):
+    with wave.open(file := io.BytesIO(), "w") as writer:
+        writer.setparams((channels, 2, rate, 0, "NONE", ""))
+        writer.writeframes(np.repeat(samples, channels).tobytes())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_each_format_gives_its_sound_at_the_right_time(files, name):
+    assert_tone(read(files[name]), 1, 6)
+
+
+@pytest.mark.parametrize(("rate", "layout"), [(8000, "mono"), (44_100, "stereo"), (96_000, "5.1")])
+def test_any_rate_and_layout(rate, layout):
+    assert_tone(read(encoded(tone(2), rate=rate, layout=layout)), 0, 2)
+
+
+@pytest.mark.parametrize("channels", [3, 9, 40])
+def test_channels_with_no_layout(channels):
+    assert_tone(read(plain_wav(tone(1.5), channels)), 0, 1.5)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("mp4", "aac"), ("matroska", "flac"), ("mpegts", "mp2")])
+def test_sound_keeps_its_place_in_a_longer_video(kind, codec):
+    assert_tone(read(encoded(tone(2), kind, codec, start=3, video=8)), 3, 5)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("matroska", "flac"), ("mpegts", "mp2")])
+def test_times_count_from_where_the_file_begins(kind, codec):
+    assert_tone(read(encoded(tone(2), kind, codec, start=5000), longest=10), 0, 2)
+
+
+def test_silence_that_was_not_stored_is_put_back():
+    assert_tone(read(encoded(tone(2), "matroska", "pcm_s16le", rate=RATE, gap=4)), 0, 6)
+
+
+def test_files_that_were_joined_tagged_or_piped_are_whole(files):
+    other = encoded(tone(1), "mp3", "mp3", rate=44_100, layout="stereo")
+    assert_tone(read(files["mp3"] + other + b"TAG" + b"x" * 125), 1, 7.1)
+    piped = bytearray(plain_wav(tone(2)))
+    piped[4:8] = piped[40:44] = b"\xff" * 4
+    assert_tone(read(piped), 0, 2)
+
+
+def test_a_pipe_is_read_as_it_comes(files):
+    reading, writing = os.pipe()
+
+    def write():
+        with os.fdopen(writing, "wb") as pipe:
+            pipe.write(files["ogg"])
+
+    threading.Thread(target=write).start()
+    with io.FileIO(reading) as pipe:
+        (recording := Recording(pipe, "standard input")).check()
+        assert_tone(np.frombuffer(b"".join(recording.sound()), "<i2"), 1, 6)
+
+
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in WITHOUT_AN_END])
+@pytest.mark.parametrize("share", [0.4, 0.7])
+def test_a_file_that_is_cut_off_is_refused(files, name, share):
+    problem = refusal(files[name][: int(len(files[name]) * share) | 1])
+    assert problem.startswith("invalid_audio: talk ")
+    assert "cut off" in problem
+
+
+@pytest.mark.parametrize("name", [name for name in KINDS if name not in WITHOUT_CHECKS])
+def test_a_file_with_a_hole_is_refused(files, name):
+    data = bytearray(files[name])
+    data[len(data) // 2 : len(data) // 2 + len(data) // 5] = bytes(len(data) // 5)
+    assert "damaged" in refusal(data)
+
+
+def test_an_ogg_file_that_has_lost_its_first_page_is_refused(files):
+    data = bytearray(files["ogg"])
+    data[data.index(b"OggS", data.index(b"OpusTags")) + 100] ^= 1
+    assert "damaged" in refusal(data)
+
+
+def test_a_file_without_sound_is_refused():
+    assert refusal(b"") == "invalid_audio: talk is empty"
+    assert refusal(encoded(silence(0), "mp4", None, video=1)) == "invalid_audio: talk has no audio track"
+    assert "has no audio" in refusal(plain_wav(silence(0)))
+    assert "cannot be read as audio or video" in refusal(b"Not a recording.\n" * 100)
+    assert "a sample rate of 1 Hz" in refusal(plain_wav(tone(0.1), rate=1))
+
+
+@pytest.mark.parametrize("name", ["flac", "webm without a length", "mp3 without a header"])
+def test_a_file_past_the_limit_is_refused(files, name):
+    assert refusal(files[name], longest=5) == "audio_too_long: talk is longer than the limit of 0:00:05"
+    assert len(read(files[name], longest=6.2))
+
+
+def test_a_jump_in_time_counts_against_the_limit():
+    assert "audio_too_long" in refusal(encoded(tone(2), "webm", "libopus", gap=10**6, live="1"), longest=60)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("list.ffconcat", "ffconcat version 1.0\nfile other.mp3\n"),
+        ("list.mp3", "ffconcat version 1.0\nfile other.mp3\n"),
+        ("list.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:6\n#EXTINF:6,\nother.mp3\n#EXT-X-ENDLIST\n"),
+    ],
+)
+def test_a_playlist_does_not_open_the_files_that_it_lists(files, tmp_path, name, text):
+    (tmp_path / "other.mp3").write_bytes(files["mp3"])
+    (tmp_path / name).write_text(text)
+    with (tmp_path / name).open("rb") as file, pytest.raises(InputError, match="cannot be read as audio"):
+        Recording(file, name).check()
+
+
+def test_memory_does_not_grow_with_the_length(files):
+    recording = Recording(io.BytesIO(encoded(tone(2), "matroska", "flac", gap=3600)), "talk")
+    read(files["flac"])
+    tracemalloc.start()
+    try:
+        recording.check()
+        assert tracemalloc.get_traced_memory()[1] < 1 << 20
+    finally:
+        tracemalloc.stop()
+    assert recording.duration == pytest.approx(3602, abs=0.1)
+
+
+def test_pyav_is_loaded_only_for_a_recording():
+    code = "import sys, abreast.cli, abreast.api.app; print('av' in sys.modules)"
+    assert run("-c", code, command=[sys.executable]).stdout == "False\n"

@@ -1,0 +1,52 @@
+"""The parts of recognition that need no model."""
+
+from itertools import combinations_with_replacement, pairwise
+
+import numpy as np
+import pytest
+
+from abreast.speech.recognition.alignment import piece_starts
+from abreast.speech.recognition.blocks import BLOCK, Blocks
+from abreast.speech.recognition.loops import looping_pieces
+from tests.support.speech import pcm
+
+
+@pytest.mark.parametrize("rate", [8_000, 11_025, 16_000, 44_100, 48_000])
+def test_any_rate_gives_the_same_sound_at_16_khz(rate):
+    def tone(rate):
+        return np.sin(2 * np.pi * 440 * np.arange(rate) / rate) / 2
+
+    blocks, sound = Blocks(rate, offset=5), pcm(tone(rate))
+    found = [*blocks.add(sound[:1001]), *blocks.add(sound[1001:]), *blocks.flush()]
+    assert [block.start for block in found] == pytest.approx([5, 5.32, 5.64, 5.96])
+    assert [len(block.samples) for block in found] == [BLOCK, BLOCK, BLOCK, 16_000 - 3 * BLOCK]
+    samples = np.concatenate([block.samples for block in found])
+    np.testing.assert_allclose(samples[500:-500], tone(16_000)[500:-500], atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_alignment_keeps_the_most_attention(seed):
+    attention = np.random.default_rng(seed).random((4, 7), np.float32)
+
+    def kept(starts):
+        return sum(row[a:b].sum() for row, (a, b) in zip(attention, pairwise([*starts, 7]), strict=True))
+
+    best = max(kept([0, *rest]) for rest in combinations_with_replacement(range(8), 3))
+    assert kept(piece_starts(attention)) == pytest.approx(best)
+
+
+@pytest.mark.parametrize(
+    ("pieces", "echoed"),
+    [
+        ([], 0),
+        ([9, *[1] * 11], 0),
+        ([9, *[1] * 12], 11),
+        ([1, 2] * 5, 0),
+        ([9, *[1, 2] * 6], 10),
+        ([1, 2, 3, 4, 5, 6] * 2, 0),
+        ([1, 2, 3, 4, 5] * 3, 10),
+        ([*[1, 2, 3, 4, 5] * 3, 6], 0),
+    ],
+)
+def test_a_loop_is_told_from_a_repetition(pieces, echoed):
+    assert looping_pieces(pieces) == echoed
