@@ -60,9 +60,12 @@ class Corrector:
             for number, reads in enumerate(sentences):
                 if number >= _SENTENCES_AT_ONCE:  # They may need no model, and so never leave the worker.
                     yield TURN
-                with closing(Relay(route).chain) as chain:
+                with closing(Relay(route, warn=True).chain) as chain:
                     segments += [each.segment for each in (yield from chain.feed(*reads)) if each.segment]
+            warnings = tuple(dict.fromkeys(code for each in segments for code in each.warnings))
             corrections.append(
-                Correction(request.segment, request.source, joined_text(segments), route.pair.source)
+                Correction(
+                    request.segment, request.source, joined_text(segments), route.pair.source, warnings
+                )
             )
         return corrections

@@ -85,6 +85,7 @@ class Correction:
     source: str
     text: str
     source_language: str | None = field(default=None, compare=False)
+    warnings: tuple[WarningCode, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, slots=True)
