@@ -66,7 +66,7 @@ def export(source: Source, hours: list[float] = [0.75, 3, 12], database: Databas
     )
     with _serving(database) as (server, url), closing(Store(locate(url))) as store:
         for length in hours:
-            talk = Recording(f"{int(time() * 1e6):024x}", "", "0" * 8, None, time(), may_create=True)
+            talk = Recording(f"{int(time() * 1e6):024x}", "", "0" * 8, None, time(), True, None, "", 0)
             segments = _store_talk(store, talk, workload, 3600 * length)
             server.memory_samples.clear()
             with server.watching_memory():

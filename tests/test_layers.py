@@ -28,7 +28,7 @@ MAY_IMPORT = {
     "abreast.decoding": "abreast.registry abreast.scheduling.tasks abreast_models.config "
     "abreast_models.runtime",
     "abreast.speech": ENGINE,
-    "abreast.talks": "abreast.errors abreast.text.formats abreast.registry.tags abreast.pipeline.events",
+    "abreast.talks": "abreast.errors abreast.text abreast.registry.tags abreast.pipeline.events",
     "abreast.pipeline": ENGINE,
     # `Engine.prepare` hands the papers' experiments to evaluation. It is the one import that points up.
     "abreast.engine": f"{ENGINE} abreast.speech abreast.evaluation.research",

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from abreast.registry import tags
 from abreast.talks.archive import Archive
 from abreast.talks.pacing import Pacer
-from abreast.talks.records import Kept, Place, Summary
+from abreast.talks.records import Place, StoredSegment, Summary
 from abreast.text.formats.timed import Sentence, joined
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
 
@@ -60,7 +60,7 @@ class Export:
             yield "".join(map(writer.add, turns))
         yield writer.finish()
 
-    async def _pages(self) -> AsyncIterator[list[Kept]]:
+    async def _pages(self) -> AsyncIterator[list[StoredSegment]]:
         language = self.language and (tags.closest(self.language, self.talk.languages) or self.language)
         after: Place | None = None
         while page := await self._read(None if self.afresh else language, after):
@@ -72,14 +72,14 @@ class Export:
                 after = max(each.place for each in page if each.place < last)
             yield await self._translated(sentences)
 
-    async def _read(self, language: str | None, after: Place | None) -> list[Kept]:
+    async def _read(self, language: str | None, after: Place | None) -> list[StoredSegment]:
         return await self.archive.ask(lambda store: store.read(self.talk.id, language, after, _PAGE))
 
-    def _with_original(self, kept: Kept) -> Kept:
+    def _with_original(self, kept: StoredSegment) -> StoredSegment:
         is_original = not self.language or tags.is_same_language(kept.language, self.language)
         return replace(kept, text=kept.source) if is_original else kept
 
-    async def _translated(self, page: list[Kept]) -> list[Kept]:
+    async def _translated(self, page: list[StoredSegment]) -> list[StoredSegment]:
         missing = defaultdict(list)
         for place, each in enumerate(page):
             if each.text is None:
@@ -91,7 +91,7 @@ class Export:
         return page
 
 
-def _whole_sentences(page: Sequence[Kept]) -> Iterator[Kept]:
+def _whole_sentences(page: Sequence[StoredSegment]) -> Iterator[StoredSegment]:
     """Segments that are yet to be translated are joined where a pause or a limit cut their sentence."""
     current = page[0]
     for each in page[1:]:
@@ -116,12 +116,12 @@ def _whole_sentences(page: Sequence[Kept]) -> Iterator[Kept]:
     yield current
 
 
-def _may_go_on(kept: Kept) -> bool:
+def _may_go_on(kept: StoredSegment) -> bool:
     is_open = kept.is_cut and not kept.source.endswith(_SENTENCE_ENDS)
     return kept.text is None and is_open and len(kept.word_times) < _LONGEST_JOINED_WORDS
 
 
-def _as_json(kept: Kept) -> str:
+def _as_json(kept: StoredSegment) -> str:
     fields = {
         "stream": kept.place.stream,
         "segment": kept.place.segment,

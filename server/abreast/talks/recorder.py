@@ -21,7 +21,7 @@ class Recorder:
         self._latest: asyncio.Future[InputError | None] | None = None
         self._problem: InputError | None = None
 
-    async def begin(self, segment: int, must_exist: bool) -> None:
+    async def begin(self, segment: int, *, afresh: bool, must_exist: bool) -> None:
         """A stream that resumes goes on even if its talk has been deleted."""
         outcome = self._latest = self._archive.write(self.recording, Begin(segment))
         await self._archive.wait_briefly(outcome, _FIRST_PATIENCE)
@@ -29,7 +29,9 @@ class Recorder:
             raise refusal
         self._follow(outcome)
 
-    async def keep(self, source: str, events: Mapping[str, Segment | Correction]) -> None:
+    async def keep(
+        self, source: str, events: Mapping[str, Segment | Correction], *, is_salvage: bool = False
+    ) -> None:
         """`events` has one segment, or its correction, in each language."""
         first, texts = next(iter(events.values())), {code: each.text for code, each in events.items()}
         language = first.source_language or source
@@ -50,8 +52,11 @@ class Recorder:
             )
         )
 
-    async def clear(self) -> None:
+    async def clear(self, before: int) -> None:
         await self._write(Clear())
+
+    async def end(self, next_segment: int) -> None:
+        """The recording is whole up to that segment."""
 
     async def _write(self, change: Change) -> None:
         outcome = self._latest = self._archive.write(self.recording, change)

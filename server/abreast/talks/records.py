@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from abreast.errors import BusyError, InputError, quote
+from abreast.text.warnings import WarningCode
 
 
 class Recording(NamedTuple):
@@ -19,6 +20,12 @@ class Recording(NamedTuple):
     began: float
     """As Unix time."""
     may_create: bool
+    sitting: str | None
+    """The public id of the channel's sitting."""
+    connection: str
+    """Differs for each socket by which the stream is resumed."""
+    first_segment: int
+    """The number at which this stream began to be recorded in this talk."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredSegment:
     """A segment, with its text in one language if that was recorded."""
 
     place: Place
@@ -79,6 +86,8 @@ class Kept:
     word_times: list[tuple[float, float]]
     is_cut: bool
     is_corrected: bool
+    warnings: tuple[WarningCode, ...] = ()
+    """Signs that `text` is not a translation."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from sqlalchemy import (
 
 from abreast.talks.records import DatabaseError
 
-VERSION = 1
+VERSION = 2
 _SETUP_LOCK = 0x41627265
 
 metadata = MetaData()
@@ -42,6 +42,7 @@ segments = Table(
     Column("segment", BigInteger, primary_key=True),
     Column("talk", Text, primary_key=True),
     Column("channel", Text),
+    Column("sitting", Text),
     Column("start", Double, nullable=False),
     Column("end", Double, nullable=False),
     Column("word_times", JSON, nullable=False),
@@ -73,5 +74,8 @@ def set_up(connection: Connection) -> None:
     if (found := connection.scalar(select(versions.c.version))) is None:
         metadata.create_all(connection)
         connection.execute(versions.insert(), {"version": VERSION})
+    elif found == 1:
+        connection.exec_driver_sql("ALTER TABLE abreast_segments ADD COLUMN sitting TEXT")
+        connection.execute(versions.update(), {"version": VERSION})
     elif found != VERSION:
         raise DatabaseError(f"it has version {found}, and this Abreast reads only {VERSION}: upgrade Abreast")

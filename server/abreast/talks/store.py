@@ -15,9 +15,9 @@ from abreast.talks.records import (
     Begin,
     Change,
     Clear,
-    Kept,
     Place,
     Recording,
+    StoredSegment,
     Summary,
     unknown_talk,
 )
@@ -68,32 +68,27 @@ class Store:
         with self._database.transaction() as connection:
             return _summarize(connection, _find(connection, owner, talk))
 
-    def read(self, talk: str, language: str | None, after: Place | None, limit: int) -> list[Kept]:
+    def read(self, talk: str, language: str | None, after: Place | None, limit: int) -> list[StoredSegment]:
         query = _select(language).where(segments.c.talk == talk).order_by(*_ORDER).limit(limit)
         with self._database.transaction() as connection:
             return list(
                 map(_kept, connection.execute(query.where(tuple_(*_ORDER) > after) if after else query))
             )
 
-    def read_back(self, channel: str, stream: str, segment: int, language: str, limit: int) -> list[Kept]:
-        """What the channel carried of the same talk before that segment, the latest first."""
-        published = segments.c.channel == channel
-        nearest = select(segments.c.talk, *_ORDER).where(
-            published, segments.c.stream == stream, segments.c.segment <= segment
-        )
+    def read_back(
+        self, sitting: str, stream: str | None, segment: int | None, language: str, limit: int
+    ) -> list[StoredSegment]:
+        """A sitting's segments, the latest first: from its end, or from before the one that is named."""
+        published = segments.c.sitting == sitting
+        query = _select(language).where(published).order_by(*(x.desc() for x in _ORDER)).limit(limit)
         with self._database.transaction() as connection:
-            if not (
-                anchor := connection.execute(nearest.order_by(segments.c.segment.desc()).limit(1)).first()
-            ):
-                return []
-            query = _select(language).where(
-                published,
-                segments.c.talk == anchor.talk,
-                tuple_(*_ORDER) < (anchor.start, stream, segment),
-            )
-            return list(
-                map(_kept, connection.execute(query.order_by(*(x.desc() for x in _ORDER)).limit(limit)))
-            )
+            if stream is not None and segment is not None:
+                nearest = select(segments.c.start).order_by(segments.c.segment.desc()).limit(1)
+                nearest = nearest.where(published, segments.c.stream == stream, segments.c.segment <= segment)
+                if (start := connection.scalar(nearest)) is None:
+                    return []
+                query = query.where(tuple_(*_ORDER) < (start, stream, segment))
+            return list(map(_kept, connection.execute(query)))
 
     def delete(self, owner: str, talk: str) -> list[str]:
         """Returns the channels that it was published on."""
@@ -122,7 +117,7 @@ class Store:
         """Locks the talk against deletion until the transaction ends, and returns when it began."""
         touch = talks.update().where(_is_owners(recording.owner, recording.talk)).values(updated=time())
         if (began := connection.scalar(touch.returning(talks.c.began))) is None and recording.may_create:
-            talk, owner, _, channel, began, _ = recording
+            talk, owner, _, channel, began, *_ = recording
             values = {"id": talk, "owner": owner, "channel": channel, "began": began, "updated": began}
             connection.execute(self._insert(talks).on_conflict_do_nothing(), values | {"is_deleted": False})
             began = connection.scalar(touch.returning(talks.c.began))
@@ -135,6 +130,7 @@ class Store:
         times = [(round(start + shift, 3), round(end + shift, 3)) for start, end in change.word_times]
         values = {
             "channel": recording.channel,
+            "sitting": recording.sitting,
             "start": min(start for start, _ in times),
             "end": max(end for _, end in times),
             "word_times": times,
@@ -202,8 +198,8 @@ def _select(language: str | None) -> Select[Any]:
     return select(segments, translations.c.text).select_from(joined).where(_HAS_TEXT)
 
 
-def _kept(row: Row[Any]) -> Kept:
-    return Kept(
+def _kept(row: Row[Any]) -> StoredSegment:
+    return StoredSegment(
         Place(row.start, row.stream, row.segment),
         row.end,
         row.speaker,

@@ -26,7 +26,10 @@ def export(sqlite):
         return [text.upper() for text in texts]
 
     async def store_and_write(segments, kind, language):
-        archive, recording = Archive(sqlite), Recording("talk", "", "stream", None, 0, True)
+        archive, recording = (
+            Archive(sqlite),
+            Recording("talk", "", "stream", None, 0, True, None, "socket", 0),
+        )
         for number, (text, times, speaker, is_cut) in enumerate(segments):
             await archive.write(
                 recording, Add(number, text, "en", {"en": text}, speaker, times, None, is_cut)

@@ -231,7 +231,7 @@ def test_a_stored_talk_opens_and_a_newer_schema_is_left_alone(translator, tmp_pa
             "1\n00:00:01,000 --> 00:00:03,000\nHost: Das Haus ist klein.\n\n"
         )
     with closing(sqlite3.connect(locate(url))) as connection, connection:
-        connection.execute("UPDATE abreast_version SET version = 2")
+        connection.execute("UPDATE abreast_version SET version = 99")
     with serving_here(translator.engine, database=url) as server, Client(server.url) as client:
         with pytest.raises(AbreastError, match="upgrade"):
             client.talks()

@@ -10,7 +10,7 @@ from abreast.api.errors import REFUSALS
 from abreast.api.schemas import CHANNEL_NAME, VIEWER_TOKEN_SECONDS
 from abreast.api.service import Service
 from abreast.options import LanguageTag
-from abreast.talks.records import Kept
+from abreast.talks.records import StoredSegment
 
 _EARLIER_SEGMENTS = 50
 
@@ -87,7 +87,7 @@ def listing_routes(service: Service) -> APIRouter:
         segment: Annotated[int, Query(ge=0, lt=2**53)],
     ) -> EarlierSegments:
         """Of a recorded talk, up to 50 segments that the channel carried before the one that is named."""
-        language, found = service.engine.registry.offers.spelling(language) or language, list[Kept]()
+        language, found = service.engine.registry.offers.spelling(language) or language, list[StoredSegment]()
         if not service.archive.is_unused:
             found = await service.archive.ask(
                 lambda store: store.read_back(name, talk, segment, language, _EARLIER_SEGMENTS + 1)
@@ -98,7 +98,7 @@ def listing_routes(service: Service) -> APIRouter:
     return router
 
 
-def _for_viewers(kept: Kept, language: str) -> EarlierSegment:
+def _for_viewers(kept: StoredSegment, language: str) -> EarlierSegment:
     """A viewer may not cause a translation, so what was not recorded in its language comes as it was said."""
     return EarlierSegment(
         talk=kept.place.stream,

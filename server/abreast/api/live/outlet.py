@@ -43,7 +43,7 @@ class Outlet:
                     await self._keep_and_publish()
             case Flushed(clears=True):
                 if self._recorder:
-                    await self._recorder.clear()
+                    await self._recorder.clear(event.resume.segment if event.resume else 0)
                 if publisher:
                     await publisher.clear()
             case Done() if publisher:

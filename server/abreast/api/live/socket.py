@@ -148,10 +148,18 @@ class _Connection:
     async def _begin_recording(self, point: ResumePoint) -> Recorder:
         query, (secret, talk), owner = self._query, self._identity, self._service.access.owner(self._caller)
         recording = Recording(
-            talk, owner, public_name(secret), query.channel, point.clock.zero, not query.talk
+            talk,
+            owner,
+            public_name(secret),
+            query.channel,
+            point.clock.zero,
+            not query.talk,
+            sitting=query.channel,
+            connection=secrets.token_hex(8),
+            first_segment=point.segment,
         )
         recorder = Recorder(self._service.archive, recording, self._report_recording)
-        await recorder.begin(point.segment, must_exist=not query.resume)
+        await recorder.begin(point.segment, afresh=False, must_exist=not query.resume)
         return recorder
 
     def _report_recording(self, problem: InputError | None) -> None:
