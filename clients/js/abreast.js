@@ -90,6 +90,12 @@ export class Client {
     return this.#fetch("GET", `/v1/talks/${encodeURIComponent(talk)}?${encodeQuery({ ...options, format })}`);
   }
 
+  /** @param {string} talk @param {types.TalkCorrection} correction @returns {Promise<types.CorrectedSegment>} */
+  correctTalk(talk, { stream, segment, ...change }) {
+    const path = ["/v1/talks", encodeURIComponent(talk), "segments", encodeURIComponent(stream), segment];
+    return this.#request(path.join("/"), change, "PATCH");
+  }
+
   /** @param {string} talk */
   async deleteTalk(talk) {
     await this.#fetch("DELETE", `/v1/talks/${encodeURIComponent(talk)}`);
@@ -156,8 +162,8 @@ export class Client {
   }
 
   /** @param {string} path @param {object} [body] @returns {Promise<any>} */
-  async #request(path, body) {
-    const answer = parseJson(await this.#fetch(body ? "POST" : "GET", path, body));
+  async #request(path, body, method = body ? "POST" : "GET") {
+    const answer = parseJson(await this.#fetch(method, path, body));
     if (answer) return answer;
     throw notAbreast(this.#url + path, 200);
   }

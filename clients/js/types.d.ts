@@ -85,10 +85,29 @@ export interface Talk {
   source_languages: string[];
   languages: string[];
   speakers: string[];
+  /** How many stretches were lost before they could be stored. */
+  gaps: number;
+  /** A stream's recording has no proper end, so its last words may be missing. */
+  unfinished: boolean;
+}
+
+/** `stream` and `segment` are those of the JSON export. An empty `source` withdraws the segment. */
+export type TalkCorrection = { stream: string; segment: number } & (
+  | { source: string; source_language?: string }
+  | { language: string; text: string }
+);
+
+/** A recorded segment as it now stands. Both records are by language. */
+export interface CorrectedSegment {
+  source: string;
+  texts: Record<string, string>;
+  warnings: Record<string, Warning[]>;
 }
 
 export interface LiveChannel {
   name: string;
+  /** False while its last speaker has vanished and may still come back. */
+  live: boolean;
   source: string;
   languages: string[];
   speakers: string[];
@@ -101,10 +120,11 @@ export interface LiveChannel {
   latency_ms: number | null;
 }
 
+/** Without `talk` and `segment`, the end of the sitting. */
 export interface ChannelPlace {
   language: string;
-  talk: string;
-  segment: number;
+  talk?: string;
+  segment?: number;
 }
 
 export interface EarlierSegments {
@@ -256,6 +276,7 @@ export interface Correction {
   segment: number;
   source: string;
   text: string;
+  warnings?: Warning[];
 }
 
 /** A message was refused. If the error is fatal, iteration throws it next. */
@@ -263,6 +284,10 @@ export interface Refusal {
   type: "error";
   code: string;
   message: string;
+  /** The seconds after which the same message may succeed. */
+  retry_after?: number;
+  /** This segment's `correct` was refused, or it could not be translated. The stream goes on. */
+  segment?: number;
 }
 
 /** The connection has dropped, or is back. Nothing needs doing about either. */
@@ -283,6 +308,8 @@ export interface ChannelStatus {
   languages: string[];
   speakers?: string[];
   recorded?: boolean;
+  /** The open sitting's id. When another begins, what came before is not part of it. */
+  sitting?: string;
 }
 
 export interface ChannelDelta {
@@ -296,7 +323,7 @@ export interface ChannelDelta {
   speaker?: string;
 }
 
-/** It replaces the deltas with the same `talk` and `segment`. */
+/** It replaces the deltas, or the earlier wording, with the same `talk` and `segment`. */
 export interface ChannelSegment {
   type: "segment";
   talk: string;
@@ -305,6 +332,7 @@ export interface ChannelSegment {
   source: string;
   source_language?: string;
   text: string;
+  warnings?: Warning[];
   start?: number;
   end?: number;
   speaker?: string;
@@ -317,12 +345,19 @@ export interface ChannelCorrection extends Correction {
   source_language: string;
 }
 
+/** Takes back that `talk`'s segments that are numbered below `before`, finished or not. */
+export interface ChannelClear {
+  type: "clear";
+  talk: string;
+  before: number;
+}
+
 /** The history has been given, and what follows is live. It comes again after each reconnection. */
 export interface CaughtUp {
   type: "caught_up";
 }
 
-export type ChannelEvent = ChannelStatus | ChannelDelta | ChannelSegment | ChannelCorrection | { type: "clear" } | CaughtUp | ConnectionChange;
+export type ChannelEvent = ChannelStatus | ChannelDelta | ChannelSegment | ChannelCorrection | ChannelClear | CaughtUp | ConnectionChange;
 
 /** Iterating gives events as they come, up to `done`. Leaving the loop does not close the stream. */
 export interface Stream extends AsyncIterable<StreamEvent> {
@@ -337,7 +372,7 @@ export interface Stream extends AsyncIterable<StreamEvent> {
   sendPartial: (text: string, stamp?: Stamp) => void;
   /** Replace a finished segment's source, or withdraw the segment with "". `correction` follows. */
   correct: (segment: number, source: string, options?: { language?: string }) => void;
-  /** Flush, and erase all so far from the channel and the recorded talk, as after a sound check. */
+  /** Flush, and take what this stream said in this sitting off the channel and the recorded talk. */
   clear: () => void;
   /** For a stream opened with `audio`. It resolves when there is room for more, and never rejects. */
   sendAudio: (sound: Sound) => Promise<void>;
@@ -381,13 +416,15 @@ export class Client {
   catalogue: () => Promise<CatalogueEntry[]>;
   recognizers: () => Promise<Recognizer[]>;
   languages: () => Promise<Language[]>;
-  /** The channels that have a speaker. */
+  /** This key's channels that have a speaker, or have just lost one. */
   channels: () => Promise<LiveChannel[]>;
-  /** Of a recorded talk, up to 50 segments that the channel carried before this one. */
+  /** Up to 50 recorded segments that the open sitting carried before this place. */
   earlier: (channel: string, place: ChannelPlace) => Promise<EarlierSegments>;
   /** Those that this key recorded, the newest first. For more, give the last one's id as `before`. */
   talks: (options?: { limit?: number; before?: string }) => Promise<Talk[]>;
   exportTalk: (talk: string, options?: ExportOptions) => Promise<string>;
+  /** Replace a recorded segment's source, which is translated again, or one of its translations. */
+  correctTalk: (talk: string, correction: TalkCorrection) => Promise<CorrectedSegment>;
   deleteTalk: (talk: string) => Promise<void>;
   /** Exchange the API key for a short-lived token, to hand to a browser. */
   token: (options?: TokenOptions) => Promise<string>;
