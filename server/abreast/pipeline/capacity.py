@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
-from time import perf_counter, thread_time
+from time import perf_counter
 
 from abreast.decoding.method import Method
 from abreast.registry.model import Model
+from abreast.scheduling.clock import work_clock
 from abreast.scheduling.cores import usable_cores
 from abreast_models.runtime import Choices, Decode, Encode, State
 
@@ -31,7 +32,7 @@ def speaker_capacity(model: Model, threads: int) -> int:
     choices = Choices(model.manifest.task.pairs[0].target, ())
     states = [State(network) for _ in range(_ROWS)]
     # A thread's own clock is not misled by whatever else is starting, but it does not see a GPU work.
-    clock = thread_time if model.device == "cpu" else perf_counter
+    clock = work_clock() if model.device == "cpu" else perf_counter
 
     def seconds_a_row(run: Callable[[], object]) -> float:
         times = []

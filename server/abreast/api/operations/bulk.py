@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from abreast.scheduling.clock import work_clock
+
 SMALL = 2 << 10
 """In bytes or characters, as is `_LARGE`. Up to this size, a thread would cost more than the work."""
 _LARGE = 64 << 10
@@ -42,11 +44,12 @@ class Bulk:
 
     def _paced(self, work: Callable[[], Result], must_rest: bool) -> Result:
         time.sleep(max(0, self._rested_at - time.monotonic()))
-        started = time.thread_time()
+        clock = work_clock()
+        started = clock()
         try:
             return work()
         finally:
-            self._rested_at = time.monotonic() + must_rest * _REST_FOR_WORK * (time.thread_time() - started)
+            self._rested_at = time.monotonic() + must_rest * _REST_FOR_WORK * (clock() - started)
 
 
 def _draw(items: Iterator[Result], collected: list[Result]) -> bool:

@@ -1,9 +1,8 @@
 """Estimates what a live speaker costs on this machine, by timing the calls of a typical step."""
 
-from time import thread_time
-
 import numpy as np
 
+from abreast.scheduling.clock import work_clock
 from abreast.scheduling.tasks import Call
 from abreast.speech.recognition.options import LIVE, Pace
 from abreast.speech.recognition.recognizer import Recognizer
@@ -44,9 +43,9 @@ def cores_for_a_speaker(recognizer: Recognizer, pace: Pace = LIVE) -> float:
 
 
 def _seconds(call: Call, tries: int = _TRIES) -> float:
-    times = []
+    clock, times = work_clock(), []
     for _ in range(tries):
-        started = thread_time()
+        started = clock()
         call.runner([call.request])
-        times.append(thread_time() - started)
+        times.append(clock() - started)
     return min(times)
