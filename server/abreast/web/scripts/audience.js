@@ -48,9 +48,9 @@ export async function watch(language, screen, signal) {
 }
 
 /** @param {Omit<ChannelSegment, "type">} segment @returns {Caption} */
-export function captionOf({ talk, segment, speaker, source, source_language = "", language, text }) {
-  const key = `${talk}/${segment}`;
-  return { key, speaker, source: { language: source_language, text: source }, target: { language, text } };
+export function captionOf({ talk, segment, speaker, source, source_language = "", language, text, warnings }) {
+  const sides = { source: { language: source_language, text: source }, target: { language, text } };
+  return { key: `${talk}/${segment}`, speaker, warnings, ...sides };
 }
 
 /** @param {Viewer} viewer @param {Screen} screen */

@@ -1,4 +1,5 @@
 import { byId, element, keepLast, setText } from "./dom.js";
+import { doubtAbout, isUntranslated, shownSide } from "./doubts.js";
 import { ownName, writtenIn } from "./languages.js";
 
 const ROWS_KEPT = 200;
@@ -19,6 +20,7 @@ const SLACK_PIXELS = 8;
  * @property {string} [speaker]
  * @property {Side} source
  * @property {Side} target
+ * @property {string[]} [warnings] Signs that the target is no translation. If it is empty too, the source is shown.
  */
 
 /** The latest segments, a row each. A screen reader hears whole sentences, from a region of their own. */
@@ -28,7 +30,7 @@ export class Captions {
   #announcer = byId("announcer");
   /** @type {HTMLElement[]} */
   #openRows = [];
-  /** @type {Side[]} */
+  /** @type {Caption[]} */
   #unannounced = [];
   /** @type {string[]} The languages that the columns are headed with, if they have headings. */
   #headings = [];
@@ -71,7 +73,7 @@ export class Captions {
       if (hasText(caption)) this.#complete(row, caption);
       else row.remove();
     });
-    if (this.#unannounced.push(caption.target) === 1) setTimeout(() => this.#announce(), ANNOUNCE_DELAY_MS);
+    if (this.#unannounced.push(caption) === 1) setTimeout(() => this.#announce(), ANNOUNCE_DELAY_MS);
   }
 
   /** Show finished segments without announcing them again. @param {Caption[]} captions */
@@ -143,7 +145,8 @@ export class Captions {
 
   /** @param {string} className */
   #addRow(className) {
-    return this.#rows.appendChild(element("li", { className }, cell("source"), cell("target")));
+    const doubt = element("p", { className: "doubt", lang: "en", translate: true });
+    return this.#rows.appendChild(element("li", { className }, cell("source"), cell("target"), doubt));
   }
 
   /** @param {Caption} caption */
@@ -162,14 +165,18 @@ export class Captions {
   }
 
   /** @param {Element} row @param {Caption} caption */
-  #fill(row, { key = "", speaker, source, target }) {
+  #fill(row, caption) {
+    const { key = "", speaker, source } = caption;
     row.setAttribute("data-key", key);
     if (speaker) row.children[1].setAttribute("data-speaker", speaker);
-    [source, target].forEach(({ language, text, draft = "" }, column) => {
+    [source, shownSide(caption)].forEach(({ language, text, draft = "" }, column) => {
       const cell = Object.assign(row.children[column], writtenIn(language));
       setText(cell.children[0], text);
       setText(cell.children[1], draft);
     });
+    setText(row.children[2], doubtAbout(caption));
+    row.classList.toggle("doubtful", Boolean(caption.warnings?.length));
+    row.classList.toggle("untranslated", isUntranslated(caption));
     this.#label(row);
   }
 
@@ -185,9 +192,16 @@ export class Captions {
   /** Of a burst, such as a channel's history, only the end is read out. */
   #announce() {
     const latest = this.#unannounced.splice(0).slice(-ANNOUNCED_AT_ONCE);
-    this.#announcer.append(...latest.map(({ language, text }) => element("p", writtenIn(language), text)));
+    this.#announcer.append(...latest.map(announcement));
     keepLast(this.#announcer, ANNOUNCED_AT_ONCE);
   }
+}
+
+/** @param {Caption} caption */
+function announcement(caption) {
+  const { language, text } = shownSide(caption);
+  const doubt = doubtAbout(caption);
+  return element("p", writtenIn(language), text, doubt && element("span", { lang: "en" }, ` ${doubt}`));
 }
 
 /** @param {KeyboardEvent} event */
