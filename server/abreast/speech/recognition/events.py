@@ -22,10 +22,24 @@ class Word(NamedTuple):
     end: float
 
 
+class Evidence(NamedTuple):
+    """How the model came to write a word."""
+
+    pieces: tuple[int, ...]
+    log_probability: float
+    """Of all those pieces together."""
+    window: float
+    """When the window began in which the model heard it."""
+    no_speech: float
+    """The model's probability that nobody speaks in that window."""
+
+
 class Heard(NamedTuple):
     """Words that are never taken back."""
 
     words: tuple[Word, ...]
+    evidence: tuple[Evidence, ...] = ()
+    """For each of them."""
 
     @property
     def text(self) -> str:

@@ -140,4 +140,4 @@ class RecognizeStage(Stage[Sound | Flush, Recognized]):
             words.append(Word(word.text, start, end))
             self._last_end = end
         self._has_words, self._tail = True, ""
-        return Heard(tuple(words))
+        return heard._replace(words=tuple(words))

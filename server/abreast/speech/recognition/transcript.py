@@ -34,8 +34,8 @@ class Guessed(NamedTuple):
     pieces: list[int]
     start: int
     end: int
-    probability: float
-    """That of its least likely piece."""
+    probabilities: list[float]
+    """Of the pieces that the model chose."""
 
 
 def pieces_of(words: list[Guessed]) -> list[int]:
@@ -66,7 +66,7 @@ class Transcript:
         return words
 
     def restore(self, words: Iterable[tuple[str, int, int]]) -> None:
-        self.committed = [Guessed(text, self._vocabulary.encode(text), a, b, 1) for text, a, b in words]
+        self.committed = [Guessed(text, self._vocabulary.encode(text), a, b, []) for text, a, b in words]
 
     def end_sentence(self) -> None:
         """Show the decoder a full stop after the last word. If it misses one, it may write no more."""
@@ -97,7 +97,7 @@ class Transcript:
         attention = yield self._recognizer.align(Align(window.state, found.queries, first))
         starts = [min(first + each, window.encoded) for each in piece_starts(attention)[known:]]
         self.tail = [
-            self._word(found.pieces[span], starts[span.start :], min(found.probabilities[span]))
+            self._word(found.pieces[span], starts[span.start :], found.probabilities[span])
             for span in self._vocabulary.word_spans(found.pieces, language)
         ]
         while self.tail and self._is_invented(self.tail[-1]):
@@ -121,13 +121,13 @@ class Transcript:
         state.keep_only(found.slots)
         return found
 
-    def _word(self, pieces: list[int], starts: list[int], probability: float) -> Guessed:
+    def _word(self, pieces: list[int], starts: list[int], probabilities: list[float]) -> Guessed:
         decode, spoken = self._vocabulary.decode, len(pieces)
         # Punctuation is aligned with the silence after its word.
         while spoken > 1 and not any(x.isalnum() or x == _BROKEN for x in decode([pieces[spoken - 1]])):
             spoken -= 1
         start, end = self._window.without_silence(starts[0], starts[spoken])
-        return Guessed(decode(pieces).replace(_BROKEN, ""), pieces, start, end, probability)
+        return Guessed(decode(pieces).replace(_BROKEN, ""), pieces, start, end, probabilities)
 
     def _is_invented(self, word: Guessed) -> bool:
         is_spelled = any(map(str.isalnum, word.text))

@@ -1,5 +1,6 @@
 """Recognizes one stretch of speech, of any length, through a window that moves along it."""
 
+import math
 from collections.abc import Iterable
 from statistics import geometric_mean
 
@@ -7,7 +8,7 @@ from abreast.pipeline.chain import Events
 from abreast.scheduling.tasks import Steps
 from abreast.speech.recognition.committing import Rule
 from abreast.speech.recognition.context import Context, Impression
-from abreast.speech.recognition.events import Heard, Language, Word
+from abreast.speech.recognition.events import Evidence, Heard, Language, Word
 from abreast.speech.recognition.options import Pace
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.transcript import Guessed, Transcript, pieces_of
@@ -35,6 +36,8 @@ class Utterance:
         self.window = Window(recognizer, start)
         self.transcript = Transcript(recognizer, self.window)
         self._impression = Impression("", 0, 0)
+        self._is_window_judged = False
+        """Whether `_impression.no_speech` is about the window as it now starts."""
         self._heard = 0
         """The frames that the last guess covers."""
 
@@ -101,9 +104,14 @@ class Utterance:
         context, transcript = self._context, self.transcript
         if not transcript.committed:
             self._impression = yield from context.first_impression(self.window.state)
+        elif not self._is_window_judged:
+            fresh = yield from context.first_impression(self.window.state)
+            self._impression = self._impression._replace(no_speech=fresh.no_speech)
+        self._is_window_judged = True
         language, certainty, no_speech = self._impression
         yield from transcript.guess(context.prompt, language, is_final)
-        is_doubted = transcript.tail and geometric_mean(x.probability for x in transcript.tail) < _UNLIKELY
+        weakest = [min(word.probabilities) for word in transcript.tail]
+        is_doubted = weakest and geometric_mean(weakest) < _UNLIKELY
         if is_doubted and no_speech > _NO_SPEECH and not transcript.committed:
             transcript.tail = []
         if transcript.tail and len(self.window.voiced()) >= _SPEECH_TO_DECIDE / (1 + (certainty >= _SURE)):
@@ -114,7 +122,13 @@ class Utterance:
             if (language := self._impression.language) != self._context.language:
                 self._context.language = language
                 yield Language(language)
-            yield Heard(self._timed(words))
+            yield Heard(self._timed(words), tuple(map(self._evidence, words)))
+
+    def _evidence(self, word: Guessed) -> Evidence:
+        log_probability = sum(map(math.log, word.probabilities))
+        return Evidence(
+            tuple(word.pieces), log_probability, self.window.time_of(0), self._impression.no_speech
+        )
 
     def _timed(self, words: list[Guessed]) -> tuple[Word, ...]:
         return tuple(Word(word.text, *map(self.window.time_of, (word.start, word.end))) for word in words)
@@ -125,6 +139,7 @@ class Utterance:
         self._context.remember(pieces_of(self.transcript.restart_at(frame)))
         self.window.restart_at(frame)
         self._heard -= frame
+        self._is_window_judged = False
 
 
 def _longest(pace: Pace) -> int:
