@@ -9,7 +9,8 @@ from typing import TextIO
 
 import typer
 
-from abreast.speech.media.recording import BYTES_A_SECOND, Recording
+from abreast.speech.media.file import MediaFile
+from abreast.speech.media.samples import BYTES_A_SECOND
 from abreast.text.formats.timed import Sentence, Word
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast_client import AbreastError, Delta, Error, Heard, Progress, Segment, Stream
@@ -19,7 +20,7 @@ _FRAME_BYTES = BYTES_A_SECOND // 10
 
 def stream_recording(
     stream: Stream,
-    recording: Recording,
+    recording: MediaFile,
     kind: TranscriptFormat,
     out: TextIO,
     on_progress: Callable[[float], None],
@@ -67,7 +68,7 @@ def stream_recording(
     out.write(write_transcript(sentences, kind))
 
 
-def _frames(recording: Recording) -> Iterator[bytes]:
+def _frames(recording: MediaFile) -> Iterator[bytes]:
     waiting = bytearray()
     with closing(recording.sound()) as sound:
         for pcm in sound:

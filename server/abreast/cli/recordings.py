@@ -18,7 +18,7 @@ from abreast.pipeline.events import joined_text
 from abreast.registry.tags import is_same_language
 from abreast.speech.hints import hints_from
 from abreast.speech.languages import code_for
-from abreast.speech.media.recording import Recording
+from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import SpeechOptions
 from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import Sentence, sentences_of
@@ -32,10 +32,10 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def open_recording(file: Path) -> Iterator[Recording]:
+def open_recording(file: Path) -> Iterator[MediaFile]:
     piped = str(file) == "-"
     with FileIO(sys.stdin.fileno() if piped else file, closefd=not piped) as stream:
-        recording = Recording(stream, input_name(file))
+        recording = MediaFile(stream, input_name(file))
         recording.check()
         yield recording
 

@@ -26,7 +26,7 @@ from abreast.cli.playback import stream_recording
 from abreast.cli.recordings import open_recording
 from abreast.errors import InputError
 from abreast.options import StreamOptions
-from abreast.speech.media.recording import SAMPLE_RATE
+from abreast.speech.media.samples import SAMPLE_RATE
 from abreast.text.formats.kinds import Format, format_by_name
 from abreast_client import Client, Loading
 from abreast_client.protocol import http_url, query_of

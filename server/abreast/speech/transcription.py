@@ -14,7 +14,8 @@ from abreast.pipeline.chain import Chain
 from abreast.registry import tags
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Call, Priority, Steps, Task
-from abreast.speech.media.recording import SAMPLE_RATE, Recording
+from abreast.speech.media.file import MediaFile
+from abreast.speech.media.samples import SAMPLE_RATE
 from abreast.speech.recognition.events import Flush, Heard, Language, Recognized, Sound
 from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
@@ -34,7 +35,7 @@ class Transcript(NamedTuple):
 class Transcription:
     """`future` gives the transcript. Cancelling it stops the work."""
 
-    def __init__(self, recognizer: Recognizer, recording: Recording, options: SpeechOptions) -> None:
+    def __init__(self, recognizer: Recognizer, recording: MediaFile, options: SpeechOptions) -> None:
         self.future: Future[Transcript] = Future()
         self.language: Future[str | None] = Future()
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""

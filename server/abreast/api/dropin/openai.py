@@ -22,7 +22,7 @@ from abreast.errors import InputError
 from abreast.options import Options
 from abreast.registry import tags
 from abreast.speech.languages import code_for
-from abreast.speech.media.recording import Recording
+from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import sentences_of
@@ -84,7 +84,7 @@ def openai_routes(service: Service) -> APIRouter:
         async with uploads.receive(request) as upload:
             fields = AudioFields.parse(upload.fields)
             fields.check(is_translation)
-            recording = Recording(upload.file, "the file", service.settings.max_recording_seconds)
+            recording = MediaFile(upload.file, "the file", service.settings.max_recording_seconds)
             with ExitStack() as leases:
                 work = _transcribe(service, recording, fields, is_translation, leases)
                 result = await first_of(work, departure(request), service.drain.deadline())
@@ -106,7 +106,7 @@ def openai_routes(service: Service) -> APIRouter:
 
 
 async def _transcribe(
-    service: Service, recording: Recording, fields: AudioFields, is_translation: bool, leases: ExitStack
+    service: Service, recording: MediaFile, fields: AudioFields, is_translation: bool, leases: ExitStack
 ) -> Result:
     engine, started, stop = service.engine, perf_counter(), Event()
     leases.callback(stop.set)

@@ -9,7 +9,7 @@ from av.container import InputContainer
 
 from abreast.errors import InputError
 from abreast.speech.media.damage import Inspector, clock_time, require_ending
-from abreast.speech.media.recording import BYTES_A_SECOND, SAMPLE_RATE
+from abreast.speech.media.samples import BYTES_A_SECOND, SAMPLE_RATE
 
 FORMATS = "aac ac3 aiff amr asf au avi caf eac3 flac flv matroska mov mp3 mpeg mpegts ogg w64 wav".split()
 """FFmpeg's names. Playlists are left out, because it would open the files and addresses that they list."""

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 from abreast import InputError
 from abreast.cli import app
 from abreast.cli.destinations import destinations
-from abreast.speech.media.recording import Recording
+from abreast.speech.media.file import MediaFile
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import ABREAST, run
 from tests.support.speech import bare
@@ -77,7 +77,7 @@ def test_bad_files_are_named_and_do_not_stop_the_others(abreast, talk, caplog):
 
 
 def test_a_fault_that_shows_late_still_fails_the_command(abreast, talk, monkeypatch):
-    monkeypatch.setattr(Recording, "check", lambda recording: None)  # As for a pipe.
+    monkeypatch.setattr(MediaFile, "check", lambda recording: None)  # As for a pipe.
     Path("talk.mp3").write_bytes(talk[: len(talk) // 2])
     with pytest.raises(InputError, match="is cut off"):
         abreast("translate --to en talk.mp3 -o talk.txt")

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 from abreast import InputError
-from abreast.speech.media.recording import SAMPLE_RATE, Recording
+from abreast.speech.media.file import MediaFile
+from abreast.speech.media.samples import SAMPLE_RATE
 from tests.support.recordings import RATE, encoded, silence
 from tests.support.running import run
 
@@ -46,7 +47,7 @@ def files():
 
 
 def read(data, **options):
-    return np.frombuffer(b"".join(Recording(io.BytesIO(data), "talk", **options).sound()), "<i2")
+    return np.frombuffer(b"".join(MediaFile(io.BytesIO(data), "talk", **options).sound()), "<i2")
 
 
 def assert_tone(samples, start, end):
@@ -58,7 +59,7 @@ def assert_tone(samples, start, end):
 
 def refusal(data, **options):
     with pytest.raises(InputError) as caught:
-        Recording(io.BytesIO(data), "talk", **options).check()
+        MediaFile(io.BytesIO(data), "talk", **options).check()
     return f"{caught.value.code}: {caught.value}"
 
 
@@ -115,7 +116,7 @@ def test_a_pipe_is_read_as_it_comes(files):
 
     threading.Thread(target=write).start()
     with io.FileIO(reading) as pipe:
-        (recording := Recording(pipe, "standard input")).check()
+        (recording := MediaFile(pipe, "standard input")).check()
         assert_tone(np.frombuffer(b"".join(recording.sound()), "<i2"), 1, 6)
 
 
@@ -170,11 +171,11 @@ def test_a_playlist_does_not_open_the_files_that_it_lists(files, tmp_path, name,
     (tmp_path / "other.mp3").write_bytes(files["mp3"])
     (tmp_path / name).write_text(text)
     with (tmp_path / name).open("rb") as file, pytest.raises(InputError, match="cannot be read as audio"):
-        Recording(file, name).check()
+        MediaFile(file, name).check()
 
 
 def test_memory_does_not_grow_with_the_length(files):
-    recording = Recording(io.BytesIO(encoded(tone(2), "matroska", "flac", gap=3600)), "talk")
+    recording = MediaFile(io.BytesIO(encoded(tone(2), "matroska", "flac", gap=3600)), "talk")
     read(files["flac"])
     tracemalloc.start()
     try:

@@ -11,7 +11,7 @@ import pysubs2
 import pytest
 
 from abreast.speech import transcription
-from abreast.speech.media.recording import Recording
+from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import RecognizeStage
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import PATIENCE, eventually, metric, serving_here
@@ -191,8 +191,8 @@ def test_a_client_that_leaves_stops_its_work_and_frees_its_place(listener, monke
         head = "".join(f"{name}: {value}\r\n" for name, value in request.headers.items())
         create = audio_of(server.url).transcriptions.create
         with monkeypatch.context() as patch, socket.socket() as client:
-            patch.setattr(Recording, "check", lambda recording, stop: None)
-            patch.setattr(Recording, "sound", lambda recording: endless())
+            patch.setattr(MediaFile, "check", lambda recording, stop: None)
+            patch.setattr(MediaFile, "sound", lambda recording: endless())
             client.connect(("127.0.0.1", urlsplit(server.url).port))
             client.sendall(f"POST {request.url.path} HTTP/1.1\r\n{head}\r\n".encode() + request.read())
             assert started.wait(PATIENCE)

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from threading import Event
 from typing import BinaryIO
 
-SAMPLE_RATE = 16_000
-BYTES_A_SECOND = 2 * SAMPLE_RATE
+from abreast.speech.media.samples import BYTES_A_SECOND
+
 LONGEST_SECONDS = 24 * 3600
 
 
 @dataclass
-class Recording:
+class MediaFile:
     file: BinaryIO
     name: str
     """What errors call it."""
