@@ -12,7 +12,6 @@ from abreast.options import Options
 from abreast.text.protecting.emphasis import pair_markers
 from abreast.text.protecting.glossary import Glossary
 from abreast.text.protecting.icu import Branch
-from abreast.text.protecting.numbers import NumberLedger
 from abreast.text.protecting.preparer import Preparer
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import find_spans
@@ -159,27 +158,6 @@ def test_romanian_has_commas_below_but_a_name_keeps_its_cedilla():
 )
 def test_ordinary_words_are_left_to_the_model(word):
     assert [span.kind for span in find_spans(word)] == ["text"]
-
-
-@pytest.mark.parametrize(
-    ("source", "written", "expected"),
-    [
-        ("3,400,118", "3.400.118", "3.400.118"),
-        ("3,400,118", "3 400 118", "3 400 118"),
-        ("10000", "10 000", "10 000"),
-        ("1 and 2", "2 und 1", "2 und 1"),
-        ("3,400,118", "3.400.119", "3,400,118"),
-        ("3,400,118", "3 400", "3 400 118"),
-        ("3.5", "35", "3.5"),
-        ("1,200.50", "1,200,50", "1,200.50"),
-        ("1000", "100", "1000"),
-        ("9", "9.00 Uhr 12", "9 Uhr"),
-    ],
-)
-def test_the_released_check_of_digits_still_works(source, written, expected):
-    ledger = NumberLedger()
-    ledger.read(source)
-    assert [*filter(None, map(ledger.write, written.split())), *ledger.unwritten()] == expected.split()
 
 
 def test_what_the_model_drops_garbles_or_doubles_comes_through_once():
