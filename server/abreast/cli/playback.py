@@ -11,7 +11,7 @@ import typer
 
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import BYTES_A_SECOND
-from abreast.text.formats.timed import Sentence, Word
+from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast_client import AbreastError, Delta, Error, Heard, Progress, Segment, Stream
 
@@ -43,12 +43,12 @@ def stream_recording(
             stream.end()
 
     threading.Thread(target=feed, daemon=True).start()
-    heard: deque[Word] = deque()
+    heard: deque[TimedWord] = deque()
     sentences: list[Sentence] = []
     for event in stream:
         match event:
             case Heard():
-                heard.extend(Word(word.text, word.start, word.end) for word in event.words)
+                heard.extend(TimedWord(word.text, word.start, word.end) for word in event.words)
             case Progress() if recording.duration:
                 on_progress(event.time / recording.duration)
             case Delta() if kind is TranscriptFormat.TEXT:
@@ -80,7 +80,7 @@ def _frames(recording: MediaFile) -> Iterator[bytes]:
         yield bytes(waiting)
 
 
-def _sentence(segment: Segment, heard: deque[Word]) -> Sentence:
+def _sentence(segment: Segment, heard: deque[TimedWord]) -> Sentence:
     """It takes its own words from those that were heard."""
     start, end, spoken = segment.start or 0, segment.end or 0, []
     while heard and heard[0].end <= end:

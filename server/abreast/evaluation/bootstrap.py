@@ -1,4 +1,4 @@
-"""How much of a BLEU score, or of a difference between two, is owed to the choice of test sentences."""
+"""How much of a BLEU score, or of a difference between two, is due to the choice of test sentences."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -19,7 +19,7 @@ from abreast.pipeline.stages.commit import Commit
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Priority, Steps, Task
 from abreast.text.segmenting.segmenter import Read, Segmenter
-from abreast.text.words import Words
+from abreast.text.words import CountedWords
 
 _STARTS_A_TURN = 4
 
@@ -39,7 +39,7 @@ class _Item(NamedTuple):
         return sum(read.word is not None for read in self.reads)
 
 
-def _items(texts: Sequence[tuple[int, Words]], segmenter: Segmenter) -> Iterator[_Item]:
+def _items(texts: Sequence[tuple[int, CountedWords]], segmenter: Segmenter) -> Iterator[_Item]:
     for text, words in texts:
         offset = 0
         for segment, reads in enumerate(segmenter.split(words)):
@@ -53,7 +53,7 @@ class Job:
     def __init__(
         self,
         plan: Plan | Route,
-        texts: Sequence[Words],
+        texts: Sequence[CountedWords],
         segmenter: Segmenter,
         make_chain: Callable[[Route, list[Read]], Chain[Read, Commit]] = lambda route, _: Relay(route).chain,
     ) -> None:

@@ -20,7 +20,7 @@ from abreast.speech.recognition.events import Flush, Heard, Language, Recognized
 from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.stage import RecognizeStage
-from abreast.text.formats.timed import Word
+from abreast.text.formats.timed import TimedWord
 
 _PACKETS_A_CALL = 64
 _WORDS_TO_DECIDE = 20
@@ -28,7 +28,7 @@ _WORDS_TO_DECIDE = 20
 
 
 class Transcript(NamedTuple):
-    words: list[Word]
+    words: list[TimedWord]
     duration: float
 
 
@@ -41,7 +41,7 @@ class Transcription:
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
         self._recording, self._code = recording, options.language
         self._stage = RecognizeStage(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
-        self._words: list[Word] = []
+        self._words: list[TimedWord] = []
         self._votes: Counter[str] = Counter()
         if options.language:
             self.language.set_result(_tag(options.language))
@@ -85,7 +85,7 @@ class Transcription:
             if isinstance(event, Language):
                 self._code = event.code
             elif isinstance(event, Heard) and self._code:
-                self._words += [Word(word.text, word.start, word.end) for word in event.words]
+                self._words += [TimedWord(word.text, word.start, word.end) for word in event.words]
                 self._votes[self._code] += len(event.words)
         if len(self._words) >= _WORDS_TO_DECIDE and not self.language.done():
             self._decide_language()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from abreast.text.formats.subtitling import READING_SPEED, SHORTEST_SECONDS
-from abreast.text.formats.timed import Sentence, Word
+from abreast.text.formats.timed import Sentence, TimedWord
 
 _FASTEST_SPEECH = 2.5 * READING_SPEED
 """Letters a second. Words that came faster were pasted, or held up on their way."""
@@ -31,7 +31,7 @@ class Pacer:
             start = max(word_start, self._free_from)
             # Words that are timed by their arrival have no length.
             self._free_from = word_end if word_end > start else start + least / len(times)
-            spoken.append(Word(".", start, self._free_from))
+            spoken.append(TimedWord(".", start, self._free_from))
         return Sentence(text, spoken[0].start, spoken[-1].end, spoken)
 
     def _at_reading_speed(self, text: str, arrived: float) -> Sentence:

@@ -16,7 +16,7 @@ _UNSPACED_LANGUAGES = frozenset("zh yue ja jap th lo km my bo".split())
 _CHARACTERS_AT_ONCE = 1 << 14
 
 
-class Words(Protocol):
+class CountedWords(Protocol):
     def __len__(self) -> int: ...
     def __iter__(self) -> Iterator[str]: ...
 
@@ -91,7 +91,7 @@ class WordSplitter:
     def add_words(self, words: Iterable[str]) -> list[str]:
         return self.add_text(" " + " ".join(words), final=True)
 
-    def split_lazily(self, text: str) -> Words:
+    def split_lazily(self, text: str) -> CountedWords:
         """As `split`, but a long text's words are not all kept: they take ten times its memory."""
         return self.split(text) if len(text) <= _CHARACTERS_AT_ONCE else _LongText(text, self._unspaced)
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from num2words import num2words
 
-from abreast.text.values.keeper import ValueKeeper
-from abreast.text.values.ledger import Ledger
+from abreast.text.values.checker import ValueChecker
+from abreast.text.values.expectations import Expectations
 from abreast.text.values.source import SourceValues, spans_a_value
 from tests.support.running import segments, stream_events
 
@@ -18,14 +18,14 @@ def through(scanner, text):
 
 
 def shown(source, target="de"):
-    return " ".join(through(SourceValues(Ledger(), "en", target), source))
+    return " ".join(through(SourceValues(Expectations(), "en", target), source))
 
 
 def repaired(source, target, written, language="en"):
-    keeper = ValueKeeper(language, target)
+    checker = ValueChecker(language, target)
     for word in [*source.split(), None]:
-        keeper.read(word, is_live=False)
-    return " ".join([*through(keeper.target, written), *keeper.target.unwritten()])
+        checker.read(word, is_live=False)
+    return " ".join([*through(checker.target, written), *checker.target.unwritten()])
 
 
 @pytest.mark.parametrize(
@@ -209,7 +209,7 @@ def test_a_slip_in_a_long_number_is_repaired_in_any_language(language, source, t
 
 
 def test_only_a_word_that_may_go_on_is_held():
-    values = SourceValues(Ledger(), "en", "de")
+    values = SourceValues(Expectations(), "en", "de")
     assert [values.add(word) for word in ("We", "saw", "eighty", "six", "birds", "today")] == [
         ["We"],
         ["saw"],
@@ -221,7 +221,7 @@ def test_only_a_word_that_may_go_on_is_held():
 
 
 def test_a_live_article_is_held_only_where_a_number_is_likely():
-    values = SourceValues(Ledger(), "en", "de", is_live=True)
+    values = SourceValues(Expectations(), "en", "de", is_live=True)
     assert [values.add(word) for word in ("not", "a", "lot")] == [["not"], ["a"], ["lot"]]
     assert through(values, "about a hundred and ten") == ["about", "110"]
 

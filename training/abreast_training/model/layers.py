@@ -150,7 +150,7 @@ class SourceEnhancer(nn.Module):
 
 
 class DoubtHead(nn.Module):
-    """The logit of the share of a step's uncertainty that is owed to source yet to come."""
+    """The logit of the share of a step's uncertainty that is due to source yet to come."""
 
     def __init__(self, width: int, narrow: int) -> None:
         super().__init__()

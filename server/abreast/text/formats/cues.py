@@ -31,7 +31,7 @@ class CueLine(NamedTuple):
     follows_blank: bool = False
 
 
-class Cue(NamedTuple):
+class ParsedCue(NamedTuple):
     start: float
     end: float
     lines: list[CueLine]
@@ -39,20 +39,20 @@ class Cue(NamedTuple):
     speaker: str = ""
 
 
-def read_cues(text: str, name: str) -> list[Cue]:
+def read_cues(text: str, name: str) -> list[ParsedCue]:
     """Text after a blank line still belongs to the cue before it, unless it is a note or names a cue."""
     is_webvtt = text.lstrip().startswith("WEBVTT")
     found = list(LINE.finditer(text))
     lines = [each[1].replace("\ufeff", "").strip() for each in found]  # Joined files have marks inside.
     timings = dict(_timings(lines, name, is_webvtt))
     labels = {label for number in timings if (label := _label(lines, number, is_webvtt)) is not None}
-    cues: list[Cue] = []
+    cues: list[ParsedCue] = []
     is_in_cue = False
     for number, line in enumerate(lines):
         if timing := timings.get(number):
             start, end, settings = timing.groups()[:4], timing.groups()[4:8], timing[9] or ""
             cues.append(
-                Cue(_seconds(*start), _seconds(*end), [], "top" * bool(_NEAR_THE_TOP.search(settings)))
+                ParsedCue(_seconds(*start), _seconds(*end), [], "top" * bool(_NEAR_THE_TOP.search(settings)))
             )
             is_in_cue = True
         elif is_webvtt and _begins_block(lines, number) and _OTHER_BLOCK.match(line):

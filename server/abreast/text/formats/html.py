@@ -3,7 +3,7 @@
 import re
 
 from abreast.text.formats.blocks import translate_blocks
-from abreast.text.formats.markup import Dialect, Role, Token, tokenize
+from abreast.text.formats.markup import Dialect, MarkupToken, Role, tokenize
 from abreast.text.formats.passages import Passage, group_into_passages, split_text
 from abreast.text.formats.sharing import Translate
 
@@ -20,6 +20,6 @@ def translate_html(source: str, translate: Translate) -> str:
     return "".join(translate_blocks([[part] for part in group_into_passages(tokens, Passage)], translate))
 
 
-def _declaring_utf8(token: Token) -> Token:
+def _declaring_utf8(token: MarkupToken) -> MarkupToken:
     """The translation is written in UTF-8, whatever its source was in."""
     return token._replace(text=_OTHER_ENCODING.sub(r"\1utf-8", token.text))

@@ -14,7 +14,7 @@ from pyromark import Options
 
 from abreast.text.formats.blocks import Block, translate_blocks
 from abreast.text.formats.html import HTML
-from abreast.text.formats.markup import Element, Role, Scanner, Token, tokenize, with_roles
+from abreast.text.formats.markup import Element, MarkupScanner, MarkupToken, Role, tokenize, with_roles
 from abreast.text.formats.passages import TEMPLATE, Passage, group_into_passages, split_text
 from abreast.text.formats.sharing import Translate
 
@@ -58,7 +58,7 @@ class _Node(NamedTuple):
 class _Prose(Passage):
     _special = re.compile(r"[\\&<>{}]")
 
-    def __init__(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: Sequence[MarkupToken]) -> None:
         super().__init__(tokens)
         # The model may copy what the source has bare, but anything else that it writes must stay text.
         self._spellings |= {
@@ -142,9 +142,9 @@ class _Document:
                 groups = groupby(run[0].children, lambda node: node.kind in _INLINE or id(node))
                 waiting += reversed([list(group) for _, group in groups])
 
-    def _inline(self, run: list[_Node], done: int) -> Iterator[Token]:
+    def _inline(self, run: list[_Node], done: int) -> Iterator[MarkupToken]:
         """Each element is given to the HTML scanner as its like, so that inline HTML mixes with it."""
-        scanner = Scanner(HTML)
+        scanner = MarkupScanner(HTML)
         waiting: list[_Node | tuple[str, int, str]] = [*reversed(run)]
         while waiting:
             node = waiting.pop()
@@ -173,12 +173,12 @@ class _Document:
                 yield next(scanner.scan(f"<{name}>"))._replace(text=self._text(node.start, done))
                 waiting += [(f"</{name}>", node.end, closing), *reversed(node.children)]
             elif node.kind in _BREAKS:
-                yield Token(Role.BREAK, text, Element("", None))
+                yield MarkupToken(Role.BREAK, text, Element("", None))
             elif node.kind == "FootnoteReference":  # It follows its word, as a closing tag does.
-                yield Token(Role.CLOSE, text, Element("", None, is_inline=True))
+                yield MarkupToken(Role.CLOSE, text, Element("", None, is_inline=True))
             else:
                 is_image = node.kind == "Image"
-                yield Token(Role.OBJECT, text, Element("", None, True, is_image, is_inline=True))
+                yield MarkupToken(Role.OBJECT, text, Element("", None, True, is_image, is_inline=True))
 
     def _closing(self, node: _Node, inner_start: int, inner_end: int) -> str:
         if not node.is_own_label:
@@ -187,7 +187,7 @@ class _Document:
         self._long_forms[f"[{label}][{label}]"] = self._text(node.start, node.end)
         return f"][{label}]"
 
-    def _html(self, block: _Node) -> Iterator[Token]:
+    def _html(self, block: _Node) -> Iterator[MarkupToken]:
         """The `>` of a quotation around the block is scanned as a space."""
         source, scanned, done = self._text(block.start, block.end), "", block.start
         for line in block.children:
@@ -231,7 +231,7 @@ def _without_templates(source: str) -> str:
     )
 
 
-def _merged(tokens: Iterator[Token]) -> list[Token]:
+def _merged(tokens: Iterator[MarkupToken]) -> list[MarkupToken]:
     """The parser cuts text wherever an element might have begun, even inside a word."""
     merged = []
     for is_text, group in groupby(
@@ -242,8 +242,8 @@ def _merged(tokens: Iterator[Token]) -> list[Token]:
     return merged
 
 
-def _keeping_directives(tokens: Iterator[Token]) -> Iterator[Token]:
-    lines: list[list[Token]] = [[]]
+def _keeping_directives(tokens: Iterator[MarkupToken]) -> Iterator[MarkupToken]:
+    lines: list[list[MarkupToken]] = [[]]
     for token in tokens:
         lines[-1].append(token)
         if token.role is Role.WRAP:

@@ -67,17 +67,17 @@ class Element:
     is_inline: bool = False
 
 
-class Token(NamedTuple):
+class MarkupToken(NamedTuple):
     role: Role
     text: str
     element: Element
 
 
-def tokenize(source: str, dialect: Dialect) -> list[Token]:
-    return with_roles(list(Scanner(dialect).scan(source)), dialect)
+def tokenize(source: str, dialect: Dialect) -> list[MarkupToken]:
+    return with_roles(list(MarkupScanner(dialect).scan(source)), dialect)
 
 
-def with_roles(tokens: list[Token], dialect: Dialect) -> list[Token]:
+def with_roles(tokens: list[MarkupToken], dialect: Dialect) -> list[MarkupToken]:
     """A scanner's tokens, with what each is to a sentence."""
     for role, _, element in tokens:  # Only now is it known which elements have text.
         if role is Role.OPEN:
@@ -98,7 +98,7 @@ def _is_inline(element: Element, dialect: Dialect) -> bool:
     return not dialect.detects_outline or bool(parent and (parent.has_text or parent.is_inline))
 
 
-def _role_in_sentence(token: Token) -> Role:
+def _role_in_sentence(token: MarkupToken) -> Role:
     element = token.element
     if token.role in (Role.BREAK, Role.OBJECT) or (
         token.role in (Role.TEXT, Role.WRAP) and not element.is_kept
@@ -109,7 +109,7 @@ def _role_in_sentence(token: Token) -> Role:
     return Role.OBJECT if element.is_kept or element.is_empty else token.role
 
 
-class Scanner:
+class MarkupScanner:
     """Gives text and tags, each with its element. It forgives missing and stray end tags."""
 
     def __init__(self, dialect: Dialect) -> None:
@@ -117,7 +117,7 @@ class Scanner:
         self._current = Element("", None)
         self._open: Counter[str] = Counter()
 
-    def scan(self, source: str) -> Iterator[Token]:
+    def scan(self, source: str) -> Iterator[MarkupToken]:
         done = 0
         while done < len(source):
             markup = _MARKUP.search(source, self._end_of_raw_text(source, done))
@@ -128,9 +128,9 @@ class Scanner:
             yield self._token(markup)
             done = markup.end()
 
-    def text(self, text: str) -> Token:
+    def text(self, text: str) -> MarkupToken:
         self._current.has_text |= not text.isspace()
-        return Token(Role.TEXT, text, self._current)
+        return MarkupToken(Role.TEXT, text, self._current)
 
     def _end_of_raw_text(self, source: str, start: int) -> int:
         if not self._is_html or self._current.name not in _RAW_TEXT:
@@ -138,12 +138,12 @@ class Scanner:
         end = re.compile(rf"</{self._current.name}[\s/>]", re.IGNORECASE | re.ASCII).search(source, start)
         return end.start() if end else len(source)
 
-    def _token(self, markup: re.Match[str]) -> Token:
+    def _token(self, markup: re.Match[str]) -> MarkupToken:
         name = (markup["name"] or "").lower() if self._is_html else markup["name"] or ""
         if markup["slash"] and self._open[name]:
-            return Token(Role.CLOSE, markup[0], self._close(name))
+            return MarkupToken(Role.CLOSE, markup[0], self._close(name))
         if markup["slash"] or not name:  # It opens nothing, and closes nothing.
-            return Token(Role.OPEN, markup[0], Element(name, self._current, self._current.is_kept))
+            return MarkupToken(Role.OPEN, markup[0], Element(name, self._current, self._current.is_kept))
 
         if self._is_html and name in _ENDED_BY_SIBLING and name == self._current.name:
             self._close(name)
@@ -152,7 +152,7 @@ class Scanner:
         if not is_empty:
             self._current = element
             self._open[name] += 1
-        return Token(Role.OPEN, markup[0], element)
+        return MarkupToken(Role.OPEN, markup[0], element)
 
     def _close(self, name: str) -> Element:
         """Also closes whatever was left open inside."""

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
-from abreast.text.formats.markup import Dialect, Role, Token, tokenize
+from abreast.text.formats.markup import Dialect, MarkupToken, Role, tokenize
 from abreast.text.formats.sharing import Sentences, share_out
 from abreast.text.formats.spaces import NO_BREAK, restore_no_break_spaces
 from abreast_models.tokenizer import UNSPACED
@@ -38,7 +38,7 @@ def cut_into_passages(source: str, dialect: Dialect) -> Iterator["str | Passage"
     )
 
 
-def group_into_passages(tokens: Iterable[Token], kind: type["Passage"]) -> Iterator["str | Passage"]:
+def group_into_passages(tokens: Iterable[MarkupToken], kind: type["Passage"]) -> Iterator["str | Passage"]:
     for _, group in groupby(_separate_links(tokens), lambda token: token.role is Role.BREAK):
         run = list(group)
         start, end = _sentence_bounds(run)
@@ -48,7 +48,7 @@ def group_into_passages(tokens: Iterable[Token], kind: type["Passage"]) -> Itera
         yield "".join(token.text for token in run[end:])
 
 
-def split_text(tokens: Iterable[Token], line_end: Role) -> Iterator[Token]:
+def split_text(tokens: Iterable[MarkupToken], line_end: Role) -> Iterator[MarkupToken]:
     """Each text token becomes its words and the spaces between them. A line's end gets the given role."""
     for token in tokens:
         if token.role is not Role.TEXT:
@@ -56,25 +56,25 @@ def split_text(tokens: Iterable[Token], line_end: Role) -> Iterator[Token]:
             continue
         for at, text in enumerate(TEMPLATE.split(token.text)):
             if at % 2:  # A variable may move like a word, but statements have to stay in their order.
-                yield Token(Role.BREAK if _STATEMENT.match(text) else Role.OBJECT, text, token.element)
+                yield MarkupToken(Role.BREAK if _STATEMENT.match(text) else Role.OBJECT, text, token.element)
                 continue
             for part in filter(None, _SPACES.split(text)):
-                yield Token(line_end if _LINE_BREAK.search(part) else Role.TEXT, part, token.element)
+                yield MarkupToken(line_end if _LINE_BREAK.search(part) else Role.TEXT, part, token.element)
 
 
-def _separate_links(tokens: Iterable[Token]) -> Iterator[Token]:
+def _separate_links(tokens: Iterable[MarkupToken]) -> Iterator[MarkupToken]:
     """Links with only space between them are a menu's items, not one sentence."""
     after_link = False
     for token in tokens:
         is_link = token.element.name == "a"
         if after_link and is_link and token.role is Role.OPEN:
-            yield Token(Role.BREAK, "", token.element)
+            yield MarkupToken(Role.BREAK, "", token.element)
         if token.role not in (Role.TEXT, Role.WRAP) or _is_word(token):
             after_link = is_link and token.role is Role.CLOSE
         yield token
 
 
-def _is_word(token: Token) -> bool:
+def _is_word(token: MarkupToken) -> bool:
     return token.role is Role.TEXT and not _SPACES.match(token.text)
 
 
@@ -82,7 +82,7 @@ def _has_word(text: str) -> bool:
     return any(map(str.isalnum, text))
 
 
-def _sentence_bounds(run: Sequence[Token]) -> tuple[int, int]:
+def _sentence_bounds(run: Sequence[MarkupToken]) -> tuple[int, int]:
     """Leaves out the spaces and the tags that enclose the whole, which the model need not place."""
     if not any(_is_word(token) and any(map(str.isalpha, _ENTITY.sub("", token.text))) for token in run):
         return 0, 0
@@ -105,7 +105,7 @@ class Passage:
     _special = re.compile("[&<>{}]")
     """A word with one of these is hidden from the engine."""
 
-    def __init__(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: Sequence[MarkupToken]) -> None:
         self.source = "".join(token.text for token in tokens)
         self._wraps: list[str] = []
         self._tags: list[str] = []

@@ -11,7 +11,7 @@ from pysubs2.formats.substation import EVENT_FIELDS, parse_tags
 from pysubs2.time import TIMESTAMP, TIMESTAMP_SHORT, timestamp_to_ms
 
 from abreast.errors import InputError, quote
-from abreast.text.formats.cues import LINE, Cue, CueLine
+from abreast.text.formats.cues import LINE, CueLine, ParsedCue
 
 _HEADING = re.compile(r"\s*\[(?:Script Info|V4\+? Styles|Events)\]", re.IGNORECASE)
 _LINE_BREAK = re.compile(r"\\[Nn]")
@@ -21,7 +21,7 @@ def is_substation(text: str) -> bool:
     return bool(_HEADING.match(text))
 
 
-def read_dialogue(text: str, name: str) -> list[Cue]:
+def read_dialogue(text: str, name: str) -> list[ParsedCue]:
     cues, columns = [], EVENT_FIELDS["ass"]
     for number, line in enumerate(LINE.finditer(text), 1):
         kind, _, rest = line[1].partition(":")
@@ -36,7 +36,7 @@ def read_dialogue(text: str, name: str) -> list[Cue]:
                     "invalid_text", f"{name}, line {number}: cannot read the dialogue {quote(rest)}"
                 )
             lines = list(_lines(fields["text"], line.end(1) - len(fields["text"])))
-            cues.append(Cue(start, end, lines, fields.get("style", ""), fields.get("name", "").strip()))
+            cues.append(ParsedCue(start, end, lines, fields.get("style", ""), fields.get("name", "").strip()))
     return cues
 
 

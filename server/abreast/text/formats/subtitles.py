@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from abreast.text.formats.captions import Caption, without_tags, write_cue
-from abreast.text.formats.cues import Cue, read_cues
+from abreast.text.formats.cues import ParsedCue, read_cues
 from abreast.text.formats.sharing import Sentences, share_out, split_words
 from abreast.text.formats.substation import is_substation, read_dialogue
 from abreast.text.words import join_words
@@ -29,7 +29,7 @@ _MOST_AT_ONCE = 16
 class _Screen:
     """A cue with words, and what tells a sign or another speaker from the sentence before it."""
 
-    def __init__(self, cue: Cue) -> None:
+    def __init__(self, cue: ParsedCue) -> None:
         self.start, self.end, self.speaker = cue.start, cue.end, cue.speaker
         self.captions = [caption for line in cue.lines if (caption := Caption(line)).words]
         text = " ".join(word for caption in self.captions for word in caption.words)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import regex
 
-from abreast.text.formats.timed import LONGEST_PAUSE, Sentence, Word
+from abreast.text.formats.timed import LONGEST_PAUSE, Sentence, TimedWord
 from abreast_models.tokenizer import UNSPACED
 
 LINE_WIDTH = 42
@@ -63,7 +63,7 @@ def make_cues(sentences: Iterable[Sentence], earlier: Sequence[Cue] = ()) -> lis
 def _tokens(sentence: Sentence) -> Iterator[_Token]:
     """A token is timed by the words that are as far into the spoken sentence as it is into the text."""
     text = " ".join(sentence.text.split())
-    spoken = [word for word in sentence.spoken if _size(word.text)] or [Word(".", *sentence[1:3])]
+    spoken = [word for word in sentence.spoken if _size(word.text)] or [TimedWord(".", *sentence[1:3])]
     places = [0, *accumulate(_size(word.text) for word in spoken)]
     done, size = 0, _size(text)
 

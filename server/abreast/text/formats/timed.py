@@ -13,7 +13,7 @@ _LONG_SENTENCE = 60
 """In words. Without punctuation, a sentence ends at the first likely place after so many."""
 
 
-class Word(NamedTuple):
+class TimedWord(NamedTuple):
     text: str
     """With the space before it, if it has one."""
     start: float
@@ -24,11 +24,11 @@ class Sentence(NamedTuple):
     text: str
     start: float
     end: float
-    spoken: Sequence[Word] = ()
+    spoken: Sequence[TimedWord] = ()
     """The words that were said, if their times are known. `text` may be their translation."""
 
 
-def sentences_of(words: Iterable[Word], language: str) -> list[Sentence]:
+def sentences_of(words: Iterable[TimedWord], language: str) -> list[Sentence]:
     return [
         Sentence("".join(word.text for word in spoken).strip(), spoken[0].start, spoken[-1].end, spoken)
         for run in _between_pauses(word for word in words if word.text.strip())
@@ -44,8 +44,8 @@ def joined(texts: Iterable[str]) -> str:
     return "".join(parts)
 
 
-def _between_pauses(words: Iterable[Word]) -> Iterator[list[Word]]:
-    run: list[Word] = []
+def _between_pauses(words: Iterable[TimedWord]) -> Iterator[list[TimedWord]]:
+    run: list[TimedWord] = []
     for word in words:
         if run and word.start - run[-1].end > LONGEST_PAUSE:
             yield run
@@ -55,7 +55,7 @@ def _between_pauses(words: Iterable[Word]) -> Iterator[list[Word]]:
         yield run
 
 
-def _cut(words: list[Word], language: str) -> Iterator[list[Word]]:
+def _cut(words: list[TimedWord], language: str) -> Iterator[list[TimedWord]]:
     segmenter = Segmenter("auto", _LONG_SENTENCE, lambda word: 1, language=language)
     segments = list(segmenter.split([word.text.strip() for word in words]))
     ends = accumulate(sum(read.word is not None for read in reads) for reads in segments)

@@ -6,7 +6,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from abreast.text.protecting.spans import STAND_IN
-from abreast.text.values.keeper import ValueKeeper
+from abreast.text.values.checker import ValueChecker
 from abreast.text.words import Attached, base_language, join_words
 
 _QUOTE = re.compile('["“”„«»]')
@@ -31,7 +31,7 @@ class Restorer:
         """`source` and `target` are the two languages' tags."""
         self.stand_in_letter = stand_in_letter
         self._stand_in = re.compile(STAND_IN.replace("X", stand_in_letter))
-        self.languages, self.values = (source, target), ValueKeeper(source, target)
+        self.languages, self.values = (source, target), ValueChecker(source, target)
         self._respellings = _RESPELLINGS.get(base_language(target))
         self._literals: dict[str, str] = {}
         self._hidden: list[str] = []

@@ -10,7 +10,7 @@ from abreast.options import Segmentation
 from abreast.text.protecting.spans import ends_in_emoji
 from abreast.text.segmenting.implied_ends import SHORTEST_SENTENCE, ImpliedEnds, Verdict
 from abreast.text.segmenting.sentences import Ending, ending_after, starts_clause
-from abreast.text.words import Words, is_unspaced
+from abreast.text.words import CountedWords, is_unspaced
 from abreast_models.runtime import SentenceEndFinder
 
 DEFAULT_MAX_WORDS = 100
@@ -75,7 +75,7 @@ class Segmenter:
         twin._implied_ends = copy.copy(self._implied_ends)
         return twin
 
-    def split(self, words: Words) -> Iterator[list[Read]]:
+    def split(self, words: CountedWords) -> Iterator[list[Read]]:
         """The reads of each segment of a finished text."""
         reads: list[Read] = []
         for count, word in enumerate(words, 1):

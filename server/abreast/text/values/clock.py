@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from abreast.text.values.language import Language
+from abreast.text.values.language import LanguageData
 from abreast.text.values.numbers import is_digits, read_small, read_two_digits
 from abreast.text.values.tokens import Tokens
 from abreast.text.values.value import Value
@@ -16,7 +16,7 @@ _MINUTES_NAMED_ALONE = (5, 10, 20, 25)
 _FIRST_HOUR_OF_NIGHT = 6
 
 
-def read_time(tokens: Tokens, at: int, language: Language, leniently: bool = False) -> Value | None:
+def read_time(tokens: Tokens, at: int, language: LanguageData, leniently: bool = False) -> Value | None:
     """A time that is surely one, or `leniently` any that could be, such as "18 h 30"."""
     time, is_sure = (
         _relative(tokens, at, language) or _direct(tokens, at, language, leniently) or (None, False)
@@ -39,7 +39,7 @@ def read_time(tokens: Tokens, at: int, language: Language, leniently: bool = Fal
     return None
 
 
-def _direct(tokens: Tokens, at: int, language: Language, leniently: bool) -> tuple[Value, bool] | None:
+def _direct(tokens: Tokens, at: int, language: LanguageData, leniently: bool) -> tuple[Value, bool] | None:
     """The hour and then the minutes, and whether that can only be a time."""
     clock = _CLOCK.fullmatch(tokens[at])
     if not clock and (clock := _COMPACT_CLOCK.fullmatch(tokens[at])):  # As recognizers write "630 pm".
@@ -62,7 +62,7 @@ def _direct(tokens: Tokens, at: int, language: Language, leniently: bool) -> tup
     return Value(at, number_end, end or number_end, Decimal(hour), digits, minute=minute), bool(mark)
 
 
-def _relative(tokens: Tokens, at: int, language: Language) -> tuple[Value, bool] | None:
+def _relative(tokens: Tokens, at: int, language: LanguageData) -> tuple[Value, bool] | None:
     """As in "half past six" and "ten minutes to nine"."""
     idioms = language.idioms
     if before := language.minutes_before_the_hour.match(tokens, at):
@@ -100,7 +100,7 @@ def _shifted(start: int, number_end: int, end: int, hour: int, minutes: int) -> 
     return Value(start, number_end, end, Decimal((hour - (minutes < 0)) or NOON), minute=minutes % MINUTES)
 
 
-def _after_mark(tokens: Tokens, at: int, language: Language, leniently: bool) -> int | None:
+def _after_mark(tokens: Tokens, at: int, language: LanguageData, leniently: bool) -> int | None:
     if found := language.hour_marks.match(tokens, at):
         return found[1]
     unit = language.units.match(tokens, at) if leniently else None
@@ -119,7 +119,7 @@ def _placed(time: Value, period: str) -> Value:
     return replace(time, number=Decimal(hour), period=period)
 
 
-def _placed_by_range(first: Value, tokens: Tokens, language: Language) -> Value | None:
+def _placed_by_range(first: Value, tokens: Tokens, language: LanguageData) -> Value | None:
     """In "from 2 to 4 pm", the second time tells the first one's half of the day."""
     idioms, link = language.idioms, first.end
     if tokens[link] not in idioms.range_links or not 0 < (hour := int(first.number or 0)) <= NOON:
@@ -135,7 +135,7 @@ def _placed_by_range(first: Value, tokens: Tokens, language: Language) -> Value 
     return replace(first, number=Decimal(hour), period="pm" if hour >= NOON else "am")
 
 
-def _is_counting(tokens: Tokens, at: int, language: Language) -> bool:
+def _is_counting(tokens: Tokens, at: int, language: LanguageData) -> bool:
     """Whether a unit or a scale shows the number before `at` to be no part of a time."""
     numeral, unit = language.numerals.words.match(tokens, at), language.units.match(tokens, at)
     return bool((numeral and numeral[0].is_scale) or (unit and not unit[0].is_short))

@@ -13,7 +13,7 @@ from abreast.text.values.units import Units
 from abreast.text.words import is_unspaced
 
 
-class Language:
+class LanguageData:
     """Of a language that CLDR lacks, it knows the digits alone."""
 
     def __init__(self, tag: str) -> None:
@@ -56,8 +56,8 @@ class Language:
 
 
 @cache
-def language_of(tag: str) -> Language:
-    return Language(tag)
+def language_of(tag: str) -> LanguageData:
+    return LanguageData(tag)
 
 
 def _locale(tag: str) -> Locale | None:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from abreast.text.values.language import Language
+from abreast.text.values.language import LanguageData
 from abreast.text.values.numerals import HUNDRED, THOUSAND, Numeral
 from abreast.text.values.tokens import Tokens
 from abreast.text.values.value import Value
@@ -19,7 +19,7 @@ def is_digits(key: str) -> bool:
     return "0" <= key[:1] <= "9"
 
 
-def read_numbers(tokens: Tokens, at: int, language: Language, spaces_group: bool = False) -> list[Value]:
+def read_numbers(tokens: Tokens, at: int, language: LanguageData, spaces_group: bool = False) -> list[Value]:
     """Every number that could begin at `at`, longest first. With `spaces_group`, "3 400" may be one."""
     if (after_sign := _after_minus(tokens, at, language)) is not None:
         numbers = _unsigned(tokens, after_sign, language, spaces_group)
@@ -27,7 +27,7 @@ def read_numbers(tokens: Tokens, at: int, language: Language, spaces_group: bool
     return _unsigned(tokens, at, language, spaces_group)
 
 
-def read_small(tokens: Tokens, at: int, language: Language) -> tuple[int, int] | None:
+def read_small(tokens: Tokens, at: int, language: LanguageData) -> tuple[int, int] | None:
     """A whole number under 100, and its end."""
     if re.fullmatch("[0-9]{1,2}", tokens[at]):
         return int(tokens[at]), at + 1
@@ -35,7 +35,7 @@ def read_small(tokens: Tokens, at: int, language: Language) -> tuple[int, int] |
     return (found[0].amount, found[1]) if found and found[0] == Numeral(found[0].amount % HUNDRED) else None
 
 
-def read_two_digits(tokens: Tokens, at: int, language: Language) -> tuple[int, int] | None:
+def read_two_digits(tokens: Tokens, at: int, language: LanguageData) -> tuple[int, int] | None:
     """The second half of a year or a time: "eighty-six", "30" or "oh five"."""
     if tokens[at] in language.idioms.zeros:
         found = read_small(tokens, at + 1, language)
@@ -44,7 +44,7 @@ def read_two_digits(tokens: Tokens, at: int, language: Language) -> tuple[int, i
     return found if found and (found[0] >= 10 or re.fullmatch("0[0-9]", tokens[at])) else None
 
 
-def _after_minus(tokens: Tokens, at: int, language: Language) -> int | None:
+def _after_minus(tokens: Tokens, at: int, language: LanguageData) -> int | None:
     """Between two numbers, a minus is a subtraction or a dash."""
     if is_digits(tokens[at - 1]) or (tokens[at - 1],) in language.numerals.words.meanings:
         return None
@@ -55,7 +55,7 @@ def _after_minus(tokens: Tokens, at: int, language: Language) -> int | None:
     return found[1] if found else None
 
 
-def _unsigned(tokens: Tokens, at: int, language: Language, spaces_group: bool) -> list[Value]:
+def _unsigned(tokens: Tokens, at: int, language: LanguageData, spaces_group: bool) -> list[Value]:
     if is_digits(tokens[at]):
         readings = _in_digits(tokens, at, language, spaces_group or language.numerals.groups_with_spaces)
     else:
@@ -66,7 +66,7 @@ def _unsigned(tokens: Tokens, at: int, language: Language, spaces_group: bool) -
     return readings[::-1]
 
 
-def _in_digits(tokens: Tokens, at: int, language: Language, spaces_group: bool) -> list[Value]:
+def _in_digits(tokens: Tokens, at: int, language: LanguageData, spaces_group: bool) -> list[Value]:
     digits, end, parse = tokens[at], at + 1, language.numerals.parse
     readings = [Value(at, end, end, parse(digits), digits)]
     if spaces_group and re.fullmatch("[1-9][0-9]{0,2}", digits):
@@ -76,7 +76,7 @@ def _in_digits(tokens: Tokens, at: int, language: Language, spaces_group: bool) 
     return readings
 
 
-def _in_words(tokens: Tokens, at: int, language: Language) -> list[Value]:
+def _in_words(tokens: Tokens, at: int, language: LanguageData) -> list[Value]:
     """A reading after each numeral: "two", "two hundred", "two hundred and five"."""
     readings: list[Value] = []
     total, group, last_scale, is_bare = 0, 0, math.inf, True
@@ -119,7 +119,7 @@ def _in_words(tokens: Tokens, at: int, language: Language) -> list[Value]:
         end = next_end
 
 
-def _with_fraction(whole: Value, tokens: Tokens, language: Language) -> list[Value]:
+def _with_fraction(whole: Value, tokens: Tokens, language: LanguageData) -> list[Value]:
     """As in "two and a half" and "two point five"."""
     if whole.number is None or whole.number % 1 or whole.scale > 1 or whole.is_bare:
         return []
@@ -138,7 +138,7 @@ def _with_fraction(whole: Value, tokens: Tokens, language: Language) -> list[Val
     return [Value(whole.start, end, end, whole.number + fraction)] if end > whole.end else []
 
 
-def _with_scale(number: Value, tokens: Tokens, language: Language) -> list[Value]:
+def _with_scale(number: Value, tokens: Tokens, language: LanguageData) -> list[Value]:
     """After digits or a fraction. A whole number in words has already taken its scales."""
     if number.number is None or not (number.digits or number.number % 1):
         return []

@@ -11,7 +11,7 @@ from babel.numbers import format_compact_decimal, format_decimal, get_decimal_sy
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
-from abreast.text.values.tokens import Phrases, Token
+from abreast.text.values.tokens import Phrases, ValueToken
 
 HUNDRED, THOUSAND, MILLION = 100, 1000, 10**6
 _SCALES = (HUNDRED, THOUSAND, MILLION, 10**9, 10**12)
@@ -82,14 +82,14 @@ class Numerals:
         match = _COMPACT.fullmatch(text)
         return match[1] if self._locale and match and re.match(rf"{sample}\D", text) else None
 
-    def split(self, token: Token) -> list[Token]:
+    def split(self, token: ValueToken) -> list[ValueToken]:
         """The numerals of a compound such as "zweihundertfünfzig". Any other token stays whole."""
         keys = [key for key in self._scale.split(token.key) if key]
         if len(keys) < 2 or not all((key,) in self.words.meanings for key in keys):
             return [token]
         parts, start = [], token.start
         for key in keys:
-            parts.append(Token(key, start, start := start + len(key)))
+            parts.append(ValueToken(key, start, start := start + len(key)))
         return parts
 
     def _entries(self) -> Iterator[tuple[str, Numeral]]:

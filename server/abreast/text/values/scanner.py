@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from itertools import islice
 from typing import NamedTuple
 
-from abreast.text.values.language import Language, language_of
+from abreast.text.values.language import LanguageData, language_of
 from abreast.text.values.tokens import Tokens, tokenize
 from abreast.text.words import Attached, join_words
 
@@ -20,7 +20,7 @@ class Edit(NamedTuple):
     text: str
 
 
-class Scanner(ABC):
+class ValueScanner(ABC):
     def __init__(self, language: str) -> None:
         self._tag = language  # A draft copies its scanner, but must not copy a language.
         self._held: list[str] = []
@@ -30,7 +30,7 @@ class Scanner(ABC):
         self._last_key = ""
 
     @property
-    def language(self) -> Language:
+    def language(self) -> LanguageData:
         return language_of(self._tag)
 
     def add(self, word: str | None, is_last: bool = False) -> list[str]:

@@ -5,11 +5,11 @@ from dataclasses import replace
 from decimal import Decimal
 
 from abreast.text.values.clock import NOON, read_time
+from abreast.text.values.expectations import Expectations, Need
 from abreast.text.values.language import language_of
-from abreast.text.values.ledger import Ledger, Need
 from abreast.text.values.numbers import is_digits, read_numbers, read_small, read_two_digits
 from abreast.text.values.numerals import HUNDRED, MILLION, THOUSAND
-from abreast.text.values.scanner import Edit, Scanner
+from abreast.text.values.scanner import Edit, ValueScanner
 from abreast.text.values.tokens import Tokens
 from abreast.text.values.units import Unit
 from abreast.text.values.value import Value
@@ -23,10 +23,10 @@ _MOST_WORDS = 8
 _CENTURIES = range(13, 21)
 
 
-class SourceValues(Scanner):
-    def __init__(self, ledger: Ledger, source: str, target: str, is_live: bool = False) -> None:
+class SourceValues(ValueScanner):
+    def __init__(self, expectations: Expectations, source: str, target: str, is_live: bool = False) -> None:
         super().__init__(source)
-        self._ledger, self._target, self._is_live = ledger, target, is_live
+        self._expectations, self._target, self._is_live = expectations, target, is_live
 
     def _is_plain(self, word: str) -> bool:
         language = self.language
@@ -46,7 +46,7 @@ class SourceValues(Scanner):
             is_second = is_digits(tokens[-1]) or (tokens[-1],) in self.language.numerals.words.meanings
             is_in_a_name = value.digits and tokens.gap_before(0).isalpha() and not value.unit  # As in "CO2".
             need = Need.LIKELY if is_in_a_name else self._need(value, shown)
-            self._ledger.expect(value, need, follows_closely=is_second)
+            self._expectations.expect(value, need, follows_closely=is_second)
         return max(value.end, value.unit_at[1]), [shown] if shown else []
 
     def _scan_decade(self, tokens: Tokens) -> tuple[int, list[Edit]] | None:
@@ -56,18 +56,20 @@ class SourceValues(Scanner):
             return None
         year = century * HUNDRED + decade
         if not tokens.must_wait:
-            self._ledger.expect(Value(0, at + 1, at + 1, Decimal(year)), Need.LIKELY, follows_closely=False)
+            self._expectations.expect(
+                Value(0, at + 1, at + 1, Decimal(year)), Need.LIKELY, follows_closely=False
+            )
         return at + 1, [Edit(0, at + 1, f"{year}{tokens[at][-1]}")]
 
     def _scan_other(self, tokens: Tokens) -> tuple[int, list[Edit]]:
         if (found := self.language.abbreviations.match(tokens, 0)) and not tokens.is_end(found[1]):
             return found[1], [Edit(0, found[1], tokens.spelling(0, 1)[0] + found[0][1:])]
         if tokens[0] in self.language.months:
-            self._ledger.months.add(self.language.months[tokens[0]])
-        self._ledger.has_roman |= bool(tokens[0][1:]) and tokens.spelling(0, 1) in ROMAN
+            self._expectations.months.add(self.language.months[tokens[0]])
+        self._expectations.has_roman |= bool(tokens[0][1:]) and tokens.spelling(0, 1) in ROMAN
         unit, end = self.language.units.names.match(tokens, 0) or (None, 1)
         if unit and not tokens.must_wait and not (unit.is_short and tokens.spelling(0, end).islower()):
-            self._ledger.units.append(unit)
+            self._expectations.units.append(unit)
         return end, []
 
     def _read(self, tokens: Tokens) -> Value | None:
@@ -188,16 +190,16 @@ def spans_a_value(words: Sequence[str], following: Sequence[str], language: str)
     """
 
     def read(*parts: Sequence[str]) -> list[tuple[object, ...]]:
-        ledger = Ledger()
+        expectations = Expectations()
         for part in parts:
-            values = SourceValues(ledger, language, language)
+            values = SourceValues(expectations, language, language)
             for word in part:
                 values.add(word)
             values.add(None, is_last=True)
-        return [(each.amount, each.minute, each.period, each.unit) for each in ledger.values]
+        return [(each.amount, each.minute, each.period, each.unit) for each in expectations.values]
 
     last = words[-_MOST_WORDS:]
     if not following:
-        values = SourceValues(Ledger(), language, language)
+        values = SourceValues(Expectations(), language, language)
         return not [values.add(word) for word in last][-1] and last[-1][-1].isalnum()
     return read(last, following) != read([*last, *following])

@@ -19,16 +19,16 @@ _VARIANTS = str.maketrans("şșţțăâî’−–", "ssttaai'--")
 """Romanian is often written without its accents."""
 
 
-class Token(NamedTuple):
+class ValueToken(NamedTuple):
     key: str
     """In lower case, and with one form for characters that have several."""
     start: int
     end: int
 
 
-def tokenize(text: str, start: int = 0) -> Iterator[Token]:
+def tokenize(text: str, start: int = 0) -> Iterator[ValueToken]:
     for match in _TOKEN.finditer(text, start, concurrent=False):
-        yield Token(match[0].lower().translate(_VARIANTS), *match.span())
+        yield ValueToken(match[0].lower().translate(_VARIANTS), *match.span())
 
 
 def keys_of(phrase: str) -> tuple[str, ...]:
@@ -38,7 +38,7 @@ def keys_of(phrase: str) -> tuple[str, ...]:
 class Tokens:
     """Gives each token's key by its place. At -1 is the key of the token before them all."""
 
-    def __init__(self, text: str, tokens: list[Token], before: str, is_whole: bool) -> None:
+    def __init__(self, text: str, tokens: list[ValueToken], before: str, is_whole: bool) -> None:
         self.text, self._tokens, self._before, self._is_whole = text, tokens, before, is_whole
         self.must_wait = False
         """Whether a parser has looked past the end, and so must be asked again when there is more text."""

@@ -3,8 +3,8 @@
 from decimal import Decimal
 from difflib import SequenceMatcher
 
-from abreast.text.values.language import Language
-from abreast.text.values.ledger import Expected, Ledger, Need
+from abreast.text.values.expectations import Expectations, Expected, Need
+from abreast.text.values.language import LanguageData
 from abreast.text.values.numbers import is_digits
 from abreast.text.values.numerals import HUNDRED
 from abreast.text.values.scanner import Edit
@@ -20,8 +20,10 @@ _ALIKE = 0.6
 class UnitRepairs:
     """For one place in a translation."""
 
-    def __init__(self, tokens: Tokens, ledger: Ledger, source: Language, target: Language) -> None:
-        self._tokens, self._ledger, self._source, self._target = tokens, ledger, source, target
+    def __init__(
+        self, tokens: Tokens, expectations: Expectations, source: LanguageData, target: LanguageData
+    ) -> None:
+        self._tokens, self._expectations, self._source, self._target = tokens, expectations, source, target
 
     def unit_after(self, number: Value) -> tuple[Unit, int, int] | None:
         """With its start and its end."""
@@ -41,9 +43,9 @@ class UnitRepairs:
         source = expected.value
         right = source.unit
         if written.unit and written.unit.is_checked and not right:
-            right = self._ledger.source_unit_for(written.unit)
+            right = self._expectations.source_unit_for(written.unit)
         if right and right.is_degree and written.unit and written.unit.dimensions == right.dimensions:
-            is_invented = not self._ledger.names(written.unit)  # The speaker said neither scale.
+            is_invented = not self._expectations.names(written.unit)  # The speaker said neither scale.
             return [self._renamed(written.unit, *written.unit_at, right, source.count)] if is_invented else []
         if not right or not right.is_checked or not self._target.units.are_known:
             return []
@@ -62,7 +64,7 @@ class UnitRepairs:
         """For a unit with no number before it, as in "a few kilometres" for "a few miles"."""
         if not written.is_usual_mistake or _is_a_letter(self._tokens[0]):
             return []
-        if not (right := self._ledger.source_unit_for(written)):
+        if not (right := self._expectations.source_unit_for(written)):
             return []
         is_singular = right.is_singular if written.is_singular is None else written.is_singular
         return [self._renamed(written, 0, end, right, Decimal(1 if is_singular else 2))]

@@ -6,7 +6,7 @@ from decimal import Decimal
 import regex
 
 from abreast.text.values.clock import NOON
-from abreast.text.values.language import Language
+from abreast.text.values.language import LanguageData
 from abreast.text.values.numerals import MILLION, THOUSAND
 from abreast.text.values.tokens import keys_of
 from abreast.text.values.value import Value
@@ -22,7 +22,7 @@ _SHORTEST_STEM = 4
 _LETTERS_FOR_A_SLIP = 4
 
 
-def write_number(value: Value, language: Language) -> str:
+def write_number(value: Value, language: LanguageData) -> str:
     """In digits, with a word for a large scale."""
     if value.number is None or (value.digits and not language.is_known):
         return value.digits
@@ -37,14 +37,14 @@ def write_number(value: Value, language: Language) -> str:
     return f"{digits} {name}" if name else digits
 
 
-def write_with_unit(value: Value, language: Language) -> str:
+def write_with_unit(value: Value, language: LanguageData) -> str:
     number = write_number(value, language)
     if value.unit and value.unit.is_checked and language.units.are_known:
         return f"{number} {language.units.name(value.unit, value.count, linked=True)}"
     return number
 
 
-def is_among(value: Value, words: Sequence[str], language: Language) -> bool:
+def is_among(value: Value, words: Sequence[str], language: LanguageData) -> bool:
     """As 3 is in "dreimal", 2.5 in "zweieinhalb" and 6:30 in "halb sieben"."""
     if value.amount is None or value.amount < 0 or value.amount % Decimal("0.5"):
         return False

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.text.formats.subtitling import Cue, make_cues
-from abreast.text.formats.timed import Sentence, Word, joined, sentences_of
+from abreast.text.formats.timed import Sentence, TimedWord, joined, sentences_of
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 
 LONG = (
@@ -21,7 +21,8 @@ LONG = (
 def said(text, start=0.0, each=0.4):
     words = enumerate(text.split())
     return [
-        Word(f" {word}", round(start + at * each, 3), round(start + (at + 1) * each, 3)) for at, word in words
+        TimedWord(f" {word}", round(start + at * each, 3), round(start + (at + 1) * each, 3))
+        for at, word in words
     ]
 
 
@@ -48,7 +49,7 @@ def test_a_sentence_without_commas_stays_whole_but_none_is_endless():
 
 
 def test_text_without_spaces_is_joined_without_them():
-    words = [Word(text, at, at + 1) for at, text in enumerate(["你", "好。", "再", "见。"])]
+    words = [TimedWord(text, at, at + 1) for at, text in enumerate(["你", "好。", "再", "见。"])]
     assert [each.text for each in sentences_of(words, "zh")] == ["你好。", "再见。"]
     assert joined(["你好。", "再见。"]) == "你好。再见。"
     assert joined(["Yes.", "", "No."]) == "Yes. No."

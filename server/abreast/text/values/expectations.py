@@ -29,7 +29,7 @@ class Expected:
     """The value that it may share a number with: "four dollars and fifty cents" may be written 4.50."""
 
 
-class Ledger:
+class Expectations:
     def __init__(self) -> None:
         self.pending: list[Expected] = []
         self.values: list[Value] = []
@@ -53,7 +53,7 @@ class Ledger:
         self.values.append(value)
         self.units += [value.unit] if value.unit else []
 
-    def settle(self, written: list[Expected]) -> None:
+    def mark_written(self, written: list[Expected]) -> None:
         self.pending = [each for each in self.pending if each not in written]
 
     def equal_to(self, written: Value) -> list[Expected]:
