@@ -107,15 +107,16 @@ export class Client {
   }
 
   /** @param {string} target @param {types.StreamOptions} options @returns {Promise<Stream>} */
-  async stream(target, { languages, onLoading, after, glossary, ...options } = {}) {
+  async stream(target, { languages, onLoading, after, resumeFrom, glossary, ...options } = {}) {
     const fits = String(encodeQuery({ glossary })).length <= LONGEST_IN_QUERY;
     const setup = fits ? undefined : { type: "setup", glossary };
     const terms = fits ? { glossary } : { setup: true };
     const query = { ...options, ...terms, target, languages: languages?.join(",") || undefined };
     const route = this.#route("/v1/stream", { role: "speaker" }, (again) =>
-      again || after ? { ...query, resume: true } : query,
+      again || after || resumeFrom ? { ...query, resume: true } : query,
     );
-    return new Promise((resolve, reject) => new Stream(route, resolve, reject, { loading: onLoading, setup, after }));
+    const opening = { loading: onLoading, setup, after, resumeFrom };
+    return new Promise((resolve, reject) => new Stream(route, resolve, reject, opening));
   }
 
   /** @param {string} channel @param {types.FollowOptions} options @returns {Promise<Viewer>} */

@@ -2,6 +2,8 @@
 import { AbreastError } from "./errors.js";
 
 const FINAL_CLOSE_CODES = new Set([1000, 1008, 1009, 1011]);
+/** A server takes the first to mean that the client has left for good. */
+const [LEAVING, COMING_BACK] = [1000, 4000];
 const OPENING_MS = 15_000;
 const FIRST_DELAY_MS = 50;
 const LONGEST_DELAY_MS = 2000;
@@ -38,6 +40,8 @@ export class Connection {
   #state = "opening";
   /** @type {AbreastError | undefined} The last message, if it was an error: it explains a close. */
   #refusal;
+  /** @type {object | undefined} A temporary error, until it is known whether the socket closes after it. */
+  #heldBack;
   /** @type {ReturnType<typeof setTimeout> | undefined} */
   #timer;
   #delayMs = FIRST_DELAY_MS;
@@ -62,13 +66,13 @@ export class Connection {
 
   close() {
     this.#state = "closed";
-    this.#hangUp();
+    this.#hangUp(LEAVING);
   }
 
   async #connect() {
     const again = this.#state === "reconnecting";
     const { signal } = (this.#attempt = new AbortController());
-    this.#refusal = undefined;
+    this.#refusal = this.#heldBack = undefined;
     this.#awaitGreeting();
     try {
       const address = await this.#route.address(again);
@@ -91,14 +95,13 @@ export class Connection {
     const message = parse(frame);
     if (!message) return this.#dropped(this.#lost("it does not answer as an Abreast server does"), false);
     this.#refusal =
-      message.type === "error"
+      message.type === "error" && message.segment === undefined
         ? new AbreastError(message.code, message.message, message.retry_after)
         : undefined;
     if (message.type === "loading") this.#conversation.loading?.(message);
     if (this.isConnected) {
       this.#awaitHeartbeat();
-      // A temporary error is about the connection, and is reported with the close that follows.
-      if (!this.#refusal?.isTemporary) this.#conversation.received(message);
+      this.#passOn(message);
     } else if (message.type === this.#conversation.greeting) {
       const again = this.#state === "reconnecting";
       this.#state = "connected";
@@ -108,6 +111,18 @@ export class Connection {
     } else if (message.type === "loading") {
       this.#awaitGreeting();
     }
+  }
+
+  /**
+   * A temporary error that closes the socket is reported with the close. If any message follows it instead,
+   * it refused only one of ours. The ping makes sure that one or the other happens.
+   * @param {object} message
+   */
+  #passOn(message) {
+    if (this.#heldBack) this.#conversation.received(this.#heldBack);
+    this.#heldBack = this.#refusal?.isTemporary || this.#refusal?.retryAfter ? message : undefined;
+    if (this.#heldBack) this.send(PING);
+    else this.#conversation.received(message);
   }
 
   #awaitGreeting() {
@@ -142,7 +157,7 @@ export class Connection {
     if (performance.now() >= this.#giveUpAt) {
       return this.#fail(new AbreastError("connection_lost", `gave up reconnecting: ${cause.message}`));
     }
-    this.#hangUp();
+    this.#hangUp(COMING_BACK);
     if (!isFirst) this.#state = "reconnecting";
     if (wasConnected) this.#conversation.changed({ type: "connection", state: "reconnecting", cause });
     // Jitter keeps an audience from all coming back at one moment.
@@ -164,10 +179,11 @@ export class Connection {
       : new AbreastError("connection_failed", `could not connect to ${this.#route.server}: ${reason}`);
   }
 
-  #hangUp() {
+  /** @param {number} code */
+  #hangUp(code) {
     clearTimeout(this.#timer);
     this.#attempt.abort();
-    this.#socket?.close(1000);
+    this.#socket?.close(code);
     this.#socket = undefined;
   }
 

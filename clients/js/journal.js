@@ -4,6 +4,9 @@
  * @property {number} time The seconds of sound that came before it.
  */
 
+/** Of sound in a snapshot: 45 s at 16 kHz, which a browser's storage still takes. */
+const MOST_SAVED_BYTES = 1_440_000;
+
 /** What another server needs to take a stream over: the last resume point, and all that came after it. */
 export class Journal {
   /** @type {Entry[]} The input messages, from number `point.message` on. */
@@ -13,6 +16,17 @@ export class Journal {
   #point = { message: 0 };
   /** @type {{ text: string, read: number }[]} */
   #committed = [];
+
+  /** @param {ReturnType<Journal["snapshot"]>} [saved] */
+  constructor(saved) {
+    if (!saved) return;
+    this.#point = saved.point;
+    this.#committed = [...saved.committed];
+    this.#entries = saved.entries.map(({ text, sound = "", time }) => ({
+      frame: text ?? Uint8Array.from(atob(sound), (byte) => byte.charCodeAt(0)),
+      time,
+    }));
+  }
 
   get point() {
     return this.#point;
@@ -41,6 +55,19 @@ export class Journal {
       this.#point = resume;
       this.#committed = [];
     }
+  }
+
+  snapshot() {
+    /** @type {{ text?: string, sound?: string, time: number }[]} */
+    const entries = [];
+    let [bytes, end] = [0, 0];
+    for (const { frame, time } of this.#entries) {
+      if (bytes <= MOST_SAVED_BYTES) end = time;
+      if (typeof frame === "string") entries.push({ text: frame, time: end });
+      else if ((bytes += frame.length) <= MOST_SAVED_BYTES)
+        entries.push({ sound: btoa(String.fromCharCode(...frame)), time });
+    }
+    return { point: this.#point, committed: [...this.#committed], entries };
   }
 
   resumeFrame() {

@@ -17,39 +17,42 @@ const LEAD_SECONDS = 60;
 export class Stream {
   /** @type {EventQueue<StreamEvent>} */
   #events = new EventQueue();
-  #journal = new Journal();
+  #journal;
   #connection;
   /** @type {Ready | undefined} */
   #ready;
   /** @type {Error | undefined} Why no more input is taken. */
   #refusal;
   #bufferSeconds;
-  #secondsGiven = 0;
-  #secondsRecognized = 0;
+  /** @type {number} */
+  #secondsGiven;
+  /** @type {number} */
+  #secondsRecognized;
   /** @type {(() => void)[]} */
   #waitingForRoom = [];
 
   /**
    * @param {Route} route @param {(stream: Stream) => void} resolve @param {(error: Error) => void} reject
-   * @param {{ loading?: (loading: Loading) => void, setup?: object, after?: object }} opening
+   * @param {{ loading?: (loading: Loading) => void, setup?: object, after?: object, resumeFrom?: any }} opening
    */
-  constructor(route, resolve, reject, { loading, setup, after }) {
+  constructor(route, resolve, reject, { loading, setup, after, resumeFrom }) {
+    this.#journal = new Journal(resumeFrom?.journal);
+    this.#secondsGiven = resumeFrom?.secondsGiven ?? 0;
+    this.#secondsRecognized = resumeFrom?.secondsRecognized ?? 0;
     this.#bufferSeconds = Math.max(route.bufferSeconds, LEAD_SECONDS);
     this.#connection = new Connection(route, {
       greeting: "ready",
       loading,
       opened: (again) => {
         if (setup) this.#connection.send(JSON.stringify(setup));
-        if (again) this.#connection.send(this.#journal.resumeFrame());
+        if (again || resumeFrom) this.#connection.send(this.#journal.resumeFrame());
         else if (after) this.#connection.send(JSON.stringify({ type: "resume", point: after, afresh: true }));
       },
       accepted: (ready, again) => {
-        if (again) {
-          this.#journal.rewind();
-          return this.#transmit();
-        }
-        this.#journal.note(ready);
-        this.#ready = ready;
+        if (!again && !resumeFrom) this.#journal.note(ready);
+        this.#journal.rewind();
+        this.#transmit();
+        this.#ready ??= ready;
         resolve(this);
       },
       received: (message) => this.#receive(message),
@@ -69,6 +72,12 @@ export class Stream {
 
   get bookmark() {
     return this.#journal.point;
+  }
+
+  /** @returns {object} */
+  snapshot() {
+    const journal = this.#journal.snapshot();
+    return { journal, secondsGiven: this.#secondsGiven, secondsRecognized: this.#secondsRecognized };
   }
 
   /** @param {string | Iterable<string>} words @param {Stamp & { final?: boolean }} options */

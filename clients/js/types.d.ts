@@ -54,6 +54,8 @@ export interface StreamOptions extends Options {
   talk?: string;
   /** An earlier stream's `bookmark`. This one then has its channel, its recorded talk and its segments. */
   after?: object;
+  /** The last `snapshot()` of a stream with the same options. This one goes on in the middle of its sentence. */
+  resumeFrom?: object;
   /** Called every few seconds while the server fetches a model for the stream. */
   onLoading?: (loading: Loading) => void;
 }
@@ -364,6 +366,11 @@ export interface Stream extends AsyncIterable<StreamEvent> {
   readonly ready: Ready;
   /** How far it has got, for a later stream's `after`. It can be stored as JSON, and is a secret. */
   readonly bookmark: object;
+  /**
+   * The bookmark with the input that is still unfinished, for `resumeFrom`. It is JSON too, and holds at most
+   * 45 s of 16 kHz sound. Resuming from it replaces whatever this stream says afterwards.
+   */
+  snapshot: () => object;
   /** Whole words. `final` ends the segment with the last of them. */
   sendWords: (words: string | Iterable<string>, options?: Stamp & { final?: boolean }) => void;
   /** Raw text, cut anywhere. */

@@ -243,3 +243,28 @@ def test_a_viewer_gets_each_piece_once_when_it_and_the_speaker_are_cut(server):
 
     assert (events[0]["type"], events[0]["live"]) == ("channel", False)
     assert pieces(events) == pieces(spoken)
+
+
+def test_a_snapshot_carries_a_stream_on_in_mid_sentence(server):
+    whole, carried = script(
+        server,
+        """const client = new Client(url), options = { k: 2, idle_flush_ms: 0 };
+        async function speak(isInterrupted) {
+          let stream = await client.stream("de", options);
+          stream.sendWords(words.slice(0, 8));
+          const events = await until(stream, (event) => event.segment === 1);
+          if (isInterrupted) {
+            const rest = until(stream);
+            await new Promise((resolve) => setImmediate(resolve));
+            const last = JSON.parse(JSON.stringify(stream.snapshot()));
+            stream.close();
+            events.push(...await rest);
+            stream = await client.stream("de", { ...options, resumeFrom: last });
+          }
+          stream.sendWords(words.slice(8, 11));
+          stream.end();
+          return [...events, ...await until(stream)].map(({ type, text, source }) => [type, text, source]);
+        }
+        return [await speak(false), await speak(true)];""",
+    )
+    assert carried == whole

@@ -147,12 +147,20 @@ class AsyncClient:
         with reaching(self._url):
             return protocol.read_text(await self._http.get(protocol.talk_path(talk), params=query))
 
+    async def correct_talk(
+        self, talk: str, stream: str, segment: int, **correction: Unpack[protocol.TalkCorrection]
+    ) -> dict[str, Any]:
+        """`stream` and `segment` are the JSON export's. Returns the new `source`, `texts` and `warnings`."""
+        path = protocol.segment_path(talk, stream, segment)
+        with reaching(self._url):
+            return protocol.read_object(await self._http.patch(path, json=correction))
+
     async def delete_talk(self, talk: str) -> None:
         with reaching(self._url):
             protocol.read_text(await self._http.delete(protocol.talk_path(talk)))
 
     async def channels(self) -> list[dict[str, Any]]:
-        """Those that have a speaker."""
+        """This key's channels that have a speaker, or have just lost one: those are not `live`."""
         with reaching(self._url):
             return protocol.read_list(await self._http.get("/v1/channels"), "channels")
 

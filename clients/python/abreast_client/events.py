@@ -88,6 +88,7 @@ class Correction:
     segment: int
     source: str
     text: str
+    warnings: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,10 @@ class Error:
 
     code: str
     message: str
+    retry_after: float | None = None
+    """The seconds after which the same message may succeed."""
+    segment: int | None = None
+    """This segment's `correct` was refused, or it could not be translated. The stream goes on."""
 
 
 @dataclass(frozen=True)
@@ -185,9 +190,9 @@ def parse_event(message: dict[str, Any]) -> Event | None:
     """Types and fields that a newer server has added are ignored."""
     if (kind := _TYPES.get(message["type"])) is None:
         return None
+    message = message | {"warnings": tuple(message.get("warnings", ()))}
     if kind is Segment:
         message = message | {"latency": _build(Latency, message["latency"])}
-        message["warnings"] = tuple(message.get("warnings", ()))
     elif kind is Heard:
         message = message | {"words": tuple(_build(HeardWord, word) for word in message["words"])}
     event: Event = _build(kind, message)

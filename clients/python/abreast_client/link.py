@@ -15,7 +15,7 @@ from websockets.exceptions import ConnectionClosed
 
 from abreast_client.events import AbreastError, Loading, parse_loading
 from abreast_client.journal import Journal
-from abreast_client.protocol import SOCKET_SETTINGS, Endpoint, reaching
+from abreast_client.protocol import PING, SOCKET_SETTINGS, Endpoint, reaching
 
 Message = dict[str, Any]
 
@@ -100,7 +100,7 @@ class Link:
     async def _receive_all(self, socket: ClientConnection) -> AbreastError | None:
         """Returns why the connection broke, if resuming could mend it."""
         helpers = [asyncio.create_task(self._watch(socket)), asyncio.create_task(self._replay(socket))]
-        refusal = None
+        refusal = held_back = None
         try:
             with reaching(self._endpoint.url):
                 while True:
@@ -110,7 +110,13 @@ class Link:
                     self._news.set()
                     if message["type"] == "loading":
                         self._report_loading(message)
-                    if not refusal or refusal.retry_after is None:
+                    # An error that we may wait out is passed on only if the socket outlives it.
+                    if held_back:
+                        self.messages.put_nowait(held_back)
+                    held_back = message if refusal and refusal.retry_after is not None else None
+                    if held_back:
+                        helpers.append(asyncio.create_task(_ask_for_a_message(socket)))
+                    else:
                         self.messages.put_nowait(message)
                     if message["type"] == "done":
                         return None
@@ -181,6 +187,9 @@ class Link:
                 if first["type"] != "ready":
                     problem = f"{self._endpoint.url} did not answer as an Abreast server does"
                     raise _refusal(first) or AbreastError("connection_failed", problem)
+            except asyncio.CancelledError:  # The caller is leaving, which a proper close tells the server.
+                await socket.close()
+                raise
             except BaseException:
                 socket.transport.abort()
                 raise
@@ -192,7 +201,13 @@ class Link:
             self._on_loading(parse_loading(message))
 
 
+async def _ask_for_a_message(socket: ClientConnection) -> None:
+    with suppress(ConnectionClosed):
+        await socket.send(PING)
+
+
 def _refusal(message: Message) -> AbreastError | None:
-    if message["type"] != "error":
+    """An error that may be the reason for a close. One about a segment never is."""
+    if message["type"] != "error" or "segment" in message:
         return None
     return AbreastError(message["code"], message["message"], message.get("retry_after"))

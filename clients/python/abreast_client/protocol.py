@@ -32,6 +32,7 @@ ExportFormat = Literal["txt", "srt", "vtt", "json"]
 FLUSH = json.dumps({"type": "flush"})
 CLEAR = json.dumps({"type": "clear"})
 END = json.dumps({"type": "end"})
+PING = json.dumps({"type": "ping"})
 
 
 class Options(TypedDict, total=False):
@@ -67,6 +68,15 @@ class Stamp(TypedDict, total=False):
     start: float | None
     end: float | None
     speaker: str | None
+
+
+class TalkCorrection(TypedDict, total=False):
+    """A new `source`, which is withdrawn if empty, or else the `text` of one `language`."""
+
+    source: str
+    source_language: str
+    language: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -124,6 +134,10 @@ def talk_path(talk: str) -> str:
     return f"/v1/talks/{quote(talk, safe='')}"
 
 
+def segment_path(talk: str, stream: str, segment: int) -> str:
+    return f"{talk_path(talk)}/segments/{quote(stream, safe='')}/{segment}"
+
+
 def query_of(**values: str | int | None) -> dict[str, str | int]:
     return {name: value for name, value in values.items() if value}
 
@@ -161,6 +175,10 @@ def read_with_warnings(response: httpx.Response) -> list[Translation]:
 
 def read_models(response: httpx.Response) -> list[dict[str, Any]]:
     return read_list(response, "models")
+
+
+def read_object(response: httpx.Response) -> dict[str, Any]:
+    return dict(_read_body(response))
 
 
 def read_list(response: httpx.Response, name: str) -> list[dict[str, Any]]:

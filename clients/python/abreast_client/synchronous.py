@@ -53,7 +53,7 @@ class Stream:
         self._call(self._stream.correct, segment, source, language)
 
     def clear(self) -> None:
-        """Flush, and erase all so far from the channel and the recorded talk, as after a sound check."""
+        """Flush, and take what this stream said in this sitting off the channel and the recorded talk."""
         self._call(self._stream.clear)
 
     def flush(self) -> None:
@@ -137,12 +137,20 @@ class Client:
         with reaching(self._url):
             return protocol.read_text(self._http.get(protocol.talk_path(talk), params=query))
 
+    def correct_talk(
+        self, talk: str, stream: str, segment: int, **correction: Unpack[protocol.TalkCorrection]
+    ) -> dict[str, Any]:
+        """`stream` and `segment` are the JSON export's. Returns the new `source`, `texts` and `warnings`."""
+        path = protocol.segment_path(talk, stream, segment)
+        with reaching(self._url):
+            return protocol.read_object(self._http.patch(path, json=correction))
+
     def delete_talk(self, talk: str) -> None:
         with reaching(self._url):
             protocol.read_text(self._http.delete(protocol.talk_path(talk)))
 
     def channels(self) -> list[dict[str, Any]]:
-        """Those that have a speaker."""
+        """This key's channels that have a speaker, or have just lost one: those are not `live`."""
         with reaching(self._url):
             return protocol.read_list(self._http.get("/v1/channels"), "channels")
 
