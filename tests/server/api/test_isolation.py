@@ -177,6 +177,7 @@ def test_a_large_body_is_answered_and_refused_as_a_small_one_is(engine, padding)
             ("[]", "invalid_request", "the body must be a JSON object"),
             ("1" * 5000, "invalid_json", "the body is not valid JSON"),
             ('{"text": ]', "invalid_json", "the body is not valid JSON"),
+            (json.dumps([[[[]]]] * (MAX_VALUES // 3)), "batch_too_big", "a request may hold at most"),
             (json.dumps([0] * (MAX_VALUES + 2)), "batch_too_big", "a request may hold at most"),
         ):
             error = post(body)["error"]

@@ -11,7 +11,6 @@ import httpx
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from abreast.api.rest.body import MAX_NESTING
 from abreast.pipeline.capacity import speaker_capacity
 from abreast.scheduling.cores import usable_cores
 from tests.support.running import PATIENCE, eventually, metric, server_process, serving_here
@@ -44,12 +43,12 @@ def test_bodies_and_batches_have_a_size(start):
 
 
 def test_nesting_is_limited_and_brackets_in_text_are_not(start):
-    url, deep = start(), "[" * MAX_NESTING + "]" * MAX_NESTING
+    url, deep = start(), "[" * 100_000 + "]" * 100_000
     assert outcome(translate(url, content=f'{{"text": {deep}}}')) == (400, "invalid_json", False)
     assert translate(url, ['\\" [ ' * 100]).is_success
     with open_socket(url) as socket:
-        send(socket, "flush", ignored=json.loads(deep))
-        send(socket, "flush", ignored=json.loads(deep)[0])
+        send(socket, "flush", ignored=json.loads("[" * 250 + "]" * 250))
+        send(socket, "flush", ignored=json.loads("[" * 100 + "]" * 100))
         assert [each.get("code") for each in receive_until(socket, "flushed")] == [None, "invalid_json", None]
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field, StrictBool, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
-from abreast.api.rest.body import check_nesting
+from abreast.api.rest.body import check_value_count
 from abreast.engine import Delta, Done, Draft, Flushed, Segment
 from abreast.errors import BusyError, EngineError, InputError, describe, quote
 from abreast.options import SOUND_OPTIONS, LanguageTag, Stamp, StreamOptions
@@ -88,7 +88,7 @@ def encode(message: Message) -> str:
 def parse(frame: str | None) -> ClientMessage:
     if frame is None:
         raise InputError("binary_frame", "binary frames are not supported: send JSON in text frames")
-    check_nesting(frame.encode())
+    check_value_count(frame.encode())
     try:
         return _CLIENT_MESSAGE.validate_json(frame)
     except ValidationError as error:

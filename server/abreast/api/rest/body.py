@@ -5,18 +5,13 @@ import json
 from collections.abc import AsyncGenerator
 from typing import NoReturn
 
-import numpy as np
 from starlette.requests import ClientDisconnect, Request
 
 from abreast.api.operations.settings import Settings
 from abreast.errors import InputError
 
-MAX_NESTING = 32
 MAX_VALUES = 1 << 20
 """More than the longest list of texts and the largest glossary together. A parser cannot be interrupted."""
-
-_IS_STRUCTURE = np.array([byte in b'"[]{},' for byte in range(256)])
-_NESTING_STEPS = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
 async def read_body(request: Request, settings: Settings) -> bytes:
@@ -56,24 +51,18 @@ def client_left() -> InputError:
     return InputError("client_left", "the client closed the connection")
 
 
-def check_nesting(data: bytes) -> None:
-    """Refuse JSON that is too deep, or has too many values, without parsing it."""
-    if len(data) <= MAX_VALUES and data.count(b"[") + data.count(b"{") <= MAX_NESTING:
-        return
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = np.frombuffer(data, np.uint8)  # Unlike a regular expression, NumPy lets other threads run.
-    marks = marks[_IS_STRUCTURE[marks]]
-    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]  # Those outside strings.
-    if np.count_nonzero(marks == ord(",")) > MAX_VALUES:
-        raise InputError("batch_too_big", f"a request may hold at most {MAX_VALUES} JSON values")
-    if np.cumsum(_NESTING_STEPS[marks], dtype=np.int32).max(initial=0) > MAX_NESTING:
-        raise InputError("invalid_json", f"this is not valid JSON here: it nests over {MAX_NESTING} deep")
+def check_value_count(data: bytes) -> None:
+    """Each value in JSON but the outermost follows one of these marks. Those inside strings count too."""
+    if sum(map(data.count, b",[{")) > MAX_VALUES:
+        problem = f"a request may hold at most {MAX_VALUES} JSON values, or commas and opening brackets"
+        raise InputError("batch_too_big", problem)
 
 
 def parse_json(data: bytes) -> object:
-    check_nesting(data)
+    check_value_count(data)
     try:
         return json.loads(data)
-    except (ValueError, RecursionError) as error:
+    except ValueError as error:
         raise InputError("invalid_json", f"the body is not valid JSON: {error}") from None
+    except RecursionError:
+        raise InputError("invalid_json", "the body is not valid JSON here: it nests too deeply") from None

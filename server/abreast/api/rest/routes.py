@@ -13,8 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from abreast.api.dropin.languages import Languages
 from abreast.api.errors import REFUSALS
-from abreast.api.operations.bulk import SMALL
-from abreast.api.rest.body import check_nesting, parse_json, read_body
+from abreast.api.rest.body import parse_json, read_body
 from abreast.api.schemas import (
     CatalogueEntry,
     ErrorResponse,
@@ -46,10 +45,7 @@ def guarded_routes(service: Service) -> APIRouter:
 
             async def guard(request: Request) -> Response:
                 request.state.caller = service.authorize(request)
-                body = await read_body(request, service.settings)
-                if len(body) <= SMALL:
-                    check_nesting(body)
-                else:
+                if body := await read_body(request, service.settings):
                     await service.bulk.run(len(body), lambda: _parse_ahead(request, body, schema))
                 return await handle(request)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,12 +12,6 @@ from abreast.errors import InputError, quote
 from abreast.text.segmenting.sentences import Ending, ending_of
 
 _CHUNK_BYTES = 1 << 14
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
 
 
 class Batch(NamedTuple):
@@ -34,8 +29,8 @@ def read_chunks(
     All line ends become line feeds, unless `as_written`, which also keeps UTF-8's byte-order mark.
     """
     data = file.read(_CHUNK_BYTES)
-    encoding = next((marked for mark, marked in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), encoding)
-    encoding = "utf-8" if as_written and data.startswith(codecs.BOM_UTF8) else encoding
+    if (marked := json.detect_encoding(data)) in ("utf-8-sig", "utf-16", "utf-32"):  # The rest are guesses.
+        encoding = marked.removesuffix("-sig") if as_written else marked
     try:
         io.TextIOWrapper(io.BytesIO(), encoding)  # Refuses codecs that are not for text.
     except LookupError:

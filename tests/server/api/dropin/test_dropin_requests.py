@@ -81,7 +81,7 @@ def test_confidence_follows_what_the_text_shows(server):
         ({"json": FIELDS | {"q": "x" * 2000}}, "without a space"),
         ({"json": [FIELDS]}, "must be a JSON object"),
         ({"content": "{", "headers": JSON}, "not valid JSON"),
-        ({"content": "[" * 5000, "headers": JSON}, "nests over"),
+        ({"content": "[" * 100_000, "headers": JSON}, "nests too deeply"),
         ({"content": json.dumps(FIELDS | {"q": "<a b='\ud800'>", "format": "html"})}, "lone surrogate"),
         ({"content": "q=caf%E9&target=de"}, "not in UTF-8"),
         ({"data": FIELDS, "files": {"q": b"text"}}, "form of text fields"),
