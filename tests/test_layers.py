@@ -23,19 +23,19 @@ MAY_IMPORT = {
     "abreast.options": BASICS,
     "abreast.scheduling": "abreast.errors",
     "abreast.text": "abreast.errors abreast.options abreast_models.config abreast_models.tokenizer "
-    "abreast_models.runtime.SentenceEndFinder",
+    "abreast_models.tags abreast_models.runtime.SentenceEndFinder",
     "abreast.registry": f"{BASICS} abreast.text.words",
     "abreast.decoding": "abreast.registry abreast.scheduling.tasks abreast_models.config "
     "abreast_models.runtime",
     "abreast.speech": ENGINE,
-    "abreast.talks": "abreast.errors abreast.text abreast.registry.tags abreast.pipeline.events",
+    "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags",
     "abreast.pipeline": ENGINE,
     # `Engine.prepare` hands the papers' experiments to evaluation. It is the one import that points up.
     "abreast.engine": f"{ENGINE} abreast.speech abreast.evaluation.research",
     "abreast.translator": f"{ENGINE} abreast.engine",
     "abreast.evaluation": f"{ENGINE} abreast.engine abreast.translator",
     "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.engine "
-    "abreast.speech abreast.talks",
+    "abreast.speech abreast.talks abreast.scheduling.clock",
     "abreast.ray_serve": f"{BASICS} abreast.text abreast.registry abreast.engine abreast.api",
     "abreast.cli": f"{BASICS} abreast.text abreast.pipeline abreast.engine abreast.evaluation abreast.api "
     "abreast.registry abreast.speech abreast_client",

@@ -22,7 +22,6 @@ from abreast.registry.model import Model, load_model
 from abreast.registry.pool import Lease, trim_heap
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
-from abreast.registry.tags import ENGLISH, is_same_language
 from abreast.registry.waiting import Waiting, block_on
 from abreast.scheduling.cores import usable_cores
 from abreast.scheduling.scheduler import MAX_BATCH_ROWS, BatchReport, Scheduler
@@ -38,6 +37,7 @@ from abreast.text.values.language import language_of
 from abreast.text.warnings import load_identifier
 from abreast_models.runtime import DeviceName, SentenceEndFinder
 from abreast_models.runtime.cache import PagePool
+from abreast_models.tags import ENGLISH, is_same_language
 
 __all__ = [
     "POLICIES",

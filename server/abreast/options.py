@@ -20,6 +20,7 @@ from pydantic import (
 from pydantic_core import PydanticCustomError, from_json
 
 from abreast.errors import InputError, describe
+from abreast_models import tags
 from abreast_models.config import Gate, Unit
 
 DEFAULT_IDLE_FLUSH_MS = 2000
@@ -42,7 +43,7 @@ def _from_json(value: object) -> object:
 
 
 Term = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
-LanguageTag = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}([-_][A-Za-z0-9]{2,8}){0,3}$")]
+LanguageTag = Annotated[str, StringConstraints(pattern=tags.PATTERN)]
 GlossaryEntry = str | Mapping[str, str | None] | None
 """A term's translation, or one for each target language. None keeps the term as it is."""
 _Translations = Annotated[dict[LanguageTag, Term | None], Field(max_length=100)]

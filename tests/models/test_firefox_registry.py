@@ -80,6 +80,19 @@ def test_the_best_released_entry_of_each_pair_is_chosen(mirror):
     assert registry.remembered_list(mirror.address) == found
 
 
+def test_the_serbo_croatian_model_serves_each_of_its_languages(mirror):
+    mirror.add("hbs-en", architecture="base-memory")
+    mirror.add("bs-en", b"an older model", architecture="tiny")
+    assert [model.name for model in registry.fetch_list(mirror.address)] == [
+        "firefox/de-en",
+        "firefox/hbs-en",
+    ]
+    with Translator("firefox/hbs-en") as translator:
+        for source in ("hr", "bs", "sr-Latn", "sr", "hr-HR", "hbs"):
+            assert translator.translate("Ovo je grad", "en", source=source) == "Ovo je grad"
+    assert registry.look_up("firefox/sr-en").name == "firefox/hbs-en"
+
+
 def test_new_weights_get_a_new_bundle(mirror):
     first = load_bundle(*registry.fetch_list(mirror.address))
     mirror.add("de-en", architecture="base")

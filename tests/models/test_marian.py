@@ -97,6 +97,12 @@ def test_a_target_is_asked_for_by_its_usual_tag(tmp_path, name, tokens, prefixes
         ("ROMANCE-en", "* source languages: fr,fr_BE,pt_br,pt_BR", "ROMANCE fr fr-BE pt-BR"),
         ("tc-bible-big-gmq-en", "  - Source Language(s): dan swe", "gmq da sv"),
         ("zh-en", "* source language(s): cmn cmn_Hans gan yue", "zh"),
+        ("zh-en", "  - Source Language:  Chinese", "zh"),
+        ("ht-en", "- Source Language: Haitian Creole", "ht"),
+        ("gmq-en", "Source languages: Danish, Swedish and Norwegian Bokmål", "gmq da nb sv"),
+        ("roa-en", "Source languages: Romance languages", "roa"),
+        ("ga-en", "source language(s): ga", "ga"),
+        ("tc-big-sh-en", "* source language(s): bos_Latn hrv srp_Cyrl srp_Latn", "bs hr sr-Latn sr"),
         ("de-en", "Fine-tuned on recipes.", "de"),
     ],
 )

@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from pydantic_core import PydanticCustomError
 
 from abreast.options import Options, StreamOptions
-from abreast.registry import tags
 from abreast.text.warnings import WarningCode
+from abreast_models import tags
 
 CHANNEL_NAME = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$"
 CHANNEL_RULE = "must be up to 64 letters, digits, hyphens and underscores, starting with a letter or digit"

@@ -1,7 +1,6 @@
 """`abreast models`, and how the other commands wait for a model."""
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Annotated
@@ -17,18 +16,15 @@ from abreast.engine import Engine
 from abreast.errors import InputError, quote
 from abreast.options import Options
 from abreast.pipeline.routing import Routing
-from abreast.registry import tags, waiting
+from abreast.registry import waiting
 from abreast.registry.entries import Entry
 from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.store import size_of
 from abreast.speech.recognizers import LISTED
-from abreast_models import DEFAULT_MODEL
+from abreast_models import DEFAULT_MODEL, tags
 
-# A language is in lower case, and its script or region is not. That tells `pt-BR-en` from `en-pt-BR`.
-_TAG = r"[a-z]{2,3}(?:[-_][A-Z0-9][A-Za-z0-9]+)*"
-_PAIR = re.compile(rf"({_TAG})-({_TAG})")
 _HELP = "A pair such as de-en or en-zh-Hant, a model's name, or a recognizer such as whisper-base."
 
 models = typer.Typer(help="List the catalogue's models, and fetch them ahead of time.")
@@ -97,8 +93,8 @@ def remove(
 
 def options_for(engine: Engine, wanted: str) -> Options:
     """A request that the pair or the model which is `wanted` would serve."""
-    if pair := _PAIR.fullmatch(wanted):
-        return Options(source=pair[1], target=pair[2])
+    if pair := tags.split_pair(wanted):
+        return Options(source=pair[0], target=pair[1])
     if not (entry := waiting.block_on(engine.registry.complete_offers()).entries.get(wanted)):
         raise InputError(
             "unknown_model", f"{quote(wanted)} is neither a pair, such as de-en, nor a listed model"

@@ -15,13 +15,13 @@ from abreast.engine import Engine
 from abreast.options import Options
 from abreast.pipeline.detection import is_auto_source
 from abreast.pipeline.events import joined_text
-from abreast.registry.tags import is_same_language
 from abreast.speech.hints import hints_from
 from abreast.speech.languages import code_for
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import SpeechOptions
 from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import Sentence, sentences_of
+from abreast_models.tags import is_same_language
 
 _LISTENING_SHARE = 0.9
 """About how much of the work is recognition. The rest is translation."""

@@ -15,8 +15,9 @@ from abreast.options import Options
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.lag import Lag
 from abreast.pipeline.plan import Plan
-from abreast.text.words import WordSplitter, base_language, is_unspaced
+from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import Unit
+from abreast_models.tags import base_language
 
 
 @dataclass(frozen=True)

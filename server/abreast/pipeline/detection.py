@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from abreast.errors import InputError
 from abreast.options import Options
-from abreast.registry import tags
 from abreast.registry.registry import Registry
 from abreast.registry.waiting import Waiting
 from abreast.text.protecting.spans import find_spans
 from abreast.text.warnings import load_identifier
+from abreast_models import tags
 
 # Bonuses to a language's log probability. A few words say little, and a wrong guess may fetch a model.
 _EXPECTED_BONUS = 4.0

@@ -12,13 +12,13 @@ from abreast.options import Options, StreamOptions
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
 from abreast.pipeline.plan import Plan, check_abilities, check_options, make_plan
 from abreast.pipeline.route import Route, character_splitter
-from abreast.registry import tags
 from abreast.registry.entries import Pair
 from abreast.registry.model import Model
 from abreast.registry.registry import Choice, Hop, Registry
 from abreast.registry.waiting import Waiting, result_of
 from abreast.text.protecting.glossary import terms_for
 from abreast.text.words import WordSplitter, is_unspaced
+from abreast_models import tags
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import SentenceEndFinder
 

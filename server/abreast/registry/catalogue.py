@@ -63,5 +63,5 @@ class Catalogue:
 
 
 def _entry(model: firefox.FirefoxModel) -> Entry:
-    pairs = (Pair(model.source, model.target),)
+    pairs = tuple(Pair(pair.source, pair.target) for pair in model.pairs)
     return Entry(name=model.name, pairs=pairs, rank=Rank.FIREFOX, licence=firefox.LICENCE, size=model.size)

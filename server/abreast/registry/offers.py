@@ -6,9 +6,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from abreast.errors import InputError, quote
-from abreast.registry import tags
 from abreast.registry.entries import Entry, Pair, Rank
-from abreast.registry.tags import ENGLISH
+from abreast_models import tags
+from abreast_models.tags import ENGLISH
 
 _MOST_LISTED = 30
 

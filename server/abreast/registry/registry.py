@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from abreast.errors import BusyError, InputError
-from abreast.registry import entries, tags
+from abreast.registry import entries
 from abreast.registry.catalogue import Catalogue
 from abreast.registry.entries import Entry, Pair, Rank
 from abreast.registry.fetcher import Fetcher
@@ -18,7 +18,7 @@ from abreast.registry.pool import MEGABYTE, Lease, Pool
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.store import Store
 from abreast.registry.waiting import Waiting, result_of
-from abreast_models import DEFAULT_MODEL, ModelError
+from abreast_models import DEFAULT_MODEL, ModelError, tags
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import Device, DeviceName, SentenceEndFinder
 

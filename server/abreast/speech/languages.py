@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from abreast.errors import InputError, quote
-from abreast.registry import tags
 from abreast.speech.recognition import Recognizer
+from abreast_models import tags
 
 
 def tags_by_code(recognizer: Recognizer, wanted: Iterable[str]) -> dict[str, str]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from abreast.errors import EngineError, InputError
 from abreast.pipeline.chain import Chain
-from abreast.registry import tags
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Call, Priority, Steps, Task
 from abreast.speech.media.file import MediaFile
@@ -21,6 +20,7 @@ from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.stage import RecognizeStage
 from abreast.text.formats.timed import TimedWord
+from abreast_models import tags
 
 _PACKETS_A_CALL = 64
 _WORDS_TO_DECIDE = 20

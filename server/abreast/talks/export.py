@@ -7,12 +7,12 @@ from typing import Literal
 
 from pydantic_core import to_json
 
-from abreast.registry import tags
 from abreast.talks.archive import Archive
 from abreast.talks.pacing import Pacer
 from abreast.talks.records import Place, StoredSegment, Summary
 from abreast.text.formats.timed import Sentence, joined
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
+from abreast_models import tags
 
 Format = Literal["txt", "srt", "vtt", "json"]
 Translate = Callable[[list[str], str, str], Awaitable[list[str]]]

@@ -11,6 +11,7 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 from abreast.text.protecting.spans import STAND_IN, find_spans
 from abreast.text.words import join_words
+from abreast_models.tags import base_language
 
 WarningCode = Literal["wrong_source_language", "untranslated", "too_short", "too_long"]
 
@@ -30,7 +31,7 @@ def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
     if len(_WORD.findall(text)) < 2 and text.isascii():
         return []
     scores = _scores(text)
-    stated = scores.get(_code(language))
+    stated = scores.get(base_language(language))
     return ["wrong_source_language"] if stated and max(scores.values()) - stated > _MARGIN else []
 
 
@@ -41,7 +42,8 @@ def check_translation(
     source_words = _WORD.findall(regex.sub(STAND_IN.replace("X", stand_in_letter), " ", join_words(shown)))
     words = _WORD.findall(text)
     found: list[WarningCode] = []
-    if _code(source) != _code(target) and _is_untranslated(source_words, words, _code(source), _code(target)):
+    source, target = base_language(source), base_language(target)
+    if source != target and _is_untranslated(source_words, words, source, target):
         found.append("untranslated")
     expected, length = _length(source_words), _length(words)
     if length < _SHORTEST_SHARE * (expected - _SLACK):
@@ -75,11 +77,7 @@ def _is_untranslated(source_words: list[str], words: list[str], source: str, tar
 
 
 def _scores(text: str) -> dict[str, float]:
-    return dict(load_identifier().rank(text))
-
-
-def _code(language: str) -> str:
-    return regex.split("[-_]", language.lower())[0]
+    return {base_language(code): score for code, score in reversed(load_identifier().rank(text))}
 
 
 def _length(words: list[str]) -> float:

@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, pairwise
 from typing import Protocol
 
-from babel.core import get_global
-
 from abreast.errors import InputError, quote
+from abreast_models.tags import base_language
 from abreast_models.tokenizer import UNSPACED
 
 MAX_WORD_CHARACTERS = 1024
@@ -25,13 +23,6 @@ class Attached(str):
     """A word that follows the one before it with no space."""
 
     __slots__ = ()
-
-
-@lru_cache(maxsize=1024)
-def base_language(tag: str) -> str:
-    """The shortest code for a tag's language: `zh` for `cmn_Hans`."""
-    code = re.split("[-_]", tag.lower())[0]
-    return str(get_global("language_aliases").get(code, code)).partition("_")[0]
 
 
 def is_unspaced(language: str) -> bool:

@@ -56,6 +56,14 @@ def children():
     ]
 
 
+def test_one_download_serves_bosnian_croatian_and_serbian(sources):
+    sources.firefox.add("hbs-en")
+    with sources.serving() as client:
+        for source in ("hr", "bs", "sr-Latn", "sr"):
+            assert client.translate("Ovo je grad.", "en", source=source) == "Ovo je grad."
+    assert sources.downloads == ["hbs-en"]
+
+
 def test_a_pair_is_fetched_once_while_its_clients_are_told_and_others_are_served(sources):
     sources.firefox.gate.clear()
     with sources.serving() as client, open_socket(client.url, "source=de&target=en") as waiting:

@@ -73,6 +73,46 @@ def test_a_regions_own_translation_comes_first():
     assert [terms_for(target, entries)["bus"] for target in ("pt-BR", "pt-PT")] == ["ônibus", "autocarro"]
 
 
+@pytest.mark.parametrize(
+    ("target", "fitting", "others"),
+    [
+        ("de", "deu", "en"),
+        ("ger", "de-AT", "nl"),
+        ("zh-TW", "zh-Hant", "zh zh-Hans"),
+        ("zh-Hant", "zh_TW", "zh zh-CN"),
+        ("zh", "cmn_Hans", "zh-Hant"),
+        ("sr-Latn", "srp_Latn", "sr"),
+        ("fil", "tl", "fi"),
+        ("nb", "no", "nn"),
+        ("zh-Hant", "zh", "zh-Hans"),
+    ],
+)
+def test_a_translation_is_found_however_its_language_is_spelled(target, fitting, others):
+    entries = {"term": dict.fromkeys(others.split(), "wrong") | {fitting: "right"}}
+    assert terms_for(target, entries) == {"term": "right"}
+
+
+def test_a_translation_in_another_script_is_not_used():
+    assert terms_for("zh", {"software": {"zh-Hant": "軟體"}}) == {}
+
+
+@pytest.mark.parametrize(
+    ("header", "source", "target", "languages"),
+    [
+        ("eng,deu,fil", None, "de", "de fil"),
+        ("en,zh-Hans,zh_hant", "en", "zh-TW", "zh zh-Hant"),
+        ("English,Chinese (Simplified),Chinese (Traditional)", None, "zh", "zh zh-Hant"),
+        ("Term,Portuguese (Brazil),Chinese (zh-TW)", None, "pt", "pt-BR zh-TW"),
+        ("zh,zh-Hant,Cantonese", "zh", "zh-Hant", "zh-Hant yue"),
+        ("fil,fi,sr-Latn", "fil", "fi", "fi sr-Latn"),
+    ],
+)
+def test_a_header_may_have_scripts_and_three_letters(tmp_path, header, source, target, languages):
+    (path := tmp_path / "terms.csv").write_text(f"{header}\nterm,first,second")
+    expected = dict(zip(languages.split(), ["first", "second"], strict=True))
+    assert read_glossary_file(path, target=target, source=source) == {"term": expected}
+
+
 def test_a_language_is_named_by_its_tag():
     with pytest.raises(InputError, match=r"glossary\.house\..*German"):
         Options.parse({"target": "de", "glossary": {"house": {"German": "Bude"}}})
@@ -126,6 +166,7 @@ def test_a_header_gives_each_column_its_language(tmp_path, text):
         ("a.csv", "English;Englisch", {"English": "Englisch"}),
         ("a.csv", "boat;;Kahn\nold\tmill;;Mühle", {"boat": "Kahn", "old mill": "Mühle"}),
         ("a.csv", "it;es", {"it": "es"}),
+        ("a.csv", "cat;kab", {"cat": "kab"}),
         ("a.csv", "\n \n", {}),
     ],
 )

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from abreast_models import tags
 from abreast_models.checkpoint import FORMAT_VERSION, Checkpoint, CheckpointConfig, weight_shapes
 from abreast_models.config import MARIAN_READING, Architecture, LanguagePair, Task
 from abreast_models.errors import ModelError
 from abreast_models.families.firefox.binary import Items, read_items
-from abreast_models.languages import language_tag
 from abreast_models.storage import first_problem, read_bytes, read_json
 from abreast_models.tokenizer import Tokenizer, spelled_pieces
 
@@ -47,10 +47,18 @@ _PARTS = {
     "forget": "f",
 }
 _NORMS = {"self": "Wo", "context": "Wo", "ffn": "ffn", "rnn": "ffn"}
-_PAIR_IN_NAME = re.compile(r"model\.([a-z]{2})([a-z]{2})\.")
+_PAIR_IN_NAME = re.compile(r"model\.(hbs|[a-z]{2})(hbs|[a-z]{2})\.")
 
 
-def import_model(name: str, pair: LanguagePair, content: bytes, vocabularies: list[bytes]) -> Checkpoint:
+def pairs_for(source: str, target: str) -> tuple[LanguagePair, ...]:
+    """From Mozilla's codes. Its Serbo-Croatian model also reads Serbian in Cyrillic."""
+    sources = tags.covered_by(source) + ["sr"] * (source == "hbs")
+    return tuple(LanguagePair(source=a, target=b) for a in sources for b in tags.covered_by(target))
+
+
+def import_model(
+    name: str, pairs: tuple[LanguagePair, ...], content: bytes, vocabularies: list[bytes]
+) -> Checkpoint:
     """`vocabularies` are SentencePiece models: one for both sides, or the source's and the target's."""
     import yaml  # A cached start never needs it.
 
@@ -77,7 +85,7 @@ def import_model(name: str, pair: LanguagePair, content: bytes, vocabularies: li
         direction="forward",
         architecture=architecture,
         reading=MARIAN_READING,
-        task=Task(pairs=(pair,), start_piece=end, end_piece=end),
+        task=Task(pairs=pairs, start_piece=end, end_piece=end),
     )
     return Checkpoint(config, weights, tokenizer)
 
@@ -95,7 +103,7 @@ def import_folder(folder: Path) -> Checkpoint:
             raise ModelError(f"{folder} must hold one {pattern}, and it holds {len(found)}")
         paths += found
     content, *vocabularies = map(_unpacked, paths)
-    return import_model(folder.name, _read_pair(paths[0]), content, vocabularies)
+    return import_model(folder.name, _read_pairs(paths[0]), content, vocabularies)
 
 
 def stored_name(name: str) -> str:
@@ -159,7 +167,7 @@ def _weight(item: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return item.ravel() if len(shape) == 1 else item.T
 
 
-def _read_pair(weights: Path) -> LanguagePair:
+def _read_pairs(weights: Path) -> tuple[LanguagePair, ...]:
     metadata = weights.with_name("metadata.json")
     about = read_json(metadata) if metadata.exists() else {}
     codes = about.get("sourceLanguage"), about.get("targetLanguage")
@@ -170,7 +178,7 @@ def _read_pair(weights: Path) -> LanguagePair:
             f"{weights.parent} names no language pair: call the weights model.deen.bin, for instance, "
             "or set sourceLanguage and targetLanguage in a metadata.json"
         )
-    return LanguagePair(source=language_tag(str(codes[0])), target=language_tag(str(codes[1])))
+    return pairs_for(*map(str, codes))
 
 
 def _find(folder: Path, pattern: str) -> list[Path]:

@@ -13,11 +13,11 @@ from urllib.parse import urljoin
 
 from pydantic import AliasPath, BaseModel, Field, StringConstraints, ValidationError
 
+from abreast_models import tags
 from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import LanguagePair, Record
 from abreast_models.errors import ModelError
-from abreast_models.families.firefox.importer import import_model
-from abreast_models.languages import language_tag
+from abreast_models.families.firefox.importer import import_model, pairs_for
 from abreast_models.storage import cache_folder, first_problem
 
 ADDRESS_SETTING = "ABREAST_FIREFOX_REGISTRY"
@@ -36,7 +36,7 @@ _LARGEST_MODEL = 1 << 30
 
 Progress = Callable[[int, int], None]
 """Told how many bytes of the weights have come, and how many there are."""
-_Code = Annotated[str, StringConstraints(pattern=r"^[A-Za-z]{2,3}([_-][A-Za-z0-9]{2,8})*$")]
+_Code = Annotated[str, StringConstraints(pattern=tags.PATTERN)]
 
 logger = logging.getLogger(__name__)
 
@@ -44,6 +44,7 @@ logger = logging.getLogger(__name__)
 class FirefoxModel(Record):
     source: str
     target: str
+    """Both are tags, or Mozilla's code for several languages."""
     architecture: str
     size: int
     """Of its weights, unpacked."""
@@ -55,6 +56,10 @@ class FirefoxModel(Record):
     @property
     def name(self) -> str:
         return f"{NAME_PREFIX}{self.source}-{self.target}"
+
+    @property
+    def pairs(self) -> tuple[LanguagePair, ...]:
+        return pairs_for(self.source, self.target)
 
     def __str__(self) -> str:
         return self.name
@@ -68,8 +73,7 @@ class FirefoxModel(Record):
                 on_progress(len(weights), self.size)
         if hashlib.sha256(weights).hexdigest() != self.checksum:
             raise ModelError(f"{self.weights_url} does not match its checksum in the registry")
-        pair = LanguagePair(source=self.source, target=self.target)
-        return import_model(self.name, pair, bytes(weights), vocabularies)
+        return import_model(self.name, self.pairs, bytes(weights), vocabularies)
 
 
 class _List(BaseModel):
@@ -128,10 +132,12 @@ def look_up(name: str) -> FirefoxModel:
     if not (address := configured_address()):
         raise ModelError(f"{name} cannot be found, since {ADDRESS_SETTING} is off")
     for read in (remembered_list, fetch_list):
-        models = {model.name.lower(): model for model in read(address)}
-        if name.lower() in models:
-            return models[name.lower()]
-    pairs = ", ".join(sorted(model.name.removeprefix(NAME_PREFIX) for model in models.values()))
+        models = read(address)
+        for model in models:
+            by_pair = (f"{NAME_PREFIX}{pair.source}-{pair.target}" for pair in model.pairs)
+            if name.lower() in map(str.lower, (model.name, *by_pair)):
+                return model
+    pairs = ", ".join(sorted(model.name.removeprefix(NAME_PREFIX) for model in models))
     raise ModelError(f"Firefox's registry has no {name}; its pairs are: {pairs}")
 
 
@@ -142,19 +148,26 @@ def _read_list(address: str, content: bytes) -> list[FirefoxModel]:
     except ValueError as error:
         reason = first_problem(error) if isinstance(error, ValidationError) else error
         raise ModelError(f"{address} is not a list of Firefox's models: {reason}") from error
-    best: dict[str, FirefoxModel] = {}
+    best: dict[LanguagePair, FirefoxModel] = {}
     for entry in sorted(_usable_entries(listed), key=_rank):
         model = FirefoxModel(
-            source=language_tag(entry.source),
-            target=language_tag(entry.target),
+            source=_spelled(entry.source),
+            target=_spelled(entry.target),
             architecture=entry.architecture,
             size=entry.size,
             checksum=entry.checksum.lower(),
             weights_url=base + entry.path,
             vocabulary_urls=tuple(base + path for path in entry.vocabularies),
         )
-        best.setdefault(model.name, model)
-    return [best[name] for name in sorted(best)]
+        for pair in model.pairs:
+            best.setdefault(pair, model)
+    # Where a model for one pair is kept beside a model for several, it is the better one, and comes first.
+    return sorted(set(best.values()), key=lambda model: (len(model.pairs), model.name))
+
+
+def _spelled(code: str) -> str:
+    language, *others = tags.covered_by(code)
+    return code.lower() if others else language
 
 
 def _usable_entries(listed: _List) -> Iterator[_Entry]:

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from abreast_models import tags
 from abreast_models.config import LanguagePair
 from abreast_models.errors import ModelError
-from abreast_models.languages import language_tag
 from abreast_models.storage import read_bytes, read_json
 from abreast_models.tokenizer import LANGUAGE_TOKEN
 
@@ -45,10 +45,22 @@ def _sources(folder: Path, named: str) -> list[str]:
     """A group, such as `roa` or `ROMANCE`, is no language of its own card, which lists its members."""
     card = read_bytes(folder / CARD_FILE).decode(errors="replace") if (folder / CARD_FILE).exists() else ""
     listed = _SOURCES_IN_CARD.search(card.replace("\r", ""))
-    members = [_tag(code) for code in re.findall(r"\w+", listed[1])] if listed else []
-    if not members or _tag(named) in members:
-        return list(dict.fromkeys(map(_tag, named.split("+"))))
-    return list(dict.fromkeys([named, *sorted(members)]))
+    members = [tag for part in re.split(",| and ", listed[1]) for tag in _listed(part)] if listed else []
+    own = [tag for code in named.split("+") for tag in _tags(code)]
+    if not members or (len(own) == 1 and own[0] in members):
+        return list(dict.fromkeys(own))
+    return list(dict.fromkeys([*(own if len(own) > 1 else [named]), *sorted(members)]))
+
+
+def _listed(part: str) -> list[str]:
+    """A card has codes, in lower case, or names such as "Chinese". Other words name no language."""
+    words = [part.strip()] if tags.named(part) else part.split()
+    return [
+        tag
+        for word in words
+        if (tags.named(word) if word[0].isupper() else re.match(tags.PATTERN, word))
+        for tag in _tags(word)
+    ]
 
 
 def _prefixes(folder: Path, named: str) -> dict[str, str]:
@@ -56,11 +68,12 @@ def _prefixes(folder: Path, named: str) -> dict[str, str]:
     tokens = filter(None, map(LANGUAGE_TOKEN.fullmatch, read_json(folder / "vocab.json")))
     # Where two mean one language, the fuller comes last and wins: `>>cmn<<` mixes both of Chinese's scripts.
     ordered = sorted(tokens, key=lambda token: (len(token[1]), token[1]))
-    prefixes = {_tag(token[1]): token[0] for token in ordered}
+    prefixes = {tag: token[0] for token in ordered for tag in _tags(token[1])}
     if named == "no" and "nb" in prefixes:  # Most Norwegian is written in Bokmål.
         prefixes.setdefault("no", prefixes["nb"])
-    return prefixes or {_tag(named): ""}
+    return prefixes or dict.fromkeys(_tags(named), "")
 
 
-def _tag(code: str) -> str:
-    return _OWN_CODES.get(code) or language_tag(code)
+def _tags(code: str) -> list[str]:
+    tag = _OWN_CODES.get(code) or (tags.named(code) if code[:1].isupper() else None)
+    return [tag] if tag else tags.covered_by(code)

@@ -9,7 +9,7 @@ from abreast.api.channels.history import HISTORY_SEGMENTS as HISTORY_SEGMENTS
 from abreast.api.channels.history import History
 from abreast.api.live.messages import Message, encode
 from abreast.errors import BusyError
-from abreast.registry.tags import AUTO
+from abreast_models.tags import AUTO
 
 MOST_BEHIND = 2000
 """Messages that a viewer may have waiting before it is dropped."""

@@ -12,8 +12,8 @@ from abreast.api.dropin.languages import Languages, name_of
 from abreast.api.service import Service
 from abreast.errors import InputError
 from abreast.options import Options
-from abreast.registry.tags import AUTO
 from abreast.text.formats.markup import Dialect
+from abreast_models.tags import AUTO
 
 NO_LIMIT = 10**12
 """There is no quota, but clients discard a count that comes without a limit."""

@@ -2,7 +2,7 @@
 
 from abreast.api.schemas import LanguageInfo
 from abreast.engine import Engine
-from abreast.registry.tags import name_of
+from abreast_models.tags import name_of
 
 __all__ = ["Languages", "name_of"]
 

@@ -20,12 +20,12 @@ from abreast.api.service import Service
 from abreast.api.waiting import wait_for
 from abreast.errors import InputError
 from abreast.options import Options
-from abreast.registry import tags
 from abreast.speech.languages import code_for
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import sentences_of
+from abreast_models import tags
 
 DEFAULT_MODEL = "whisper-1"
 

@@ -9,10 +9,10 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from abreast.api.errors import headers_of, status_of
 from abreast.errors import EngineError, InputError
-from abreast.registry import tags
 from abreast.text.formats.timed import Sentence, joined
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast.text.words import is_unspaced
+from abreast_models import tags
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json"]
 Granularity = Literal["word", "segment"]

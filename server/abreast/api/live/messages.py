@@ -14,7 +14,7 @@ from abreast.pipeline.events import Behind, Correction, Heard, Loading, Progress
 from abreast.pipeline.plan import Plan
 from abreast.pipeline.resume import Committed, Count, ResumePoint
 from abreast.pipeline.route import Route
-from abreast.registry.tags import AUTO
+from abreast_models.tags import AUTO
 
 Message = dict[str, Any]
 

@@ -14,9 +14,9 @@ from abreast.api.service import Service
 from abreast.api.waiting import wait_for
 from abreast.errors import BusyError
 from abreast.options import LanguageTag, Options
-from abreast.registry import tags
 from abreast.talks.export import Export, Format
 from abreast.talks.records import Summary, unknown_talk
+from abreast_models import tags
 
 _MEDIA_TYPES = {
     "txt": "text/plain",

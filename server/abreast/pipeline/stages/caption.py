@@ -7,11 +7,11 @@ from abreast.pipeline.chain import Chain, Events, Stage
 from abreast.pipeline.events import Segment
 from abreast.pipeline.resume import Committed
 from abreast.pipeline.stages.commit import Commit
-from abreast.registry.tags import is_same_language
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.warnings import WarningCode, check_source
 from abreast.text.words import join_words
 from abreast_models.config import LanguagePair
+from abreast_models.tags import is_same_language
 
 
 class CaptionStage(Stage[Read, Commit]):

@@ -3,15 +3,13 @@
 import csv
 import re
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
-
-from babel import Locale, localedata
 
 from abreast.errors import InputError, quote
 from abreast.options import GlossaryEntry
 from abreast.text.formats.files import read_lines
+from abreast_models import tags
 
 _TERM_TITLES = "term terms source original word phrase name begriff terme termen".split()
 _TRANSLATION_TITLES = "translation translations target übersetzung traduction traducere".split()
@@ -39,7 +37,7 @@ def read_glossary_file(
     used = {at for row in rows for at, cell in enumerate(row.cells) if cell}
     rows = [_Row(line, [cell for at, cell in enumerate(cells) if at in used]) for line, cells in rows]
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if columns := _header(row.cells, (source or "en")[:2].lower(), target[:2].lower()):
+        if columns := _header(row.cells, source or tags.ENGLISH, target):
             return _entries(path, rows[at + 1 :], columns)
         if len(row.cells) > 1:
             break
@@ -101,32 +99,34 @@ def _header(cells: list[str], source: str, target: str) -> list[str | None] | No
     columns = [_column(cell) for cell in cells]
     known = [each for each in columns if each]
     # "English;Englisch" is an entry. So is "it;es", though both are languages' tags.
-    are_words = [len(cell) for cell in cells] == [2, 2] and source not in known and target not in known
+    is_expected = any(_likeness(each, source) or _likeness(each, target) for each in known)
+    are_words = len(cells) == 2 and all(len(cell) <= 3 for cell in cells) and not is_expected
     if len(set(known)) < 2 or are_words:
         return None
     if _TERM not in known:
-        others = [each for each in known if each != _TRANSLATION and each[:2] != target]
+        others = [each for each in known if each != _TRANSLATION and not tags.is_same_language(each, target)]
         if not others:
             return None
-        columns[columns.index(max(others, key=lambda each: each[:2] == source))] = _TERM
+        columns[columns.index(max(others, key=lambda each: _likeness(each, source)))] = _TERM
     return columns
 
 
+def _likeness(column: str, language: str) -> int:
+    """1 for the same language, and 2 if the script is the same too."""
+    return (tags.key(column)[0] == tags.key(language)[0]) + tags.is_same_language(column, language)
+
+
 def _column(title: str) -> str | None:
-    title = title.lower().removesuffix(":")
-    plain = re.sub(r" (?:term|text|word|phrase)$| ?\(.*\)$", "", title)
+    title = re.sub(r" (?:term|text|word|phrase)$", "", title.lower().removesuffix(":"))
+    plain, _, remark = (part.strip(" )") for part in title.partition("("))
     if plain in _TERM_TITLES:
         return _TERM
-    tag = plain.replace("_", "-")
-    if re.fullmatch(r"[a-z]{2}(-[a-z0-9]{2,8})*", tag) and localedata.exists(tag[:2]):
-        return tag
-    return _TRANSLATION if plain in _TRANSLATION_TITLES else _languages().get(plain)
-
-
-@cache
-def _languages() -> dict[str, str]:
-    names = (Locale.parse(each).languages.items() for each in _NAMING_LANGUAGES)
-    return {name.lower(): tag for each in names for tag, name in each if len(tag) == 2}
+    if plain in _TRANSLATION_TITLES:
+        return _TRANSLATION
+    if tags.standard(plain):
+        return tags.normalized(plain)
+    named = next(filter(None, (tags.named(title, each) for each in _NAMING_LANGUAGES)), None)
+    return tags.normalized(remark) if named and _likeness(remark, named) else named  # "Chinese (zh-TW)"
 
 
 def _entries(path: Path, rows: list[_Row], columns: Sequence[str | None]) -> dict[str, GlossaryEntry]:

@@ -9,6 +9,7 @@ import regex
 from abreast.options import GlossaryEntry
 from abreast.text.protecting.spans import TAG, plain_form
 from abreast.text.words import join_words
+from abreast_models import tags
 from abreast_models.tokenizer import UNSPACED
 
 _BEFORE = regex.compile(rf"""(?:{TAG}|["'(\[«¿¡])*""")
@@ -76,22 +77,17 @@ class Glossary:
 
 
 def terms_for(target: str, entries: Mapping[str, GlossaryEntry]) -> dict[str, str | None]:
-    """A term that has translations for other languages alone is left to the model."""
+    """A term that has translations for other languages or scripts alone is left to the model."""
     terms: dict[str, str | None] = {}
-    language = _tag(target).partition("-")[0]
+    language = tags.base_language(target)
     for term, translation in entries.items():
         if not isinstance(translation, Mapping):
             terms[term] = translation
             continue
-        by_tag = {_tag(tag): each for tag, each in translation.items()}
-        regional = (tag for tag in by_tag if tag.startswith(f"{language}-"))
-        if tag := next((tag for tag in (_tag(target), language, *regional) if tag in by_tag), None):
-            terms[term] = by_tag[tag]
+        for_any_script = (tag for tag in translation if tag.isalpha() and tags.normalized(tag) == language)
+        if tag := tags.closest(target, translation) or next(for_any_script, None):
+            terms[term] = translation[tag]
     return terms
-
-
-def _tag(language: str) -> str:
-    return language.lower().replace("_", "-")
 
 
 def _split_before(words: Sequence[str]) -> tuple[str, str]:

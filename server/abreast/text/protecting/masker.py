@@ -11,7 +11,8 @@ import regex
 from abreast.text.protecting.emphasis import unpaired
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import Span, plain_form
-from abreast.text.words import Attached, base_language
+from abreast.text.words import Attached
+from abreast_models.tags import base_language
 from abreast_models.tokenizer import UNSPACED, Tokenizer
 
 _QUOTE = re.compile('["«»]')

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from abreast.text.protecting.spans import STAND_IN
 from abreast.text.values.checker import ValueChecker
-from abreast.text.words import Attached, base_language, join_words
+from abreast.text.words import Attached, join_words
+from abreast_models.tags import base_language
 
 _QUOTE = re.compile('["“”„«»]')
 _RESPELLINGS = {"ro": str.maketrans("şţŞŢ", "șțȘȚ")}

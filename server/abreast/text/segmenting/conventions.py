@@ -6,7 +6,7 @@ from functools import cache
 
 from babel import Locale, localedata
 
-from abreast.text.words import base_language
+from abreast_models.tags import base_language
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ import regex
 
 from abreast.text.protecting.spans import ends_in_emoji, undecorated
 from abreast.text.segmenting.conventions import conventions_of
-from abreast.text.words import Attached, base_language, is_unspaced
+from abreast.text.words import Attached, is_unspaced
+from abreast_models.tags import base_language
 
 # A mark that opens a quotation in one language closes it in another.
 _QUOTES = "\"'“”‘’„‚«»‹›"

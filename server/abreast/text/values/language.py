@@ -11,6 +11,7 @@ from abreast.text.values.numerals import Numerals
 from abreast.text.values.tokens import Phrases, keys_of
 from abreast.text.values.units import Units
 from abreast.text.words import is_unspaced
+from abreast_models import tags
 
 
 class LanguageData:
@@ -62,7 +63,7 @@ def language_of(tag: str) -> LanguageData:
 
 def _locale(tag: str) -> Locale | None:
     try:
-        return None if tag == "und" else Locale.parse(tag.replace("-", "_"))
+        return None if tag == "und" else Locale.parse(tags.normalized(tag), sep="-")
     except (UnknownLocaleError, ValueError):
         return None
 

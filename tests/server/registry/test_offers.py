@@ -3,9 +3,10 @@
 import pytest
 
 from abreast import InputError
-from abreast.registry import entries, tags
+from abreast.registry import entries
 from abreast.registry.entries import Entry, Pair, Rank
 from abreast.registry.offers import Offers
+from abreast_models import tags
 
 
 def entry(name, pairs, rank=Rank.BUILT_IN):
@@ -14,37 +15,6 @@ def entry(name, pairs, rank=Rank.BUILT_IN):
 
 def chosen(offers, source, target, model=None):
     return [[offer.entry.name for offer in hop] for hop in offers.ways(source, target, model)[0]]
-
-
-@pytest.mark.parametrize(
-    "spellings",
-    [
-        "en EN en-US en_gb eng en-Latn-US en-US-u-ca-gregory en-x-custom",
-        "zh zh-Hans zh-CN ZH-HANS cmn_Hans zho zh-SG",
-        "zh-Hant zh-TW zh_hk cmn_Hant",
-        "nb no nob nb-NO",
-        "he iw heb",
-        "es es-419 spa",
-    ],
-)
-def test_spellings_of_one_language_match(spellings):
-    assert {tags.standard(each) for each in spellings.split()} == {spellings.split()[0]}
-
-
-@pytest.mark.parametrize(
-    "tag", ["", "qq", "de-", "de de", "und", "en-Qqqq", "d" * 1000, "de\n", "\ud800", "ſv"]
-)
-def test_what_is_no_language_has_no_standard_tag(tag):
-    assert tags.standard(tag) is None
-
-
-def test_names_show_a_script_or_a_region_that_is_not_the_usual_one():
-    assert [tags.name_of(each) for each in ("de", "zh-Hant", "pt_BR", "toy-language")] == [
-        "German",
-        "Chinese (Traditional)",
-        "Portuguese (Brazil)",
-        "toy-language",
-    ]
 
 
 def test_a_region_picks_the_model_that_has_it():
