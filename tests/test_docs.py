@@ -1,30 +1,41 @@
 """The manual's examples run, and its tables are complete."""
 
+import json
 import re
 import shlex
 import sys
+import tomllib
 from pathlib import Path
 from unittest.mock import patch
 
 import httpx
 import pytest
+import typer
 from transformers import MT5ForConditionalGeneration
 
-from abreast.api.operations.settings import Settings
 from abreast.api.schemas import SocketOptions
+from abreast.cli import app
 from abreast.engine import POLICIES
 from abreast.pipeline.translation import Translation
-from abreast.registry.settings import CatalogueSettings
 from abreast_models import ModelError, export_model, load_checkpoint
 from abreast_models.families import FAMILIES
 from abreast_models.runtime import Device, Network
 from abreast_training.recipe import Recipe
-from tests.support import tiny
+from tests.support import recordings, tiny
 from tests.support.graphs import assert_same_logits, logits_of, predictions
-from tests.support.running import ABREAST, deltas, run, segments, stream_events
+from tests.support.javascript import node_command
+from tests.support.running import ABREAST, deltas, run, segments, serving, stream_events
+from tests.support.speech import tiny_recognizer
 from tests.support.text import SENTENCES
 
 ROOT = Path(__file__).parent.parent
+MANUALS_URL = "http://127.0.0.1:8000"
+CONTRIBUTORS_PAGES = {"contributing.md", "how-it-works.md"}
+USER_PAGES = ["README.md"] + [
+    f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")) if path.name not in CONTRIBUTORS_PAGES
+]
+"""What these pages show is promised to users, so all of their examples are run."""
+COMMANDS = typer.main.get_command(app).commands
 
 
 def page(name):
@@ -35,17 +46,77 @@ def blocks(name, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    "example",
-    [
+def examples(language):
+    return [
         pytest.param(code, id=f"{name}-{index}")
-        for name in ("README.md", "docs/python.md", "docs/talks.md")
-        for index, code in enumerate(blocks(name))
-    ],
-)
-def test_an_example_translates(server, example):
-    result = run("-c", example.replace("http://127.0.0.1:8000", server), command=[sys.executable])
-    assert "Das Haus ist klein." in result.stdout, result.stderr
+        for name in USER_PAGES
+        for index, code in enumerate(blocks(name, language))
+    ]
+
+
+@pytest.fixture(scope="module")
+def url(default_bundle):
+    tiny_recognizer()
+    with serving("--recognizer", "tiny", "--max-speakers", 100, "--drain-seconds", 0) as url:
+        yield url
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Where an example runs. It has the recordings that the examples name."""
+    samples = recordings.spoken("Good morning.")
+    (tmp_path / "talk.wav").write_bytes(recordings.encoded(samples))
+    (tmp_path / "talk.mp3").write_bytes(recordings.encoded(samples, "mp3", "libmp3lame"))
+    return tmp_path
+
+
+def run_shell(line, url, folder):
+    abreast = f'abreast() {{ {shlex.join(ABREAST)} "$@"; }}\n'
+    line = line.replace(MANUALS_URL, url).replace(".venv/bin/abreast", "abreast")
+    return run("-c", abreast + line, command=["sh"], cwd=folder)
+
+
+def assert_prints(result, shown):
+    assert result.returncode == 0, result.stderr
+    assert [text for text in shown if text not in result.stdout] == [], result.stdout
+
+
+@pytest.mark.parametrize("example", examples("python"))
+def test_a_python_example_prints_what_its_comments_show(example, url, folder):
+    result = run("-c", example.replace(MANUALS_URL, url), command=[sys.executable], cwd=folder)
+    assert_prints(result, re.findall(r"print\(.*\)  # (.*)", example))
+
+
+@pytest.mark.parametrize("example", examples("js"))
+def test_a_javascript_example_prints_what_its_comments_show(example, url):
+    code = example.replace(MANUALS_URL, url).replace(
+        "abreast-client", (ROOT / "clients/js/abreast.js").as_uri()
+    )
+    result = run(code, command=node_command())
+    assert_prints(result, re.findall(r"console\.log\(.*\); // (.*)", example))
+
+
+@pytest.mark.parametrize("example", examples("console"))
+def test_a_shell_example_prints_what_is_shown(example, url, folder):
+    line, _, shown = example.removeprefix("$ ").partition("\n")
+    result = run_shell(line, url, folder)
+    assert result.stdout.strip() == shown.strip(), result.stderr
+
+
+def test_the_readmes_command_makes_subtitles(url, folder):
+    (line,) = re.findall(r"^\S*abreast stream .*", page("README.md"), re.MULTILINE)
+    result = run_shell(line, url, folder)
+    assert result.returncode == 0, result.stderr
+    assert re.match(r"1\n\S+ --> \S+\n.*Morgen", (folder / "talk.de.srt").read_text(encoding="utf-8"))
+
+
+def test_the_commands_that_are_too_slow_to_run_have_the_options_shown():
+    shell = "".join(block for name in USER_PAGES for block in blocks(name, "sh"))
+    lines = re.findall(r"\babreast (serve|translate|stream|evaluate|bench|export|models)\b([^#&\n]*)", shell)
+    assert len(lines) > 20
+    for name, arguments in lines:
+        options = {option for each in COMMANDS[name].params for option in each.opts + each.secondary_opts}
+        assert {word for word in arguments.split() if word.startswith("-")} <= options, (name, arguments)
 
 
 def test_the_traced_sentence_comes_out_as_shown(stock_translator, capsys):
@@ -93,23 +164,52 @@ def test_every_option_and_recipe_key_is_documented():
     assert [key for key in keys if f"`{key}`" not in page("docs/training.md")] == []
 
 
-def test_every_metric_is_documented(server):
-    names = re.findall(r"# TYPE abreast_(?!process_)(\w+)(?<!_created) ", httpx.get(f"{server}/metrics").text)
+def test_every_metric_is_documented(url):
+    names = re.findall(r"# TYPE abreast_(?!process_)(\w+)(?<!_created) ", httpx.get(f"{url}/metrics").text)
     assert len(names) > 10
-    assert [name for name in names if f"`{name}`" not in page("docs/serving.md")] == []
+    assert [name for name in names if f"`{name}`" not in page("docs/deploying.md")] == []
 
 
-def test_the_stream_command_example_translates(server):
-    (example,) = re.findall(r"^echo .*abreast stream.*$", page("docs/serving.md"), re.MULTILINE)
-    command = example.replace("http://127.0.0.1:8000", server).replace("abreast", shlex.join(ABREAST), 1)
-    assert run("-c", command, command=["sh"]).stdout == "Das Haus ist klein.\n"
+def test_every_route_is_documented(url):
+    manual = "".join(map(page, USER_PAGES))
+    paths = httpx.get(f"{url}/openapi.json").json()["paths"]
+    assert [path for path in paths if not re.search(re.sub(r"\{\w+\}", "[A-Z]+", path) + "`", manual)] == []
 
 
-def test_every_setting_is_documented():
-    flags = [
-        f"`--{name.replace('_', '-')}`" for name in Settings.model_fields | CatalogueSettings.model_fields
+def test_every_error_code_is_documented():
+    source = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("server/abreast/**/*.py"))
+    codes = set(re.findall(r'raise (?:Input|Busy)Error\(\s*"(\w+)"', source))
+    codes.discard("client_left")  # Nobody is there to get it.
+    assert len(codes) > 20
+    assert [code for code in codes if f"`{code}`" not in page("docs/protocol.md")] == []
+
+
+@pytest.mark.parametrize(
+    ("command", "pages"),
+    [
+        ("serve", ["operating", "models"]),
+        ("translate", ["files"]),
+        ("stream", ["files"]),
+        ("evaluate", ["quality"]),
+        ("bench", ["performance"]),
+        ("export", ["models"]),
+        ("models", ["models"]),
+    ],
+)
+def test_every_option_of_a_command_is_documented(command, pages):
+    shown = set(re.findall(r"(?<![\w-])--?[\w-]+", "".join(page(f"docs/{name}.md") for name in pages)))
+    options = [
+        each.opts + each.secondary_opts
+        for each in COMMANDS[command].params
+        if each.param_type_name == "option"
     ]
-    assert [flag for flag in flags if flag not in page("docs/operating.md")] == []
+    assert [names for names in options if shown.isdisjoint(names)] == []
+
+
+def test_the_changelog_and_both_packages_have_one_version():
+    version = tomllib.loads(page("pyproject.toml"))["project"]["version"]
+    assert json.loads(page("clients/js/package.json"))["version"] == version
+    assert re.search(r"^## (.*)", page("CHANGELOG.md"), re.MULTILINE)[1] == version
 
 
 def test_every_link_leads_somewhere():
@@ -117,7 +217,7 @@ def test_every_link_leads_somewhere():
         headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
         return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
-    for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]:
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text(encoding="utf-8")):
             target = path.parent / file if file else path
             assert target.exists(), (path.name, file)

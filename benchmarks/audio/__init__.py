@@ -1,1 +1,1 @@
-"""Audio streams as users get them: recognized and translated. docs/speech.md has the results."""
+"""Audio streams as users get them: recognized and translated. See docs/performance.md."""

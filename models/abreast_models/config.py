@@ -94,7 +94,7 @@ class Reading(Record):
     """Forward: the source so far is shown as a finished sentence, and the target's end is decoded again."""
 
 
-# docs/families.md has the measurements behind these.
+# `benchmarks.revision` has the measurements behind these.
 FLAN_READING = Reading(revise=16, closes_prefix=True)
 MARIAN_READING = Reading(revise=4)
 

@@ -107,7 +107,7 @@ def test_promtool_accepts_the_configuration_and_every_alert_fires_in_its_test():
 
 
 def test_every_alert_is_documented():
-    page = (CONFIG.parent.parent / "docs/monitoring.md").read_text(encoding="utf-8")
+    page = (CONFIG.parent.parent / "docs/deploying.md").read_text(encoding="utf-8")
     assert re.findall(r"^\| `(Abreast\w+)`", page, re.MULTILINE) == [alert["alert"] for alert in ALERTS]
 
 

@@ -121,7 +121,7 @@ def _log_loaded(model: Model) -> None:
         "Loaded %s (%s) in %s on %s, with %s", model.name, pairs, manifest.precision, model.device, operators
     )
     if not kernels and manifest.precision == "int8":
-        logger.warning("Without its kernels, Abreast runs at about half its speed: see docs/serving.md")
+        logger.warning("Without its kernels, Abreast runs at about half its speed: see docs/operating.md")
 
 
 def _allow_many_sockets() -> None:

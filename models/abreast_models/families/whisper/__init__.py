@@ -1,4 +1,4 @@
-"""Whisper, the speech recognizer, on an encoder whose state is cached. docs/recognition.md explains it."""
+"""Whisper, the speech recognizer, on an encoder whose state is cached. docs/how-it-works.md explains it."""
 
 from abreast_models.families.whisper.bundle import WhisperBundle
 from abreast_models.families.whisper.sources import (

@@ -1,4 +1,4 @@
-"""Speech recognition, as the first stage of a stream. docs/recognition.md explains it."""
+"""Speech recognition, as the first stage of a stream. docs/how-it-works.md explains it."""
 
 from abreast.speech.recognition.cost import cores_for_a_speaker
 from abreast.speech.recognition.events import Flush, Heard, Language, Pause, Recognized, Sound, Tail, Word

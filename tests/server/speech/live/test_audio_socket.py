@@ -20,7 +20,7 @@ from tests.support.running import eventually, metric, run, serving_here
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send, until_closed
 from tests.support.speech import bare, silence, spoken
 from tests.support.whisper import save_whisper
-from tests.test_docs import ROOT, blocks
+from tests.test_docs import ROOT
 
 QUERY = "target=de&audio=pcm16&idle_flush_ms=0"
 
@@ -211,9 +211,8 @@ def test_the_models_command_lists_a_fetched_recognizer(listener):
     assert [row["pairs"] for row in rows if row["name"] == "openai/whisper-tiny"] == ["speech"]
 
 
-def test_the_examples_caption_a_recording(url, tmp_path):
+def test_the_example_captions_a_recording(url, tmp_path):
     soundfile.write(tmp_path / "talk.wav", np.frombuffer(spoken(FIRST, 22_050), np.int16), 22_050)
-    in_the_manual = blocks("docs/speech.md")[0].replace("http://127.0.0.1:8000", url)
-    for arguments in (["-c", in_the_manual], [ROOT / "examples/live_captions.py", "talk.wav", "--url", url]):
-        result = run(*arguments, command=[sys.executable], cwd=tmp_path)
-        assert [result.stdout.count(word) for word in ("Morgen", "Haus", "house")] == [1, 1, 1], result
+    example = [sys.executable, ROOT / "examples/live_captions.py"]
+    result = run("talk.wav", "--url", url, command=example, cwd=tmp_path)
+    assert [result.stdout.count(word) for word in ("Morgen", "Haus", "house")] == [1, 1, 1], result
