@@ -29,7 +29,7 @@ def run(
     data: Annotated[Path, typer.Option(exists=True, file_okay=False, help="The corpus and the test set.")],
     out: Annotated[
         Path,
-        typer.Option(file_okay=False, help="Keeps the models and translations. What is there is reused."),
+        typer.Option(file_okay=False, help="Gets the models and the report. What is there is reused."),
     ],
     overrides: Annotated[
         list[str] | None, typer.Option("--set", help="Override a key for every model: training.updates=500.")
@@ -41,10 +41,6 @@ def run(
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="The files are tokenized: BLEU splits at spaces alone.")
     ] = False,
-    docs: Annotated[
-        Path,
-        typer.Option(file_okay=False, help="Where the page goes. By default, docs/.", show_default=False),
-    ] = ROOT / "docs",
     corpora: Annotated[
         Path | None,
         typer.Option(
@@ -59,13 +55,12 @@ def run(
     settings = runs.recipe("baseline")
     held_out = HeldOut.read(data / test, settings.data, tokenized, settings.training.unit)
     elsewhere = Elsewhere.read(corpora, runs) if corpora else None
-    docs.mkdir(parents=True, exist_ok=True)  # Every mistake is better found before hours of training.
     choices = choose(runs, tokenized, side_by_side)
     if elsewhere:
         elsewhere.train(choices, side_by_side)
     command = _portable_command(runs, held_out) + " --corpora corpora" * bool(corpora)
-    write_page(runs, Evaluator(runs, held_out), choices, elsewhere, docs, command=command, turns=turns)
-    logger.info("Wrote %s", docs / PAGE_FILE)
+    write_page(runs, Evaluator(runs, held_out), choices, elsewhere, command=command, turns=turns)
+    logger.info("Wrote %s", runs.folder / PAGE_FILE)
 
 
 def _portable_command(runs: Runs, held_out: HeldOut) -> str:

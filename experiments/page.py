@@ -27,7 +27,6 @@ def write_page(
     evaluator: Evaluator,
     choices: Choices,
     elsewhere: Elsewhere | None,
-    folder: Path,
     *,
     command: str,
     turns: int,
@@ -45,8 +44,8 @@ def write_page(
         plot=PLOT_FILE,
         **_measure_agreement_models(runs, evaluator, turns),
     )
-    plot_curves(evaluator, judge, folder / PLOT_FILE)
-    (folder / PAGE_FILE).write_text(page, encoding="utf-8")
+    plot_curves(evaluator, judge, runs.folder / PLOT_FILE)
+    (runs.folder / PAGE_FILE).write_text(page, encoding="utf-8")
 
 
 def _measure_agreement_models(runs: Runs, evaluator: Evaluator, turns: int) -> dict[str, object]:

@@ -51,10 +51,10 @@ def train_here(runs, name, updates=UPDATES):
 
 def command(runs, *more):
     arguments = ["--data", runs.data, "--out", runs.folder, "--recipe", runs.recipe_file, "--test", "test"]
-    arguments += ["--docs", runs.data / "docs", "--turns", 1, *(f"--set={each}" for each in OVERRIDES), *more]
+    arguments += ["--turns", 1, *(f"--set={each}" for each in OVERRIDES), *more]
     result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
-    return (runs.data / "docs/experiments.md").read_text(encoding="utf-8")
+    return (runs.folder / "experiments.md").read_text(encoding="utf-8")
 
 
 def work_done(caplog):
@@ -112,7 +112,7 @@ def test_it_trains_what_is_missing_writes_the_page_and_resumes(runs, caplog, mon
     assert str(Path.cwd()) not in page
     for table in re.findall(r"(?:^\|.*\n)+", page, re.MULTILINE):
         assert len({row.count("|") for row in table.splitlines()}) == 1, table
-    assert (runs.data / "docs" / re.search(r"!\[.+\]\((.+)\)", page)[1]).read_bytes().startswith(b"\x89PNG")
+    assert (runs.folder / re.search(r"!\[.+\]\((.+)\)", page)[1]).read_bytes().startswith(b"\x89PNG")
 
     (cached,) = runs.folder.glob("evaluations/k7-k=3-*")
     cached.write_bytes(cached.read_bytes()[:50])
