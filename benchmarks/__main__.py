@@ -14,7 +14,7 @@ import psutil
 import typer
 from sacrebleu.metrics.bleu import BLEU
 
-from abreast.engine import load_model
+from abreast.registry.model import load_model
 from abreast.text.formats.files import read_lines
 from abreast_models import DEFAULT_BASE, DEFAULT_MODEL
 from benchmarks.machine import processor

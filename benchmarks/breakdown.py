@@ -16,7 +16,7 @@ import onnxruntime
 import typer
 
 from abreast import Translator
-from abreast.decoding.predictors import BackwardPredictor
+from abreast.decoding.local.predictors import BackwardPredictor
 from abreast.options import Options
 from abreast_models import DEFAULT_BASE, export_model, kernels, load_bundle, load_checkpoint, mirror
 from abreast_models.config import Reading

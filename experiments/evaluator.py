@@ -12,11 +12,11 @@ from typing import Protocol, Self, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
-from abreast.engine import Engine, Model
+from abreast.engine import Engine
 from abreast.evaluation import Score, evaluate
 from abreast.evaluation.bootstrap import Estimate, PairedBootstrap
+from abreast.evaluation.research import EvaluationOptions, paired_model
 from abreast.evaluation.scoring import bleu_for
-from abreast.options import EvaluationOptions
 from abreast_models import Bundle, load_bundle
 from abreast_models.config import Unit
 from abreast_models.runtime import Device
@@ -110,7 +110,7 @@ class Evaluator:
     @contextmanager
     def engine(self, system: System, threads: int | None = None) -> Iterator[Engine]:
         leader, *partner = map(self._bundle, system.runs)
-        with closing(Engine([Model(leader, self._device, *partner)], threads=threads)) as engine:
+        with closing(Engine([paired_model(leader, self._device, *partner)], threads=threads)) as engine:
             yield engine
 
     def evaluate(self, engine: Engine, options: EvaluationOptions, lines: slice = slice(None)) -> Score:

@@ -4,11 +4,14 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from abreast.decoding.predictors import Calls, make_predictor
+from abreast.decoding.local.predictors import Calls
 from abreast.engine import Engine
-from abreast.pipeline.plan import Plan
+from abreast.evaluation.research import ResearchBackend, submit
+from abreast.evaluation.scoring import writing_backend
+from abreast.pipeline.route import Hop
 from abreast.registry.vocabulary import Allowed
 from abreast.scheduling.tasks import Steps, Task, gather
+from abreast.text.protecting.glossary import Glossary
 from experiments.evaluator import Evaluator
 from experiments.systems import System
 
@@ -49,19 +52,19 @@ def consult(evaluator: Evaluator, system: System) -> Oracle:
 
     def work() -> Oracle:
         with evaluator.engine(system) as engine:
-            plan = replace(engine.plan(evaluator.options(system, K)), lazy_doubt=0, unit="word")
-            return _follow_all(engine, plan, list(zip(sample.sources, sample.references, strict=True)))
+            backend = replace(writing_backend(submit(engine, [], evaluator.options(system, K))), lazy_doubt=0)
+            return _follow_all(engine, backend, list(zip(sample.sources, sample.references, strict=True)))
 
     return evaluator.remember(Oracle, system, "oracle", work)
 
 
-def _follow_all(engine: Engine, plan: Plan, pairs: list[tuple[str, str]]) -> Oracle:
+def _follow_all(engine: Engine, backend: ResearchBackend, pairs: list[tuple[str, str]]) -> Oracle:
     oracle, done = Oracle(), Future[Oracle]()
 
     def steps() -> Steps[None]:
         for start in range(0, len(pairs), _LINES_AT_ONCE):
             yield from gather(
-                [_follow(plan, *pair, oracle) for pair in pairs[start : start + _LINES_AT_ONCE]]
+                [_follow(backend, *pair, oracle) for pair in pairs[start : start + _LINES_AT_ONCE]]
             )
         done.set_result(oracle)
 
@@ -69,15 +72,15 @@ def _follow_all(engine: Engine, plan: Plan, pairs: list[tuple[str, str]]) -> Ora
     return done.result()
 
 
-def _follow(plan: Plan, text: str, reference: str, oracle: Oracle) -> Calls[None]:
-    vocabulary, source = plan.model.vocabulary, plan.new_source()
-    predictors = [make_predictor(network, source, plan) for network in plan.networks]
-    unread, written = source.chunks(plan.splitter().split(text), is_last=True), 0
+def _follow(backend: ResearchBackend, text: str, reference: str, oracle: Oracle) -> Calls[None]:
+    vocabulary, source = backend.model.vocabulary, backend.new_source()
+    predictors = [backend.predictor(network, source) for network in backend.networks]
+    unread, written = Hop(backend, Glossary({})).splitter().split(text), 0
     pieces = [vocabulary.start, *vocabulary.tokenizer.encode_target(reference), vocabulary.end]
     for length, (_, wanted) in enumerate(pairwise(pieces), 1):
         written += bool(vocabulary.is_boundary[wanted])
-        while unread and plan.policy.should_read(source.length, max(written - 1, 0)):
-            source.extend(unread.pop(0))
+        while unread and backend.policy.should_read(source.length, max(written - 1, 0)):
+            source.add_word(unread.pop(0), is_last=not unread)
             for predictor in predictors:
                 yield from predictor.follow_source()
         predictions = []

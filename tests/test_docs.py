@@ -16,7 +16,7 @@ from transformers import MT5ForConditionalGeneration
 from abreast.api.schemas import SocketOptions
 from abreast.cli import app
 from abreast.engine import POLICIES
-from abreast.pipeline.translation import Translation
+from abreast.pipeline import translation
 from abreast_models import ModelError, export_model, load_checkpoint
 from abreast_models.families import FAMILIES
 from abreast_models.runtime import Device, Network
@@ -135,15 +135,10 @@ def test_the_contributors_policy_waits_for_up_to_three_more_words(translator, ca
 
 def test_the_contributors_stage_changes_requests_and_streams(stock_translator, monkeypatch):
     exec(blocks("docs/contributing.md")[1], names := {})
-    make = Translation.__init__
-
-    def with_stage(translation, *arguments, **keywords):
-        make(translation, *arguments, **keywords)
-        translation.chain = translation.chain.then(names["SwissStage"]())
-
+    make = translation.through_hop
     text = "The house is big."
     assert stock_translator.translate(text, "de") == "Das Haus ist groß."
-    monkeypatch.setattr(Translation, "__init__", with_stage)
+    monkeypatch.setattr(translation, "through_hop", lambda *given: make(*given).then(names["SwissStage"]()))
     streamed = "".join(delta for delta, _ in deltas(stream_events(stock_translator, [text], k=2)))
     assert stock_translator.translate(text, "de") == streamed == "Das Haus ist gross."
 

@@ -25,13 +25,12 @@ MAY_IMPORT = {
     "abreast.text": "abreast.errors abreast.options abreast_models.config abreast_models.tokenizer "
     "abreast_models.tags abreast_models.runtime.SentenceEndFinder",
     "abreast.registry": f"{BASICS} abreast.text.words",
-    "abreast.decoding": "abreast.registry abreast.scheduling.tasks abreast_models.config "
-    "abreast_models.runtime",
+    "abreast.decoding": f"{BASICS} abreast.registry abreast.scheduling.tasks abreast.text.words "
+    "abreast.text.lexicon abreast.text.repeats",
     "abreast.speech": ENGINE,
     "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags",
     "abreast.pipeline": ENGINE,
-    # `Engine.prepare` hands the papers' experiments to evaluation. It is the one import that points up.
-    "abreast.engine": f"{ENGINE} abreast.speech abreast.evaluation.research",
+    "abreast.engine": f"{ENGINE} abreast.speech",
     "abreast.translator": f"{ENGINE} abreast.engine",
     "abreast.evaluation": f"{ENGINE} abreast.engine abreast.translator",
     "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.engine "

@@ -2,9 +2,21 @@
 
 from importlib.metadata import version
 
-from abreast.engine import Delta, Done, Draft, Flushed, Segment
 from abreast.errors import EngineError, InputError
-from abreast.pipeline.events import Behind, Correction, Heard, HeardWord, Progress, Refused, Tail
+from abreast.pipeline.events import (
+    Behind,
+    Correction,
+    Delta,
+    Done,
+    Draft,
+    Flushed,
+    Heard,
+    HeardWord,
+    Progress,
+    Refused,
+    Segment,
+    Tail,
+)
 from abreast.translator import LocalStream, Translator
 from abreast_models import ModelError
 

@@ -1,69 +1,43 @@
 """The one engine behind the socket, REST, the command line and evaluation."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from types import MappingProxyType
 
-from abreast.decoding.policies import POLICIES, DoubtPolicy, Policy
+from abreast.decoding.policies import POLICIES as POLICIES  # Users add their own policies by this name.
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
-from abreast.pipeline.corrections import Corrector
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
-from abreast.pipeline.events import Delta, Done, Draft, Event, Failed, Flushed, Segment
+from abreast.pipeline.inputs.base import Input
+from abreast.pipeline.inputs.text import TextInput
 from abreast.pipeline.jobs import Job, JobQueue
-from abreast.pipeline.plan import Plan
-from abreast.pipeline.relay import Relay
 from abreast.pipeline.resume import Resume
-from abreast.pipeline.routing import Routing
-from abreast.pipeline.stream import Stream
-from abreast.pipeline.target import Target
-from abreast.registry.model import Model, load_model
+from abreast.pipeline.routes import BackendFinder, Models, Routes
+from abreast.pipeline.stream import Emit, Stream
+from abreast.pipeline.translation import along_route
+from abreast.registry.model import Model
 from abreast.registry.pool import Lease, trim_heap
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import Waiting, block_on
 from abreast.scheduling.cores import usable_cores
-from abreast.scheduling.scheduler import MAX_BATCH_ROWS, BatchReport, Scheduler
-from abreast.speech.live.routing import AudioRouting
-from abreast.speech.live.stream import AudioStream
+from abreast.scheduling.scheduler import MAX_BATCH_ROWS, Scheduler
+from abreast.speech.live.hearing import Hearing, lease_hearing
+from abreast.speech.live.input import SoundInput
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognizers import Recognizers
-from abreast.text.protecting.glossary import Glossary
-from abreast.text.protecting.phrases import is_inside_a_phrase
 from abreast.text.segmenting.conventions import conventions_of
-from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS, Segmenter
+from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast.text.values.language import language_of
 from abreast.text.warnings import load_identifier
-from abreast_models.runtime import DeviceName, SentenceEndFinder
+from abreast_models.runtime import DeviceName
 from abreast_models.runtime.cache import PagePool
 from abreast_models.tags import ENGLISH, is_same_language
-
-__all__ = [
-    "POLICIES",
-    "BatchReport",
-    "Delta",
-    "Done",
-    "DoubtPolicy",
-    "Draft",
-    "Engine",
-    "Event",
-    "Failed",
-    "Flushed",
-    "Model",
-    "Policy",
-    "Recognizer",
-    "Segment",
-    "Stream",
-    "load_model",
-]
 
 MAX_DEFAULT_THREADS = 8
 """Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
 _AFRESH = Resume()
-
-Emit = Callable[[Event], None]
-"""Called on a worker's thread, so it must be quick."""
 
 
 class Engine:
@@ -76,10 +50,12 @@ class Engine:
         catalogue: bool = False,
         device: DeviceName | None = None,
         settings: CatalogueSettings | None = None,
+        backends: Sequence[BackendFinder] = (),
     ) -> None:
         """A request goes to the first of `models` that has its language pair, unless it names one.
 
         With `catalogue`, other pairs are fetched on demand, and run on `device` or else where `models` do.
+        Each of `backends` is asked for a pair before any of those.
         """
         for name, value in (("threads", threads), ("max_segment_words", max_segment_words)):
             if value is not None and value < 1:
@@ -92,7 +68,7 @@ class Engine:
         self.threads = threads or (min(usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
-        self._max_segment_words = max_segment_words
+        self._models = Models(self.registry, backends, max_segment_words)
 
     @property
     def models(self) -> Sequence[Model]:
@@ -128,26 +104,22 @@ class Engine:
         if any(is_same_language(source, ENGLISH) for source in self.registry.offers.sources):
             block_on(self.registry.english_sentence_ends())
 
-    def route(self, options: Options, further_targets: Sequence[str] = ()) -> Waiting[Routing]:
+    def route(self, options: Options, further_targets: Sequence[str] = ()) -> Waiting[Routes]:
         """Lease a request's models, which may first have to be fetched and loaded.
 
-        The methods below block for that, unless they are given the result as `routing`.
+        The methods below block for that, unless they are given the result.
         """
-        if isinstance(options, StreamOptions) and options.audio:
-            return AudioRouting.open_for_sound(self.registry, self.recognizers, options, further_targets)
-        return Routing.open(self.registry, options, further_targets)
+        if isinstance(options, StreamOptions):
+            self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.
+        return Routes.lease(self._models, options, further_targets)
+
+    def hearing(self, options: StreamOptions, routes: Routes) -> Waiting[Hearing]:
+        """Lease an audio stream's recognizer."""
+        return lease_hearing(self.recognizers, options.recognizer, routes)
 
     def recognizer(self, name: str | None = None) -> Waiting[Lease[Recognizer]]:
         """Lease a recognizer by itself: a listed one, or by default the operator's."""
         return self.recognizers.lease(name)
-
-    def plan(self, options: Options) -> Plan:
-        """Of the model that writes the target language. In a pivot, that is the second."""
-        return self.plans(options, ())[0]
-
-    def plans(self, options: Options, further_targets: Sequence[str]) -> list[Plan]:
-        with block_on(self.route(options, further_targets)) as routing:
-            return [route.last_plan for route in routing.routes]
 
     def open_stream(
         self,
@@ -156,26 +128,32 @@ class Engine:
         *,
         also: Mapping[str, Emit] = MappingProxyType({}),
         resume: Resume = _AFRESH,
-        routing: Routing | None = None,
+        routes: Routes | None = None,
+        hearing: Hearing | None = None,
     ) -> Stream:
         """`also` names further target languages, each with the receiver of its deltas and segments."""
-        routing = routing or block_on(self.route(options, list(also)))
-        if names := [each.model.name for each in routing.plans if each.sees_future]:
-            raise InputError("invalid_option", f"{names[0]} sees the future, so it cannot take a stream")
-        route, *others = routing.routes
-        targets = [Target(route, emit, resume.deltas), *map(Target, others, also.values())]
-        segmenter = self._segmenter(routing, options.segment)
-        corrector = Corrector(options, list(also), self.route, partial(self._segmenter, mode=options.segment))
-        if isinstance(routing, AudioRouting):
-            return AudioStream(self.scheduler, targets, segmenter, options, resume, routing, corrector)
-        return Stream(self.scheduler, targets, segmenter, options, resume.point, routing, corrector)
+        with ExitStack() as on_failure:
+            routes = on_failure.enter_context(routes or block_on(self.route(options, list(also))))
+            source: Input
+            if options.audio:
+                hearing = hearing or block_on(self.hearing(options, routes))
+                on_failure.callback(hearing.lease.release)
+                source = SoundInput(hearing, routes, options, resume)
+            else:
+                source = TextInput(routes.splitter(), options, resume.point)
+            stream = Stream(self.scheduler, source, [emit, *also.values()], routes, options, resume)
+            on_failure.pop_all()
+        return stream
 
-    def submit(self, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
+    def submit(
+        self, texts: Sequence[str], options: Options, segment: Segmentation = "auto", *, warn: bool = False
+    ) -> Job:
         """Translate each text as a stream would that got it in one final message.
 
         With `source=auto`, the texts are taken for parts of one document, in one language.
+        With `warn`, the segments get warnings.
         """
-        return self.start(self.prepare(texts, options, segment))
+        return self.start(self.prepare(texts, options, segment, warn=warn))
 
     def prepare(
         self,
@@ -184,27 +162,18 @@ class Engine:
         segment: Segmentation = "auto",
         *,
         warn: bool = False,
-        routing: Routing | None = None,
+        routes: Routes | None = None,
     ) -> Job:
-        """The part of `submit` that takes a while for a large job, and that commits to nothing.
-
-        With `warn`, its segments get warnings.
-        """
-        if is_auto := not routing and is_auto_source(options):
+        """The part of `submit` that takes a while for a large job, and that commits to nothing."""
+        if is_auto := not routes and is_auto_source(options):
             options = block_on(self.detector(options)).settle(options, texts)
-        routing = routing or block_on(self.route(options))
-        route = replace(routing.routes[0], is_detected=is_auto)
-        splitter, segmenter = route.splitter(), self._segmenter(routing, segment)
-        words = [splitter.split_lazily(text) for text in texts]
-        if any(plan.unit == "piece" or plan.sees_future for plan in route.plans):
-            from abreast.evaluation.research import research_chain  # Serving never needs it.
-
-            if len(route.plans) > 1:
-                raise InputError("invalid_option", "a pivot counts words, and cannot see the future")
-            job = Job(route, words, segmenter, lambda route, reads: research_chain(route.last_plan, reads))
-        else:
-            job = Job(route, words, segmenter, lambda route, _: Relay(route, warn=warn).chain)
-        job.future.add_done_callback(lambda _: routing.release())
+        with ExitStack() as on_failure:
+            leased = on_failure.enter_context(routes or block_on(self.route(options)))
+            route = replace(leased[0], is_detected=is_auto)
+            words = list(map(route.splitter().split_lazily, texts))
+            job = Job(route, words, leased.segmenter(segment), lambda route, _: along_route(route, warn))
+            on_failure.pop_all()
+        job.future.add_done_callback(lambda _: leased.release())
         return job
 
     def detector(self, options: Options) -> Waiting[Detector]:
@@ -219,27 +188,6 @@ class Engine:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
         self.registry.close()
-
-    def segmenter(self, plan: Plan, mode: Segmentation) -> Segmenter:
-        return self._new_segmenter(plan, plan.pair.source, mode, plan.model.sentence_ends)
-
-    def _segmenter(self, routing: Routing, mode: Segmentation) -> Segmenter:
-        plan = next(iter(routing.plans), None)
-        return self._new_segmenter(plan, routing.routes[0].pair.source, mode, routing.sentence_ends)
-
-    def _new_segmenter(
-        self, plan: Plan | None, language: str, mode: Segmentation, finder: SentenceEndFinder | None
-    ) -> Segmenter:
-        """`plan` is of the model that reads the source. Captions have none."""
-        return Segmenter(
-            mode,
-            self._max_segment_words,
-            lambda word: len(plan.model.vocabulary.encode_word(word)) if plan else 1,
-            takes_orders=bool(plan and plan.model.habits.obeys_instructions and plan.pair.prefix),
-            finder=finder,
-            language=language,
-            is_inside_a_phrase=partial(is_inside_a_phrase, plan.glossary if plan else Glossary({}), language),
-        )
 
 
 def _load_tables(model: Model) -> None:

@@ -21,7 +21,6 @@ from pydantic_core import PydanticCustomError, from_json
 
 from abreast.errors import InputError, describe
 from abreast_models import tags
-from abreast_models.config import Gate, Unit
 
 DEFAULT_IDLE_FLUSH_MS = 2000
 LOWEST_RATE, HIGHEST_RATE = 8_000, 48_000
@@ -123,15 +122,6 @@ class Options(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError("invalid_option", describe(error.errors())) from None
-
-
-class EvaluationOptions(Options):
-    unit: Unit = Field("word", description="What k and lag count.")
-    revise: int | None = Field(None, ge=0, description="The revision window, in place of the model's own.")
-    gate: Gate | None = Field(None, description="The steps that are fused, in place of the bundle's.")
-    lazy_doubt: float | None = Field(
-        None, ge=0, le=1, description="The doubt at which waiting words are encoded; 0 is at each word."
-    )
 
 
 class StreamOptions(Options):

@@ -8,7 +8,8 @@ from abreast.api import create_app
 from abreast.api.operations.replicas import Scrape, adapt_to_proxy, proxy_middleware, scrape
 from abreast.api.operations.settings import Settings
 from abreast.api.operations.upkeep import tune_interpreter
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine
+from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL

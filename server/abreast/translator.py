@@ -8,10 +8,25 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, Self, TypedDict, Unpack, overload
 
-from abreast.engine import Delta, Done, Draft, Engine, Event, Failed, Flushed, Segment, load_model
+from abreast.engine import Engine
 from abreast.options import GlossaryEntry, Options, Segmentation, StreamOptions
 from abreast.pipeline.detection import by_language, is_auto_source
-from abreast.pipeline.events import Correction, Drained, Loading, Refused, SoundEvent, joined_text
+from abreast.pipeline.events import (
+    Correction,
+    Delta,
+    Done,
+    Draft,
+    Drained,
+    Event,
+    Failed,
+    Flushed,
+    Loading,
+    Refused,
+    Segment,
+    SoundEvent,
+    joined_text,
+)
+from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import block_on
 from abreast.text.formats.lines import Lines
@@ -131,7 +146,7 @@ class LocalStream:
     def send_audio(self, pcm: bytes | bytearray | memoryview) -> None:
         """Little-endian 16-bit mono samples, cut anywhere. It waits while half a minute of them is queued."""
         with self._news:
-            self._news.wait_for(lambda: self._failures or self._stream.has_room)
+            self._news.wait_for(lambda: self._failures or self._stream.input.has_room)
         if self._failures:
             raise self._failures[0]
         self._stream.send_audio(pcm)

@@ -15,6 +15,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from abreast import Delta, Segment
 from abreast.api.operations.settings import Settings
 from abreast.api.server import create_server, listen
+from abreast.options import Options
+from abreast.registry.waiting import block_on
 
 ABREAST = [sys.executable, "-m", "abreast"]
 PATIENCE = 300
@@ -107,3 +109,8 @@ def deltas(events):
 
 def segments(events):
     return [event for event in events if isinstance(event, Segment)]
+
+
+def route_of(engine, **options):
+    with block_on(engine.route(Options(**options))) as routes:
+        return routes[0]

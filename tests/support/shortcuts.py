@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from abreast.decoding.predictors import BackwardPredictor
+from abreast.decoding.local.predictors import BackwardPredictor
 from abreast_models.runtime import Network
 
 

@@ -4,7 +4,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine
+from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast_client import Client
 from benchmarks.firefox.stand_in import StandInRegistry

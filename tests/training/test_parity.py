@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from abreast.decoding.predictors import Predictor
-from abreast.engine import Engine, Model
-from abreast.options import EvaluationOptions
+from abreast.decoding.local.predictors import Predictor
+from abreast.engine import Engine
+from abreast.evaluation.research import EvaluationOptions, submit
+from abreast.registry.model import Model
 from abreast.registry.vocabulary import Allowed
 from abreast_models import Checkpoint, load_checkpoint
 from abreast_models.export import export_bundle
@@ -85,7 +86,7 @@ def served(tmp_path, monkeypatch):
         )
         unmasked = np.ones((2 * len(Allowed), bundle.manifest.vocabulary_size), np.bool_)
         with closing(Engine([Model(bundle, Device())])) as engine:
-            engine.submit([SOURCE], EvaluationOptions(target="de", k=k, unit=unit), "manual").future.result()
+            submit(engine, [SOURCE], EvaluationOptions(target="de", k=k, unit=unit), "manual").future.result()
         return np.array([found[position] for position in range(len(labels))])
 
     return serve

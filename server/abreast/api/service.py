@@ -123,12 +123,12 @@ class Service:
         return [done[place] for place in range(len(texts))]
 
     async def _translate(self, texts: Sequence[str], options: Options) -> list[Translation]:
-        with await wait_for(self.engine.route(options)) as routing:
+        with await wait_for(self.engine.route(options)) as routes:
             started, size = perf_counter(), size_for_bulk(texts)
             lines = await self.bulk.run(size, lambda: Lines(texts))
             # However short the text, it may be the first to need a language's tables.
             job = await self.bulk.in_thread(
-                size, lambda: self.engine.prepare(lines.lines, options, warn=True, routing=routing)
+                size, lambda: self.engine.prepare(lines.lines, options, warn=True, routes=routes)
             )
             self._jobs.add(self.engine.start(job))
             try:

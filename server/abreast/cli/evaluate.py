@@ -24,10 +24,10 @@ from abreast.cli.parameters import (
     Target,
     Threads,
 )
-from abreast.engine import Engine, Model
+from abreast.engine import Engine
 from abreast.errors import InputError
-from abreast.options import EvaluationOptions
 from abreast.pipeline.detection import is_auto_source
+from abreast.registry.model import Model
 from abreast.text.formats.parallel import read_parallel
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL, load_bundle
@@ -93,6 +93,8 @@ def evaluate(
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
     from abreast.evaluation import report
     from abreast.evaluation.plot import check_plot_path, plot_scores
+    from abreast.evaluation.research import EvaluationOptions, submit
+    from abreast.evaluation.scoring import writing_backend
 
     values = {
         "target": target,
@@ -129,27 +131,26 @@ def evaluate(
     )
     measure: Callable[..., Any] = evaluation.evaluate_talks if talks else evaluation.evaluate
     scores = []
-    with closing(engine), lease(engine, runs[0]) as routing:
-        (route,) = routing.routes
-        plan, pair = route.last_plan, route.pair
+    with closing(engine), lease(engine, runs[0]) as routes:
+        route, pair, backend = routes[0], routes[0].pair, writing_backend(submit(engine, [], runs[0]))
         for options in runs:
             with progress_bar(f"k={options.k}") as show:
                 scores.append(measure(engine, *texts, options, tokenized=tokenized, on_progress=show))
 
     title = (
-        f"{route.model_names}, {plan.model.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
+        f"{route.model_names}, {backend.model.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
     )
     if revise is not None:
         title += f", revising {revise}"
-    if plan.sees_future:
+    if backend.sees_future:
         title += " (sees the future, so its lag is the whole sentence)"
     if json_output:
         about = {
             "model": route.model_names,
             "fingerprint": route.fingerprint,
-            "sees_future": plan.sees_future,
+            "sees_future": backend.sees_future,
             "policy": policy,
-            "revise": plan.model.leader.reading.revise if plan.revise is None else plan.revise,
+            "revise": backend.revise,
         }
         test_set = {"source": pair.source, "target": pair.target, "lines": len(texts[0])}
         print(json.dumps({**about, **test_set, "results": list(map(report.as_json, scores))}, indent=2))
@@ -160,6 +161,8 @@ def evaluate(
 
 
 def _load(model: str, fuse_with: str | None, device: Processor, precision: Precision | None) -> Model:
+    from abreast.evaluation.research import paired_model
+
     bundles = [
         load_bundle(name, precision or device.best_precision) for name in filter(None, (model, fuse_with))
     ]
@@ -169,4 +172,4 @@ def _load(model: str, fuse_with: str | None, device: Processor, precision: Preci
                 "invalid_option",
                 f"{bundle.folder} is {bundle.manifest.precision}: give its checkpoints instead",
             )
-    return Model(bundles[0], device, *bundles[1:])
+    return paired_model(bundles[0], device, *bundles[1:])

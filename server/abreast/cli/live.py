@@ -10,9 +10,10 @@ from typing import TextIO
 import typer
 
 import abreast_client
-from abreast.engine import Delta, Done, Engine, Event, Failed, Flushed, Stream
+from abreast.engine import Engine
 from abreast.options import StreamOptions
-from abreast.pipeline.events import segment_separator
+from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, segment_separator
+from abreast.pipeline.stream import Stream
 from abreast.text.formats.lines import indentation
 from abreast_client import AbreastError
 

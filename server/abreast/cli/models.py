@@ -15,7 +15,7 @@ from abreast.cli.parameters import Device, DeviceChoice
 from abreast.engine import Engine
 from abreast.errors import InputError, quote
 from abreast.options import Options
-from abreast.pipeline.routing import Routing
+from abreast.pipeline.routes import Routes
 from abreast.registry import waiting
 from abreast.registry.entries import Entry
 from abreast.registry.offers import Offers
@@ -65,8 +65,8 @@ def fetch(
         recognizers = [LISTED[name] for each in wanted if (name := _listed_recognizer(each))]
         translators = [each for each in (*wanted, DEFAULT_MODEL) if not _listed_recognizer(each)]
         for options in [options_for(engine, each) for each in translators]:
-            with lease(engine, options) as routing:
-                for model in routing.models:
+            with lease(engine, options) as routes:
+                for model in routes.backends:
                     names.append(model.name)
                     if model.name in registry.store:
                         registry.store.keep(model.name)
@@ -102,7 +102,7 @@ def options_for(engine: Engine, wanted: str) -> Options:
     return Options(source=entry.pairs[0].source, target=entry.pairs[0].target, model=entry.name)
 
 
-def lease(engine: Engine, options: Options) -> Routing:
+def lease(engine: Engine, options: Options) -> Routes:
     return wait_with_bars(engine.route(options))
 
 

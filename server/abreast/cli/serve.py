@@ -14,7 +14,8 @@ from abreast.api.operations.settings import Settings
 from abreast.api.operations.upkeep import tune_interpreter
 from abreast.cli.models import lease, options_for, wait_with_bars
 from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords, Threads
-from abreast.engine import Engine, Model, load_model
+from abreast.engine import Engine
+from abreast.registry.model import Model, load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL

@@ -28,9 +28,10 @@ from abreast.cli.parameters import (
     Threads,
 )
 from abreast.cli.recordings import translate_recording
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.options import Options, StreamOptions
+from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast.text.formats.kinds import Format, format_by_name
 from abreast.text.formats.transcripts import write_transcript

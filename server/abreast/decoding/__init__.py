@@ -1,1 +1,1 @@
-"""Source pieces in, target pieces out: policies, fusion, and greedy and beam search."""
+"""Words in, words out: the interface of any model, the policies, and the back end for local bundles."""

@@ -61,5 +61,9 @@ class WholeSentence:
         return True
 
 
+def needs_doubts(policy: Policy) -> bool:
+    return hasattr(policy, "is_too_doubtful")
+
+
 POLICIES: dict[str, Callable[[int], Policy]] = {"wait-k": WaitK, "adaptive": Adaptive}
 """What the `policy` option may name, each made from `k`."""

@@ -1,96 +1,200 @@
-"""Two ways in which papers translate, which are for scoring and never served.
+"""Ways of translating that papers and experiments need, and that are never served.
 
 Research code runs wait-k on pieces, with the text just as it is. And the first paper's equation 3 gives
 the backward model the sentence's last words, which a live stream does not have yet.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
 
-from abreast.decoding.source import Source
-from abreast.decoding.writers import Written
-from abreast.pipeline.chain import Chain, Events, Stage
+from pydantic import Field
+
+from abreast.decoding.interface import Context
+from abreast.decoding.local.backend import LocalBackend
+from abreast.decoding.local.beam import beam_search
+from abreast.decoding.local.fusion import FusedModels
+from abreast.decoding.local.source import Source
+from abreast.decoding.policies import needs_doubts
+from abreast.engine import Engine
+from abreast.errors import InputError
+from abreast.options import Options, Segmentation
+from abreast.pipeline.chain import Chain, Stage
 from abreast.pipeline.events import Segment
-from abreast.pipeline.plan import Plan
+from abreast.pipeline.jobs import Job
+from abreast.pipeline.route import Route
 from abreast.pipeline.stages.commit import Commit
-from abreast.pipeline.stages.decode import DecodeStage
-from abreast.pipeline.stages.protect import Protected, make_preparer
-from abreast.pipeline.translation import Translation
+from abreast.pipeline.translation import Translation, along_route
+from abreast.registry.model import Model
+from abreast.registry.vocabulary import Allowed
+from abreast.scheduling.tasks import Events, Steps
+from abreast.text.protecting.preparer import Preparer
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.words import join_words
-from abreast_models.runtime import Network
+from abreast_models import Bundle
+from abreast_models.bundle import check_fusable
+from abreast_models.config import BACKWARD_WEIGHT, Gate, Unit
+from abreast_models.runtime import Device, Network, Prediction
 
 
-def research_chain(plan: Plan, reads: list[Read]) -> Chain[Read, Commit]:
-    words = [read.word for read in reads if read.word]
-    if plan.sees_future and plan.unit == "word":
-        preparer = make_preparer(
-            plan, Restorer(plan.pair.source, plan.pair.target, plan.model.habits.stand_in_letter)
-        )
-        words = [word for read in reads for word in preparer.add(read.word, bool(read.end))]
-    plan = _ForeseeingPlan(**vars(plan), future=words) if plan.sees_future else plan
-    chain = _by_piece(plan, words) if plan.unit == "piece" else Translation(plan).chain
-    return chain.then(_TrueLag()) if plan.sees_future else chain
+class EvaluationOptions(Options):
+    unit: Unit = Field("word", description="What k and lag count.")
+    revise: int | None = Field(None, ge=0, description="The revision window, in place of the model's own.")
+    gate: Gate | None = Field(None, description="The steps that are fused. By default, all.")
+    lazy_doubt: float | None = Field(
+        None, ge=0, le=1, description="The doubt at which waiting words are encoded; 0 is at each word."
+    )
 
 
-def _by_piece(plan: Plan, words: list[str]) -> Chain[Read, Commit]:
-    decode = DecodeStage(plan, digits_allowed=lambda: True)
-    return Chain(_Unprotected()).then(decode).then(_PieceCommit(plan, decode.source, words))
+def paired_model(bundle: Bundle, device: Device, other: Bundle | None = None) -> Model:
+    """With any `other` bundle's first network as its partner."""
+    model = Model(bundle, device)
+    if other:
+        check_fusable(*((x.manifest.task, x.tokenizer, x.manifest.vocabulary_size) for x in (bundle, other)))
+        model.partner = Network(other, other.manifest.directions[0], device, model.vocabulary.masks)
+        model.networks, model.backward_weight = [model.leader, model.partner], BACKWARD_WEIGHT
+        model.is_mirrored, model.fuses_whole_sentences = False, True
+        model.name += f" + {other.manifest.name}"
+        model.fingerprint += f"+{other.fingerprint}"
+    return model
 
 
-class _Unprotected(Stage[Read, Protected | Read]):
-    def take(self, event: Read) -> Events[Protected | Read]:
-        yield Protected([event.word] if event.word else [], bool(event.end))
-        yield event
+@dataclass(frozen=True, eq=False)
+class ResearchBackend(LocalBackend):
+    unit: Unit
+    gate: Gate | None
+    future: Sequence[list[int]] = ()
+    """For a network that sees the future, the pieces of each of the segment's words."""
 
-
-class _PieceCommit(Stage[Written | Read, Commit]):
-    """The text is known only at the end."""
-
-    def __init__(self, plan: Plan, source: Source, words: list[str]) -> None:
-        self._decode, self._source, self._words = plan.model.vocabulary.tokenizer.decode, source, words
-        self._pieces: list[int] = []
-        self._delays: tuple[int, ...] = ()
-
-    def take(self, event: Written | Read) -> Events[Commit]:
-        read = self._source.length
-        if isinstance(event, Written):
-            self._pieces += event.pieces
-            self._delays += (read,)
-        elif event.end:
-            text = self._decode(self._pieces)
-            yield Commit(
-                text, read, Segment(0, 0, join_words(self._words), text, event.end, self._delays, read)
-            )
-
-
-@dataclass(frozen=True)
-class _ForeseeingPlan(Plan):
-    future: Sequence[str]
-    """All of the segment's words, as the model sees them."""
+    @property
+    def sees_future(self) -> bool:
+        return any(network.reading.sees_future for network in self.networks)
 
     def new_source(self) -> Source:
-        return _ForeseenSource(self)
+        return _ForeseenSource(self) if self.future else super().new_source()
+
+    def fuse(self, source: Source, context: Context) -> FusedModels:
+        models = super().fuse(source, context)
+        return _GatedModels(models, self.gate) if self.gate else models
+
+
+def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
+    """As `Engine.submit`, but it follows `EvaluationOptions` too."""
+    job = engine.prepare(texts, options, segment)
+    research = options if isinstance(options, EvaluationOptions) else EvaluationOptions(target=options.target)
+    try:
+        hops = [
+            x._replace(backend=_adapt(x.backend, research)) if isinstance(x.backend, LocalBackend) else x
+            for x in job.route.hops
+        ]
+        job.route = replace(job.route, hops=tuple(hops))
+        if any(isinstance(x, ResearchBackend) and (x.unit == "piece" or x.sees_future) for x, _ in hops):
+            if len(hops) > 1:
+                raise InputError("invalid_option", "a pivot counts words, and cannot see the future")
+            job.make_chain = _research_chain
+    except InputError:
+        job.future.cancel()
+        raise
+    return engine.start(job)
+
+
+def _adapt(backend: LocalBackend, options: EvaluationOptions) -> ResearchBackend:
+    if options.unit == "piece" and needs_doubts(backend.policy):
+        raise InputError("invalid_option", f"the {options.policy} policy counts words, not pieces")
+    values = {each.name: getattr(backend, each.name) for each in fields(backend)}
+    values |= options.model_dump(include={"revise", "lazy_doubt"}, exclude_none=True)
+    values |= {"lazy_doubt": 0} if options.unit == "piece" else {}
+    return ResearchBackend(**values, unit=options.unit, gate=options.gate)
+
+
+def _research_chain(route: Route, reads: list[Read]) -> Translation:
+    ((backend, glossary),), words = route.hops, [read.word for read in reads if read.word]
+    assert isinstance(backend, ResearchBackend)
+    if backend.sees_future:
+        able, encode = backend.capabilities, backend.model.vocabulary.encode_word
+        restorer = Restorer(route.pair.source, route.pair.target, able.habits.stand_in_letter)
+        preparer = Preparer(restorer, able.lexicon, glossary, able.is_live, route.pair.source)
+        future = [[piece] for word in words for piece in encode(word)]
+        if backend.unit == "word":
+            future = [encode(word) for read in reads for word in preparer.add(read.word, bool(read.end))]
+        backend = replace(backend, future=future)
+    chain = Chain(_PieceStage(backend, words)) if backend.unit == "piece" else None
+    chain = chain or along_route(replace(route, hops=(route.hops[0]._replace(backend=backend),)))
+    return chain.then(_TrueLagStage()) if backend.sees_future else chain
+
+
+class _PieceStage(Stage[Read, Commit]):
+    """Reads and writes a piece at a time. The text is known only at the end."""
+
+    def __init__(self, backend: ResearchBackend, words: list[str]) -> None:
+        self._backend, self._words, self._source = backend, words, backend.new_source()
+        self._models, self._vocabulary = backend.fuse(self._source, Context()), backend.model.vocabulary
+        self._target, self._delays = [self._vocabulary.start], list[int]()
+
+    def take(self, event: Read) -> Events[Commit]:
+        chunks = [[piece] for piece in self._vocabulary.encode_word(event.word)] if event.word else [[]]
+        for count, pieces in enumerate(chunks, 1):
+            self._source.extend("", pieces, is_last=bool(event.end) and count == len(chunks))
+            yield from self._models.follow_source()
+            yield from self._write()
+            self._delays += [self._source.length] * (len(self._target) - 1 - len(self._delays))
+        if event.end:
+            text, read = self._vocabulary.tokenizer.decode(self._target[1:]), self._source.length
+            yield Commit(
+                text, read, Segment(0, 0, join_words(self._words), text, event.end, tuple(self._delays), read)
+            )
+
+    def close(self) -> None:
+        self._models.release()
+
+    def _write(self) -> Steps[None]:
+        source, target, backend = self._source, self._target, self._backend
+        if backend.beam > 1 and source.finished:
+            self._target = yield from beam_search(self._models, backend.beam)
+            return
+        while len(target) <= source.output_cap and (
+            source.finished or not backend.policy.should_read(source.length, len(target) - 1)
+        ):
+            piece = yield from self._models.choose(target, Allowed.ANY if target[1:] else Allowed.WORD)
+            if piece == self._vocabulary.end:
+                return
+            target.append(piece)
 
 
 class _ForeseenSource(Source):
-    def __init__(self, plan: _ForeseeingPlan) -> None:
-        super().__init__(plan)
-        self._future = self.chunks(plan.future, is_last=False)
+    def __init__(self, backend: ResearchBackend) -> None:
+        super().__init__(backend.model.vocabulary, backend.pair)
+        self._future = backend.future
 
     def backwards(self, network: Network) -> list[int]:
         """Equation 3: as many words as have been read, but from the sentence's end."""
         if not network.reading.sees_future:
             return super().backwards(network)
-        last_words = [piece for chunk in self._future[-self.length :] for piece in chunk.pieces]
-        return [*self._prefix, *last_words, self._vocabulary.end][::-1]
+        last_words = [piece for pieces in self._future[-self.length :] for piece in pieces]
+        return [*self._prefix, *last_words, self.vocabulary.end][::-1]
 
 
-class _TrueLag(Stage[Commit, Commit]):
+class _TrueLagStage(Stage[Commit, Commit]):
     """A model that sees the future has in truth waited for the whole sentence."""
 
     def take(self, event: Commit) -> Events[Commit]:
         if done := event.segment:
             event = event._replace(segment=replace(done, delays=(done.source_length,) * len(done.delays)))
         yield event
+
+
+class _GatedModels(FusedModels):
+    def __init__(self, models: FusedModels, gate: Gate) -> None:
+        vars(self).update(vars(models))
+        self._gate = gate
+
+    def _is_settled(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
+        return self._is_shut(first) or super()._is_settled(first, would_wait)
+
+    def _leads_safely(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
+        return self._is_shut(first) or super()._leads_safely(first, would_wait)
+
+    def _is_shut(self, first: Prediction) -> bool:
+        gate, lead = self._gate, float(first.lead - first.runner_up)
+        is_early = gate.after_source and not self.source.finished
+        return is_early or first.doubt < gate.least_doubt or lead > gate.most_lead

@@ -9,12 +9,13 @@ from typing import Literal
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
-from abreast.engine import Engine, Segment
+from abreast.engine import Engine
 from abreast.errors import InputError
+from abreast.evaluation.research import ResearchBackend, submit
 from abreast.options import Options
-from abreast.pipeline.events import joined_text
+from abreast.pipeline.events import Segment, joined_text
+from abreast.pipeline.jobs import Job
 from abreast.pipeline.lag import Lag
-from abreast.pipeline.plan import Plan
 from abreast.text.words import WordSplitter, is_unspaced
 from abreast_models.config import Unit
 from abreast_models.tags import base_language
@@ -54,22 +55,21 @@ def evaluate(
         raise InputError("invalid_text", "the source has no words")
 
     started = perf_counter()
-    job = engine.submit(sources, options, segment="manual")
+    backend = writing_backend(job := submit(engine, sources, options, segment="manual"))
     lines, seconds = job.result(on_progress), perf_counter() - started
 
     translations = [joined_text(segments) for segments in lines]
-    plan = job.plan
-    bleu, chrf = make_bleu(plan, tokenized), CHRF()
+    bleu, chrf = bleu_for(backend.pair.target, tokenized), CHRF()
     return Score(
         k=options.k,
-        unit=plan.unit,
-        beam=plan.beam,
-        backward_weight=plan.backward_weight,
+        unit=backend.unit,
+        beam=backend.beam,
+        backward_weight=backend.backward_weight,
         bleu=bleu.corpus_score(translations, [references]).score,
         chrf=chrf.corpus_score(translations, [references]).score,
         lag=Lag.mean(
             [
-                _line_lag(line, _length(reference, plan))
+                _line_lag(line, _length(reference, backend))
                 for line, reference in zip(lines, references, strict=True)
                 if line
             ]
@@ -85,8 +85,12 @@ def composed(lines: Sequence[str]) -> list[str]:
     return [unicodedata.normalize("NFC", line) for line in lines]
 
 
-def make_bleu(plan: Plan, tokenized: bool) -> BLEU:
-    return bleu_for(plan.pair.target, tokenized)
+def writing_backend(job: Job) -> ResearchBackend:
+    """The one that writes the target language. In a pivot, that is the second."""
+    if not (job.route.hops and isinstance(backend := job.route.hops[-1].backend, ResearchBackend)):
+        job.future.cancel()
+        raise InputError("invalid_option", f"no model translates {job.route.pair.source} into itself")
+    return backend
 
 
 def bleu_for(language: str, tokenized: bool = False) -> BLEU:
@@ -98,11 +102,11 @@ def bleu_for(language: str, tokenized: bool = False) -> BLEU:
     return BLEU(tokenize="char" if is_unspaced(language) or base_language(language) == "ko" else "13a")
 
 
-def _length(reference: str, plan: Plan) -> int:
-    if plan.unit == "piece":
-        return len(plan.model.vocabulary.tokenizer.encode_target(reference))
-    if is_unspaced(plan.pair.target):
-        return len(WordSplitter(plan.model.vocabulary.unspaced_words).split(reference))
+def _length(reference: str, backend: ResearchBackend) -> int:
+    if backend.unit == "piece":
+        return len(backend.model.vocabulary.tokenizer.encode_target(reference))
+    if is_unspaced(backend.pair.target):
+        return len(WordSplitter(backend.model.vocabulary.unspaced_words).split(reference))
     return len(reference.strip().split(" "))  # SimulEval splits at plain spaces alone.
 
 

@@ -6,8 +6,8 @@ from typing import Self
 from simuleval.agents import TextToTextAgent  # type: ignore[import-untyped]
 from simuleval.agents.actions import Action, ReadAction, WriteAction  # type: ignore[import-untyped]
 
-from abreast.engine import Delta
 from abreast.errors import InputError
+from abreast.pipeline.events import Delta
 from abreast.translator import LocalStream, Translator
 from abreast_models import DEFAULT_MODEL, ModelError
 

@@ -7,7 +7,8 @@ from typing import Literal
 
 from abreast.engine import Engine
 from abreast.errors import InputError
-from abreast.evaluation.scoring import composed, evaluate, make_bleu
+from abreast.evaluation.research import submit
+from abreast.evaluation.scoring import bleu_for, composed, evaluate
 from abreast.options import Options
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.lag import Lag
@@ -42,9 +43,9 @@ def evaluate_talks(
     by_sentence = evaluate(
         engine, sources, references, options, on_progress=lambda share: on_progress(share / 2)
     )
-    job = engine.submit(running_texts, options, segment="auto")
+    job = submit(engine, running_texts, options, segment="auto")
     streamed = job.result(lambda share: on_progress((1 + share) / 2))
-    metric = make_bleu(job.plan, tokenized)
+    metric = bleu_for(job.route.pair.target, tokenized)
     bleu, baseline = (
         metric.corpus_score(texts, [by_talk(references, talks)]).score
         for texts in (list(map(joined_text, streamed)), by_talk(by_sentence.translations, talks))

@@ -1,10 +1,9 @@
 """Estimates how many speakers this machine carries, by timing a full batch of each of a model's graphs."""
 
-import math
 from collections.abc import Callable
 from time import perf_counter
 
-from abreast.decoding.method import Method
+from abreast.decoding.local.backend import fusion_cost
 from abreast.registry.model import Model
 from abreast.scheduling.clock import work_clock
 from abreast.scheduling.cores import usable_cores
@@ -53,22 +52,11 @@ def speaker_capacity(model: Model, threads: int) -> int:
         for state in states:
             state.clear()
     windows, steps = _LAZY_WORK if network.has_doubts else _EAGER_WORK
-    word = (windows * encoding + steps * decoding) * _fusion_factor(model.backward_weight)
+    word = (windows * encoding + steps * decoding) * fusion_cost(model.backward_weight)
     cores = min(threads, usable_cores())
     return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
-
-
-def relative_cost(method: Method) -> float:
-    """Against its model's default options, which is what `speaker_capacity` counts. It is never less."""
-    own = method.hypotheses if method.beam > 1 else _fusion_factor(method.backward_weight)
-    return max(1, own / _fusion_factor(method.model.backward_weight))
 
 
 def listener_capacity(cores_for_each: float, threads: int) -> float:
     """How many speakers can be recognized, if nothing is translated."""
     return _HEADROOM_FOR_SOUND * min(threads, usable_cores()) / cores_for_each
-
-
-def _fusion_factor(weight: float) -> float:
-    """The heavier the backward model, the more choices it could change. Fitted at weights up to 0.3."""
-    return 1 + 3 * math.sqrt(min(weight, 1))

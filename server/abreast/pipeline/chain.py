@@ -1,17 +1,14 @@
 """A chain of stages, each of which turns one kind of event into the next."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import Any, Generic, TypeVar
+from copy import copy
+from typing import Any, Generic, Self, TypeVar
 
-from abreast.scheduling.tasks import Call, Steps
+from abreast.scheduling.tasks import Call, Events, Steps, Wait
 
 In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out", covariant=True)
 Next = TypeVar("Next")
-
-Events = Generator[Next | Call | list[Call], Any, None]
-"""A stage yields its events for the next stage, and any calls for the scheduler."""
 
 
 class Stage(ABC, Generic[In, Out]):
@@ -19,11 +16,26 @@ class Stage(ABC, Generic[In, Out]):
     def take(self, event: In) -> Events[Out]:
         """Each event that this yields goes through all later stages before it is resumed."""
 
+    @property
+    def cache_bytes(self) -> int:
+        return 0
+
+    def guess(self) -> Steps[bool]:
+        """Use spare time to prepare for the next event. Returns whether more of it would help."""
+        yield from ()
+        return False
+
+    def fork(self) -> "Stage[In, Out]":
+        """A copy for a draft. A stage that changes a list or an object in place must copy that too."""
+        return copy(self)
+
     def close(self) -> None:
         """Free what the stage holds. It may be called at any time, and more than once."""
 
 
 class Chain(Generic[In, Out]):
+    """Stages that work in one task. A stream has a task for each chain, with a queue before it."""
+
     def __init__(self, first: Stage[In, Out]) -> None:
         self._stages: list[Stage[Any, Any]] = [first]
 
@@ -50,7 +62,7 @@ class Chain(Generic[In, Out]):
                     del working[-1]
                     answer = None
                     continue
-                if isinstance(item, (Call, list)):
+                if isinstance(item, (Call, list, Wait)):
                     answer = yield item
                 elif len(working) <= len(stages):
                     working.append(stages[len(working) - 1].take(item))
@@ -60,6 +72,21 @@ class Chain(Generic[In, Out]):
             for each in reversed(working):
                 each.close()
         return outputs
+
+    @property
+    def cache_bytes(self) -> int:
+        return sum(stage.cache_bytes for stage in self._stages)
+
+    def guess(self) -> Steps[bool]:
+        for stage in self._stages:
+            if (yield from stage.guess()):
+                return True
+        return False
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        twin._stages = [stage.fork() for stage in self._stages]
+        return twin
 
     def close(self) -> None:
         for stage in self._stages:

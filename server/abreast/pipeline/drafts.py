@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from abreast.errors import EngineError
 from abreast.pipeline.events import Draft, Event
-from abreast.pipeline.relay import Relay
 from abreast.pipeline.route import Route
+from abreast.pipeline.translation import Translation, along_route
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Priority, Steps, Task
 from abreast.text.segmenting.segmenter import Read, Segmenter
@@ -32,7 +32,7 @@ class Drafter:
         self,
         segment: int,
         route: Route,
-        translation: Relay | None,
+        translation: Translation | None,
         segmenter: Segmenter,
         tail: list[str],
     ) -> None:
@@ -42,7 +42,7 @@ class Drafter:
         self._drafted_tail, segmenter = tail, segmenter.branch()
         reads = [read for sentence in segmenter.split(tail[:_MOST_WORDS]) for read in sentence]
         reads += segmenter.end("client")
-        twin = translation.branch() if translation else None
+        twin = translation.fork() if translation else None
 
         def draft() -> Steps[None]:
             text = yield from self._translate(route.for_drafts(), twin, reads)
@@ -66,10 +66,10 @@ class Drafter:
         if task:
             self._scheduler.cancel(task)
 
-    def _translate(self, route: Route, begun: Relay | None, reads: list[Read]) -> Steps[str]:
+    def _translate(self, route: Route, begun: Translation | None, reads: list[Read]) -> Steps[str]:
         parts = []
         for start, end in pairwise([0, *(count for count, read in enumerate(reads, 1) if read.end)]):
-            with closing((begun or Relay(route)).chain) as chain:
+            with closing(begun or along_route(route)) as chain:
                 parts.append("".join(commit.text for commit in (yield from chain.feed(*reads[start:end]))))
             begun = None
         return " ".join(parts)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from abreast.errors import EngineError, InputError
 from abreast.pipeline.lag import Lag
-from abreast.pipeline.resume import ResumePoint
-from abreast.pipeline.timing import Said
+from abreast.pipeline.resume import ResumePoint, Said
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import WarningCode
 from abreast_models.tokenizer import UNSPACED
@@ -177,6 +176,7 @@ class Failed:
     error: EngineError | InputError
 
 
+Resumable = Segment | Flushed | Heard | Progress
 SoundEvent = Heard | Tail | Progress | Behind
 Event = (
     Delta | Draft | Segment | Correction | Refused | SoundEvent | Flushed | Loading | Drained | Done | Failed

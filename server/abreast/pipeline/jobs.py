@@ -10,12 +10,9 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from abreast.errors import EngineError
-from abreast.pipeline.chain import Chain
 from abreast.pipeline.events import Segment
-from abreast.pipeline.plan import Plan
-from abreast.pipeline.relay import Relay
 from abreast.pipeline.route import Route
-from abreast.pipeline.stages.commit import Commit
+from abreast.pipeline.translation import Translation
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Priority, Steps, Task
 from abreast.text.segmenting.segmenter import Read, Segmenter
@@ -26,7 +23,7 @@ _STARTS_A_TURN = 4
 logger = logging.getLogger(__name__)
 
 
-class _Item(NamedTuple):
+class _Part(NamedTuple):
     """One segment of a job."""
 
     text: int
@@ -39,11 +36,11 @@ class _Item(NamedTuple):
         return sum(read.word is not None for read in self.reads)
 
 
-def _items(texts: Sequence[tuple[int, CountedWords]], segmenter: Segmenter) -> Iterator[_Item]:
+def _parts(texts: Sequence[tuple[int, CountedWords]], segmenter: Segmenter) -> Iterator[_Part]:
     for text, words in texts:
         offset = 0
         for segment, reads in enumerate(segmenter.split(words)):
-            yield (item := _Item(text, segment, offset, reads))
+            yield (item := _Part(text, segment, offset, reads))
             offset += item.words
 
 
@@ -52,39 +49,36 @@ class Job:
 
     def __init__(
         self,
-        plan: Plan | Route,
+        route: Route,
         texts: Sequence[CountedWords],
         segmenter: Segmenter,
-        make_chain: Callable[[Route, list[Read]], Chain[Read, Commit]] = lambda route, _: Relay(route).chain,
+        make_chain: Callable[[Route, list[Read]], Translation],
     ) -> None:
         """`make_chain` is called for each segment, with all of its reads."""
-        self.route, self.make_chain = Route.of(plan), make_chain
+        self.route, self.make_chain = route, make_chain
         self.future: Future[list[list[Segment]]] = Future()
-        self.cost = max((plan.hypotheses for plan in self.route.plans), default=1)
+        self.cost = max((hop.backend.capabilities.hypotheses for hop in route.hops), default=1)
         """The slots that each of its segments takes."""
         # The longest texts come first, or the last of them would run on alone in batches of one.
-        self.waiting = _items(sorted(enumerate(texts), key=lambda each: -len(each[1])), segmenter)
+        self.waiting = _parts(sorted(enumerate(texts), key=lambda each: -len(each[1])), segmenter)
         """Cut as they are needed, so that a large job does not hold up the interpreter."""
         self.words = self.words_left = sum(map(len, texts))
         self._results: list[list[Segment]] = [[] for _ in texts]
         if not self.words:
             self.future.set_result(self._results)
 
-    @property
-    def plan(self) -> Plan:
-        return self.route.last_plan
-
     def result(self, on_progress: Callable[[float], None] = lambda share: None) -> list[list[Segment]]:
         """Block until all is done. A caller that is interrupted cancels the rest."""
         try:
-            while wait([self.future], timeout=0.25).not_done:
+            # `wait` never counts a future as done that was cancelled outside an executor.
+            while wait([self.future], timeout=0.25).not_done and not self.future.cancelled():
                 on_progress(1 - self.words_left / self.words)
             return self.future.result()
         finally:
             self.future.cancel()
 
-    def record(self, item: _Item, segment: Segment) -> None:
-        language = self.route.detected_language
+    def record(self, item: _Part, segment: Segment) -> None:
+        language = self.route.pair.source if self.route.is_detected else None
         self._results[item.text].append(
             replace(segment, segment=item.segment, offset=item.offset, source_language=language)
         )
@@ -148,7 +142,7 @@ class JobQueue:
         return job.cost * len(self._running[job])
 
     def _start_segment(self, job: Job) -> None:
-        def translate(item: _Item) -> Steps[None]:
+        def translate(item: _Part) -> Steps[None]:
             yield TURN  # Its words may need no model, and the next segment's neither.
             with closing(job.make_chain(job.route, item.reads)) as chain:
                 commits = yield from chain.feed(*item.reads)

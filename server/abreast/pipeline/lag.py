@@ -20,6 +20,7 @@ class Lag:
     @classmethod
     def measure(cls, delays: Sequence[int], source_length: int, reference_length: int | None = None) -> Self:
         """`delays[t]` is the number of source words read when target word t was written."""
+        delays = delays or [source_length]  # A segment that could not be translated.
         target_length = reference_length or len(delays)
         return cls(
             al=_average_lagging(delays, source_length, target_length),

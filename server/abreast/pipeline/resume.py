@@ -13,6 +13,27 @@ Seconds = Annotated[float, Field(ge=0, le=1e9)]
 Tag = Annotated[str, Field(max_length=100)]
 Word = Annotated[str, Field(max_length=1024, pattern=r"^\S*$")]
 FlushKind = Literal["flush", "clear", "end"]
+MOST_CORRECTED_CHARACTERS = 4000
+"""The stream's next words wait for a correction."""
+
+
+class Correct(NamedTuple):
+    """A new source for a finished segment."""
+
+    segment: Count
+    source: Annotated[str, Field(max_length=MOST_CORRECTED_CHARACTERS)]
+    language: Tag | None = None
+    """That of `source`, if it is not the stream's."""
+
+
+class Said(NamedTuple):
+    """One word's times, in seconds."""
+
+    start: Time
+    end: Time
+    speaker: Speaker | None = None
+    zero: Annotated[float, Field(ge=-1e13, le=1e13)] | None = None
+    """The Unix time that they count from. None if they are on the client's clock."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +85,8 @@ class SoundPoint:
     inputs: Annotated[tuple[OpenInput, ...], Field(max_length=10_000)] = ()
     committed: tuple[Committed, ...] = ()
     progress: Seconds = 0
+    corrections: Annotated[tuple[Correct, ...], Field(max_length=10_000)] = ()
+    """Those that have yet to be answered."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +105,28 @@ class Unsettled(NamedTuple):
     """A finished segment that a recognizer's final result may still contradict, or just has."""
 
     words: tuple[str, ...]
-    is_owed: bool = False
+    is_changed: bool = False
     """Whether its correction has yet to be sent."""
+
+
+class LaggingWord(NamedTuple):
+    text: Annotated[Word, Field(min_length=1)]
+    is_attached: bool
+    held: Count
+    said: Said
+
+
+class Lagging(NamedTuple):
+    """A segment that the speaker has, while a slower language of its channel is still at work on it."""
+
+    segment: Count
+    offset: Count
+    words: Annotated[tuple[LaggingWord, ...], Field(min_length=1, max_length=1000)]
+    reason: Reason
+    ends_alone: bool
+    """Whether the end came after the last word, and not with it."""
+    is_implied: bool
+    language: Tag | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,6 +149,7 @@ class ResumePoint:
     clock: Clock = field(default=Clock(), compare=False)
     language: Tag = ""
     """With `source=auto`, the last segment's, which the next is expected to share."""
+    lagging: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
     sound: SoundPoint | None = None
     """An audio stream's place, which may be inside a segment."""
 

@@ -24,7 +24,7 @@ class Reviser:
         self._changed: set[int] = set()
         for number, segment in enumerate(start.unsettled, start.segment - len(start.unsettled)):
             self._finished[number] = range(offset, offset := offset + len(segment.words))
-            self._changed.update(self._finished[number] if segment.is_owed else ())
+            self._changed.update(self._finished[number] if segment.is_changed else ())
 
     def add(self, word: str) -> None:
         self._slots.append(_spaced(word))
@@ -41,7 +41,7 @@ class Reviser:
                 self._changed.add(self._base + place)
             self._slots[place] = slot
 
-    def take_owed(self) -> Iterator[tuple[int, str]]:
+    def take_corrections(self) -> Iterator[tuple[int, str]]:
         """Each finished segment that needs a correction, with its new source."""
         for number, words in list(self._finished.items()) if self._changed else ():
             if not self._changed.isdisjoint(words):

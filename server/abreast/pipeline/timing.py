@@ -4,20 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from time import time
-from typing import NamedTuple
 
 from abreast.options import Stamp
-from abreast.pipeline.resume import Clock
-
-
-class Said(NamedTuple):
-    """One word's times, in seconds."""
-
-    start: float
-    end: float
-    speaker: str | None = None
-    zero: float | None = None
-    """The Unix time that they count from. None if they are on the client's clock."""
+from abreast.pipeline.resume import Clock, Said
 
 
 def started(clock: Clock, speaker: str | None) -> Clock:

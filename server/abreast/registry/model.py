@@ -4,8 +4,7 @@ from pathlib import Path
 
 from abreast.registry.vocabulary import Vocabulary
 from abreast_models import DEFAULT_BASE, DEFAULT_MODEL, Bundle, ModelError, load_bundle
-from abreast_models.bundle import SENTENCE_ENDS_FILE, check_fusable
-from abreast_models.config import BACKWARD_WEIGHT
+from abreast_models.bundle import SENTENCE_ENDS_FILE
 from abreast_models.families import family_of
 from abreast_models.runtime import Device, DeviceName, Network, SentenceEndFinder
 
@@ -13,36 +12,20 @@ _OVERHEAD_BYTES = 32 << 20
 
 
 class Model:
-    """The `leader` runs at every step, and the `partner`, if there is one, is fused with it.
+    """The `leader` runs at every step, and the `partner`, if there is one, is fused with it."""
 
-    They are a bundle's forward and backward networks. For experiments, `fuse_with` supplies the
-    partner instead: any other bundle's first network.
-    """
-
-    def __init__(
-        self, bundle: Bundle, device: Device, fuse_with: Bundle | None = None, *, lazy: bool = False
-    ) -> None:
+    def __init__(self, bundle: Bundle, device: Device) -> None:
         self.manifest = bundle.manifest
         self.name, self.fingerprint = self.manifest.name, bundle.fingerprint
         self.backward_weight = self.manifest.backward_weight
         self.device = device.name
-        self.is_mirrored = self.manifest.mirrored and not fuse_with
-        self.fuses_whole_sentences = self.manifest.whole_sentence_fusion or bool(fuse_with)
+        self.is_mirrored = self.manifest.mirrored
+        self.fuses_whole_sentences = self.manifest.whole_sentence_fusion
         self.vocabulary = Vocabulary(bundle)
         self.habits = family_of(self.manifest.networks[self.manifest.directions[0]].architecture).habits
-        members = [(bundle, direction) for direction in self.manifest.directions]
-        if fuse_with:
-            check_fusable(
-                *(
-                    (each.manifest.task, each.tokenizer, each.manifest.vocabulary_size)
-                    for each in (bundle, fuse_with)
-                )
-            )
-            members[1:] = [(fuse_with, fuse_with.manifest.directions[0])]
-            self.name += f" + {fuse_with.manifest.name}"
-            self.fingerprint += f"+{fuse_with.fingerprint}"
-            self.backward_weight = BACKWARD_WEIGHT
-        self.networks = [Network(*member, device, self.vocabulary.masks, lazy) for member in members]
+        self.networks = [
+            Network(bundle, each, device, self.vocabulary.masks) for each in self.manifest.directions
+        ]
         self.leader = self.networks[0]
         self.partner = self.networks[1] if len(self.networks) > 1 else None
         self.sentence_ends = SentenceEndFinder(bundle) if SENTENCE_ENDS_FILE in self.manifest.files else None

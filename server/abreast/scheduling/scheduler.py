@@ -219,6 +219,8 @@ class Scheduler:
         except BaseException as error:
             _stop(task, error)
             return
+        if isinstance(step, Wait) and step.future:
+            step.future.add_done_callback(lambda _: self.wake(task))
         with self._changed:
             if not isinstance(step, Wait):
                 self._queue(task, step)

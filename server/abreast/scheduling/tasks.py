@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
@@ -25,14 +26,17 @@ TURN = Call("turn", 32, lambda requests: None, None)
 
 
 class Wait(NamedTuple):
-    """Sleep until `Scheduler.wake`, or until this time on `perf_counter`'s clock."""
+    """Sleep until `Scheduler.wake`, until this time on `perf_counter`'s clock, or until `future` is done."""
 
     until: float = math.inf
+    future: Future[Any] | None = None
 
 
 Result = TypeVar("Result")
-Steps = Generator[Call | list[Call], Any, Result]
+Steps = Generator[Call | list[Call] | Wait, Any, Result]
 """Work that waits for calls. A list of calls is answered by the list of their results."""
+Events = Generator[Result | Call | list[Call] | Wait, Any, None]
+"""Work that also gives out events as it goes."""
 
 
 class Priority(IntEnum):
@@ -43,7 +47,7 @@ class Priority(IntEnum):
 
 @dataclass(eq=False, slots=True)
 class Task:
-    steps: Generator[Call | list[Call] | Wait, Any, None]
+    steps: Steps[None]
     on_failure: Callable[[EngineError], None]
     priority: Priority = Priority.LIVE
     unbroken: int = 0
@@ -54,6 +58,15 @@ class Task:
     unanswered: int = 0
     result: Any = None
     error: BaseException | None = None
+
+
+def wait_for(future: Future[Result]) -> Steps[Result]:
+    """The task sleeps meanwhile, so no worker is held up."""
+    if not future.done():
+        yield Wait(future=future)
+    while not future.done():
+        yield Wait()
+    return future.result()
 
 
 def gather(branches: Sequence[Generator[Call, Any, Result]]) -> Steps[list[Result]]:

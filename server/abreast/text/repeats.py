@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from abreast_models.tokenizer import Tokenizer
-
 _LONGEST_PHRASE = 12
 _ALWAYS_ALLOWED = 2
 """A language may double a word where the source does not: "die, die", "nous nous"."""
@@ -16,15 +14,15 @@ def bare(word: str) -> str:
 class LoopGuard:
     """Follows one segment, whose `source` list grows."""
 
-    def __init__(self, tokenizer: Tokenizer, source: list[str]) -> None:
-        self._tokenizer, self._source = tokenizer, source
+    def __init__(self, source: list[str]) -> None:
+        self._source = source
         self._read: list[str] = []
         self.written: list[str] = []
 
-    def accept(self, pieces: list[int]) -> bool:
+    def accept(self, word: str) -> bool:
         """Note the next target word, unless it continues a loop."""
         self._read += map(bare, self._source[len(self._read) :])
-        written = [*self.written, bare(self._tokenizer.decode(pieces))]
+        written = [*self.written, bare(word)]
         if is_looping(written, self._read):
             return False
         self.written = written

@@ -20,7 +20,7 @@ from abreast.api.rest.body import MAX_VALUES
 from abreast.engine import Engine
 from abreast.errors import BusyError
 from abreast.options import Options, Stamp, StreamOptions
-from abreast.pipeline.inputs import InputQueue
+from abreast.pipeline.inputs.text import TextInput
 from abreast.pipeline.resume import ResumePoint
 from abreast.registry.waiting import block_on
 from abreast.scheduling.scheduler import MAX_BATCH_ROWS
@@ -106,9 +106,9 @@ def test_only_workers_cut_a_request_into_segments(engine, monkeypatch):
 
 
 def test_a_long_message_costs_little_memory_until_it_is_taken():
-    inputs = InputQueue(WordSplitter(), StreamOptions(target="de"), ResumePoint())
+    inputs = TextInput(WordSplitter(), StreamOptions(target="de"), ResumePoint())
     tracemalloc.start()
-    inputs.add_text(NUMBERS, True, Stamp(start=0, end=500))
+    inputs.add_text(NUMBERS, True, True, Stamp(start=0, end=500))
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert size < 60 * len(inputs.waiting) == 60 * 500_000

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from abreast.engine import Stream
+from abreast.pipeline.stream import Stream
 from abreast_models.runtime import Network
 from tests.support.running import eventually, metric, segments, serving_here, stream_events
 from tests.support.sockets import open_socket, receive, send, until_closed

@@ -25,7 +25,7 @@ def test_it_reports_latencies_and_refusals(tiny_translator, tmp_path):
 
 def test_words_that_are_never_answered_count_as_infinitely_late(tiny_translator, monkeypatch):
     monkeypatch.setattr("abreast.cli.load.PATIENCE_SECONDS", 0.1)
-    monkeypatch.setattr("abreast.engine.Stream.send_words", lambda *_, **stamp: None)
+    monkeypatch.setattr("abreast.pipeline.stream.Stream.send_words", lambda *_, **stamp: None)
 
     async def speak(url):
         async with AsyncClient(url) as client:

@@ -7,7 +7,7 @@ import pytest
 
 from abreast import InputError
 from abreast.decoding.policies import POLICIES, Adaptive
-from abreast.options import EvaluationOptions
+from abreast.evaluation.research import EvaluationOptions, submit
 from abreast.scheduling.scheduler import Scheduler
 from abreast_models import DEFAULT_BASE
 from tests.support.running import deltas, eventually, segments, stream_events
@@ -42,7 +42,9 @@ def test_a_larger_k_waits_longer(translator):
 
 
 def test_however_great_the_doubt_the_lag_has_a_cap(translator, monkeypatch):
-    monkeypatch.setattr("abreast.pipeline.plan.LAZY_DOUBT", 0)  # Trying a word would end a lazy wait.
+    monkeypatch.setattr(
+        "abreast.decoding.local.backend.LAZY_DOUBT", 0
+    )  # Trying a word would end a lazy wait.
     tolerance = Adaptive.tolerance
     monkeypatch.setattr(
         Adaptive, "tolerance", lambda *place: math.inf if tolerance(*place) == math.inf else 0
@@ -109,4 +111,4 @@ def test_it_is_refused_where_it_cannot_work(translator):
     with pytest.raises(InputError, match=f"needs a model with a doubt head, and {DEFAULT_BASE} has none"):
         translator.stream("de", model=DEFAULT_BASE, policy="adaptive")
     with pytest.raises(InputError, match="counts words, not pieces"):
-        translator.engine.plan(EvaluationOptions(target="de", k=3, policy="adaptive", unit="piece"))
+        submit(translator.engine, [], EvaluationOptions(target="de", k=3, policy="adaptive", unit="piece"))

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 from sacrebleu import corpus_chrf
 
-from abreast.options import EvaluationOptions
+from abreast.evaluation.research import EvaluationOptions, submit
 from abreast.pipeline.events import joined_text
 from abreast.scheduling.scheduler import Scheduler
 from abreast_models.config import Gate
@@ -24,7 +24,7 @@ def run(monkeypatch):
         observers = [lambda batch: calls.update({batch.graph: len(batch.waits)})]
         monkeypatch.setattr(translator.engine.scheduler, "observers", observers)
         options = EvaluationOptions(**{"target": "de", "k": 5, "backward_weight": 0} | options)
-        return list(map(joined_text, translator.engine.submit(SENTENCES, options).result())), calls
+        return list(map(joined_text, submit(translator.engine, SENTENCES, options).result())), calls
 
     ignore_guesses(monkeypatch)
     return run
@@ -51,7 +51,7 @@ def test_however_sure_the_model_is_the_work_for_a_word_is_bounded(translator, mo
     monkeypatch.setattr(Network, "encode", noted)
     text = " ".join(["the old house and the new car"] * 12)
     options = EvaluationOptions(target="de", k=70, backward_weight=0, lazy_doubt=1)
-    translator.engine.submit([text], options, "manual").result()
+    submit(translator.engine, [text], options, "manual").result()
     assert len(sizes) > 8
     assert max(sizes) <= 17
 

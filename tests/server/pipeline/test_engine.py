@@ -8,8 +8,9 @@ import time
 import pytest
 
 from abreast import Delta, Done, EngineError, Flushed, InputError, Segment, Translator
-from abreast.engine import POLICIES, Failed
+from abreast.engine import POLICIES
 from abreast.options import Options, StreamOptions
+from abreast.pipeline.events import Failed
 from abreast_models import export_model, load_checkpoint
 from abreast_models.runtime import Network
 from tests.support.running import deltas, eventually, segments, stream_events

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from abreast.decoding.source import Source
+from abreast.decoding.local.source import Source
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_a_repair_runs_only_where_its_habit_is_set(stock_translator, monkeypatch
 def test_stand_ins_start_with_the_familys_letter(stock_translator, monkeypatch, letter, shown):
     model, words, extend = stock_translator.engine.models[0], [], Source.extend
     monkeypatch.setattr(model, "habits", replace(model.habits, stand_in_letter=letter))
-    monkeypatch.setattr(Source, "extend", lambda *both: words.append(both[1].word) or extend(*both))
+    monkeypatch.setattr(Source, "extend", lambda *given: words.append(given[1]) or extend(*given))
     found = stock_translator.translate("We sell example.org and XC and QC today.", "de")
     assert [word for word in words if word.isupper()] == shown.split()
     assert found == "Wir verkaufen heute example.org und XC und QC."

@@ -13,8 +13,8 @@ import pytest
 import torch
 
 from abreast import Translator
-from abreast.decoding.writers import Writer
-from abreast.options import EvaluationOptions
+from abreast.decoding.local.decoders import GreedyDecoder
+from abreast.evaluation.research import EvaluationOptions, submit
 from abreast.scheduling.scheduler import Scheduler
 from abreast_models.config import WHOLE_PREFIX
 from tests.support.reference import RecomputedT5
@@ -139,7 +139,9 @@ def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
     assert 0 < calls["backward_decoder"] < 2 * weight * calls["forward_decoder"]
     fuse_at_every_step(monkeypatch)
     assert translate(weight) == lazy != unfused
-    monkeypatch.setattr("abreast.pipeline.plan.LAZY_DOUBT", 0)  # Or the leader runs a few steps twice.
+    monkeypatch.setattr(
+        "abreast.decoding.local.backend.LAZY_DOUBT", 0
+    )  # Or the leader runs a few steps twice.
     translate(weight)
     assert calls["backward_decoder"] == calls["forward_decoder"]
 
@@ -219,13 +221,15 @@ def test_guessing_ahead_between_words_saves_calls_and_changes_nothing(stock_tran
         stock_translator.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)]
     )
     monkeypatch.setattr(Scheduler, "is_quiet", True)
-    guess_ahead = Writer.guess_ahead
+    guess = GreedyDecoder.guess
 
-    def uncounted(writer):
-        yield from guess_ahead(writer)
-        graphs.pop()
+    def uncounted(decoder):
+        before = len(graphs)
+        goes_on = yield from guess(decoder)
+        del graphs[before:]
+        return goes_on
 
-    monkeypatch.setattr(Writer, "guess_ahead", uncounted)
+    monkeypatch.setattr(GreedyDecoder, "guess", uncounted)
     expected = stream_events(stock_translator, [" ".join(words)], k=3)
     in_a_burst = graphs.count("forward_decoder")
     graphs.clear()
@@ -259,6 +263,6 @@ def test_a_name_from_outside_the_shortlist_is_copied(stock_translator, k):
 @pytest.mark.parametrize("revise", [0, WHOLE_PREFIX])
 def test_an_evaluation_may_choose_its_revision_window(exact, bundles, t5_small, revise):
     options = EvaluationOptions(target="de", k=1, backward_weight=0, revise=revise)
-    ((segment,),) = exact.engine.submit([SENTENCES[1]], options).result()
+    ((segment,),) = submit(exact.engine, [SENTENCES[1]], options).result()
     expected = plain_wait_k(t5_small, bundles["float32"].tokenizer, SENTENCES[1].split(), 1, 0, revise)
     assert segment.text.split() == [word for word, _ in expected]

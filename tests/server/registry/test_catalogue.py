@@ -19,7 +19,7 @@ from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import block_on
 from abreast_client import AbreastError, Client
 from tests.support import tiny
-from tests.support.running import eventually, metric, run, server_process
+from tests.support.running import eventually, metric, route_of, run, server_process
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send, until_closed
 from tests.support.sources import stand_in_sources
 
@@ -116,9 +116,7 @@ def test_the_next_source_serves_when_one_is_down(sources, tmp_path, caplog, monk
         with open_socket(client.url, "source=de&target=en") as socket:
             assert receive(socket)["model"] == OPUS
         sources.firefox.gate.set()
-        eventually(
-            lambda: client.engine.plan(Options(source="de", target="en")).model.name == "firefox/de-en"
-        )
+        eventually(lambda: route_of(client.engine, source="de", target="en").model_names == "firefox/de-en")
 
 
 def test_with_no_source_in_reach_a_pair_is_unavailable_and_that_is_remembered(sources):
@@ -231,8 +229,8 @@ def test_a_preloaded_pair_outlasts_the_budget(cached):
     size = memory_needed(cached.cache / "catalogue" / "firefox-de-en.int8") // MEGABYTE + 1
     with closing(Engine([], catalogue=True, settings=CatalogueSettings(max_model_memory_mb=size))) as engine:
         with block_on(engine.route(Options(source="de", target="en"))), pytest.raises(BusyError):
-            engine.plan(Options(source="it", target="en"))
-        assert engine.plan(Options(source="it", target="en"))
+            route_of(engine, source="it", target="en")
+        assert route_of(engine, source="it", target="en")
 
 
 def test_an_offline_venue_serves_what_was_fetched_for_it(cached, filled):

@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from abreast import InputError, ModelError, Translator
-from abreast.engine import Engine, Model
+from abreast.engine import Engine
 from abreast.evaluation import evaluate
-from abreast.options import EvaluationOptions, StreamOptions
+from abreast.evaluation.research import EvaluationOptions, paired_model, submit
 from abreast_client import AbreastError, Client
 from abreast_models import load_bundle, load_checkpoint, mirror
 from abreast_models.config import Reading
@@ -40,7 +40,9 @@ def checkpoints(tiny_t5, tmp_path_factory):
 
 
 def score(first, second=None, **options):
-    with closing(Engine([Model(load_bundle(first), Device(), second and load_bundle(second))])) as engine:
+    with closing(
+        Engine([paired_model(load_bundle(first), Device(), second and load_bundle(second))])
+    ) as engine:
         return evaluate(
             engine, SENTENCES[:2], GERMAN, EvaluationOptions(**{"target": "de", "k": 2} | options)
         )
@@ -129,15 +131,14 @@ def test_the_suffix_experiment_is_scored_with_its_true_lag_and_never_served(chec
     cheating = score(checkpoints / "forward", checkpoints / "suffix")
     assert cheating.lag.al == (4 + 15) / 2 > score(checkpoints / "forward", checkpoints / "backward").lag.al
     assert "cannot be served" in run("serve", checkpoints / "suffix", "--port", 0).stderr
-    engine = Engine([Model(load_bundle(checkpoints / "suffix"), Device())])
-    with closing(engine), pytest.raises(InputError, match="sees the future"):
-        engine.open_stream(StreamOptions(target="de"), print)
+    with pytest.raises(ModelError, match="cannot be served"):
+        Translator(checkpoints / "suffix")
 
 
 def test_k_and_lag_can_count_pieces(stock_translator):
     tokenizer, line = stock_translator.engine.models[0].vocabulary.tokenizer, SENTENCES[1]
-    ((segment,),) = stock_translator.engine.submit(
-        [line], EvaluationOptions(target="de", k=3, unit="piece")
+    ((segment,),) = submit(
+        stock_translator.engine, [line], EvaluationOptions(target="de", k=3, unit="piece")
     ).future.result()
     length = len(tokenizer.encode(line))
     assert (segment.source_length, len(segment.delays)) == (length, len(tokenizer.encode(segment.text)))

@@ -9,7 +9,8 @@ import httpx
 import pytest
 
 from abreast import InputError
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine
+from abreast.registry.model import load_model
 from abreast_client import Client
 from abreast_models import export_model
 from tests.support import tiny

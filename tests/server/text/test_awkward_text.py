@@ -7,8 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from abreast import Translator
-from abreast.decoding.predictors import Predictor
-from abreast.options import Options
+from abreast.decoding.local.predictors import Predictor
 from abreast.text.protecting.emphasis import pair_markers
 from abreast.text.protecting.glossary import Glossary
 from abreast.text.protecting.icu import Branch
@@ -22,7 +21,7 @@ from abreast_models.tokenizer import Tokenizer
 from abreast_training.model.lora import merged_weights
 from abreast_training.model.trainee import make_trainee
 from tests.support import tiny, toy
-from tests.support.running import deltas, segments, stream_events
+from tests.support.running import deltas, route_of, segments, stream_events
 from tests.support.text import SENTENCES, TALK
 
 both_ways = pytest.mark.parametrize("k", ["full", 5])
@@ -275,7 +274,7 @@ def test_a_language_without_spaces_streams_by_the_piece(chinese):
     assert "example.org" in third.text
 
     vocabulary = chinese.engine.models[0].vocabulary
-    words = chinese.engine.plan(Options(target="zh")).splitter().split(first.source)
+    words = route_of(chinese.engine, target="zh").splitter().split(first.source)
     pieces = [piece for word in words for piece in vocabulary.encode_word(word)]
     assert (
         vocabulary.tokenizer.decode(pieces)

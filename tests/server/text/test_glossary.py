@@ -6,6 +6,7 @@ import pytest
 
 from abreast import InputError
 from abreast.options import Options
+from abreast.registry.waiting import block_on
 from abreast.text.formats.glossary import read_glossary_file
 from abreast.text.protecting.glossary import terms_for
 from tests.support.running import segments, stream_events
@@ -58,8 +59,8 @@ def test_a_kept_name_gets_its_capitals_back(translator):
 
 def test_each_target_gets_its_own_translation(translator):
     options = Options(target="de", glossary={"house": {"de": "Bude", "fr-CA": "cabane"}, "dog": "Köter"})
-    plans = translator.engine.plans(options, ["fr", "ro"])
-    found = [[plan.glossary.match([word]) for word in ("house", "dog")] for plan in plans]
+    with block_on(translator.engine.route(options, ["fr", "ro"])) as routes:
+        found = [[route.hops[0].glossary.match([word]) for word in ("house", "dog")] for route in routes]
     assert [[each and each.translation for each in row] for row in found] == [
         ["Bude", "Köter"],
         ["cabane", None],

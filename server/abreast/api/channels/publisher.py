@@ -11,9 +11,8 @@ from typing import NoReturn, Self, cast
 from abreast.api.channels.hub import Channels, Speaker
 from abreast.api.channels.room import Entry, Presence
 from abreast.api.live.messages import Message, detected_field, timing_fields
-from abreast.engine import Delta, Segment
 from abreast.errors import InputError
-from abreast.pipeline.events import Correction
+from abreast.pipeline.events import Correction, Delta, Segment
 from abreast_models.config import LanguagePair
 
 RENEW_SECONDS = 5

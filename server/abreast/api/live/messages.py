@@ -7,11 +7,22 @@ from pydantic import BaseModel, Field, StrictBool, TypeAdapter, ValidationError
 from pydantic_core import to_json
 
 from abreast.api.rest.body import check_value_count
-from abreast.engine import Delta, Done, Draft, Flushed, Segment
 from abreast.errors import BusyError, EngineError, InputError, describe, quote
 from abreast.options import SOUND_OPTIONS, LanguageTag, Stamp, StreamOptions
-from abreast.pipeline.events import Behind, Correction, Heard, Loading, Progress, SoundEvent, Tail
-from abreast.pipeline.plan import Plan
+from abreast.pipeline.events import (
+    Behind,
+    Correction,
+    Delta,
+    Done,
+    Draft,
+    Flushed,
+    Heard,
+    Loading,
+    Progress,
+    Segment,
+    SoundEvent,
+    Tail,
+)
 from abreast.pipeline.resume import Committed, Count, ResumePoint
 from abreast.pipeline.route import Route
 from abreast_models.tags import AUTO
@@ -108,16 +119,15 @@ def parse(frame: str | None) -> ClientMessage:
         raise InputError("invalid_message", describe(problems)) from None
 
 
-def ready(plan: Plan | Route, options: StreamOptions) -> Message:
-    route = Route.of(plan)
-    is_direct = len(route.plans) == 1 and not route.is_detected
+def ready(route: Route, options: StreamOptions) -> Message:
+    is_direct = len(route.hops) == 1 and not route.is_detected
     names = StreamOptions.model_fields.keys() - (() if options.audio else SOUND_OPTIONS)
     names -= set() if options.speaker else {"speaker"}
     in_force = options.model_dump(include=names) | {
         "source": AUTO if route.is_detected else route.pair.source,
         "target": route.pair.target,
         "model": route.model_names if is_direct else options.model,
-        "backward_weight": route.last_plan.backward_weight if is_direct else options.backward_weight,
+        "backward_weight": route.hops[0].backend.backward_weight if is_direct else options.backward_weight,
         "idle_flush_ms": options.idle_ms,
     }
     return {
@@ -125,7 +135,7 @@ def ready(plan: Plan | Route, options: StreamOptions) -> Message:
         "model": route.model_names,
         "fingerprint": route.fingerprint,
         "options": in_force,
-        **({"via": route.plans[0].pair.target} if len(route.plans) > 1 else {}),
+        **({"via": route.hops[0].backend.pair.target} if len(route.hops) > 1 else {}),
     }
 
 

@@ -7,8 +7,7 @@ from abreast.api.channels import Publisher
 from abreast.api.live import messages
 from abreast.api.live.messages import Message
 from abreast.api.operations.metrics import Metrics
-from abreast.engine import Delta, Done, Event, Failed, Flushed, Segment
-from abreast.pipeline.events import Correction, Drained, Refused
+from abreast.pipeline.events import Correction, Delta, Done, Drained, Event, Failed, Flushed, Refused, Segment
 from abreast.talks.recorder import Recorder
 from abreast_models.config import LanguagePair
 
@@ -27,8 +26,6 @@ class Outlet:
         """The first of `pairs` is the speaker's own."""
         self._metrics, self._own, self._token = metrics, pairs[0], token
         self._publisher, self._recorder = publisher, recorder
-        self._finished: list[tuple[LanguagePair, Segment | Correction]] = []
-        """A segment comes in every other language before it comes in the speaker's."""
         self.words = 0
 
     async def announce(self, pair: LanguagePair, event: Event) -> Message | None:
@@ -38,9 +35,10 @@ class Outlet:
             case Delta() if publisher:
                 await publisher.publish(pair, event)
             case Segment() | Correction():
-                self._finished.append((pair, event))
-                if is_own:
-                    await self._keep_and_publish()
+                if self._recorder:
+                    await self._recorder.keep(self._own.source, {pair.target: event})
+                if publisher:
+                    await publisher.publish(pair, event)
             case Flushed(clears=True):
                 if self._recorder:
                     await self._recorder.clear(event.resume.segment if event.resume else 0)
@@ -59,14 +57,3 @@ class Outlet:
         if isinstance(event, Segment):
             self.words += event.source_length
         return messages.from_event(event, now, self._token)
-
-    async def _keep_and_publish(self) -> None:
-        finished, self._finished = self._finished, []
-        own = finished[-1][1]
-        if isinstance(own, Segment):  # Of an audio stream's languages, only the speaker's has the times.
-            finished = [(pair, x.timed(own.said) if isinstance(x, Segment) else x) for pair, x in finished]
-        if self._recorder:
-            await self._recorder.keep(self._own.source, {pair.target: event for pair, event in finished})
-        if self._publisher:
-            for pair, event in finished:
-                await self._publisher.publish(pair, event)

@@ -23,15 +23,14 @@ from abreast.api.racing import first_of
 from abreast.api.schemas import VIEWER_TOKEN_SECONDS, SocketOptions
 from abreast.api.service import Service
 from abreast.api.waiting import wait_for
-from abreast.engine import Done, Event, Stream
 from abreast.errors import InputError
 from abreast.pipeline import timing
-from abreast.pipeline.events import Loading
+from abreast.pipeline.events import Done, Event, Loading
 from abreast.pipeline.resume import Resume, ResumePoint
-from abreast.pipeline.routing import Routing
+from abreast.pipeline.routes import Routes
+from abreast.pipeline.stream import Stream
 from abreast.registry.waiting import Progress
-from abreast.speech.live.routing import AudioRouting
-from abreast.speech.live.stream import AudioStream
+from abreast.speech.live.hearing import Hearing
 from abreast.talks.recorder import Recorder
 from abreast.talks.records import Recording
 from abreast_models.config import LanguagePair
@@ -63,6 +62,7 @@ class _Connection:
         self._pairs: list[LanguagePair] = []
         """The speaker's own, and then the channel's others."""
         self._identity = Identity("")
+        self._hearing: Hearing | None = None
         # Events with their language, and replies that are ready to send.
         self._outbox: asyncio.Queue[tuple[LanguagePair, Event] | Message] = asyncio.Queue()
         self._sent = asyncio.Event()
@@ -77,9 +77,13 @@ class _Connection:
                 source = service.engine.registry.offers.implied_source(query.target, query.model)
                 query = self._query = query.model_copy(update={"source": source})
             waiting = wait_for(service.engine.route(query, query.further_languages), self._report)
-            routing = held.enter_context(await first_of(waiting, service.drain.deadline()))
-            await service.admission.assign(seat, routing)
-            pair, *others = self._pairs = routing.pairs
+            routes = held.enter_context(await first_of(waiting, service.drain.deadline()))
+            if query.audio:
+                listening = wait_for(service.engine.hearing(query, routes), self._report)
+                self._hearing = await first_of(listening, service.drain.deadline())
+                held.callback(self._hearing.lease.release)
+            await service.admission.assign(seat, routes, self._hearing)
+            pair, *others = self._pairs = routes.pairs
             self._identity, resume = await receive_resume(socket, service, query)
             resume = resume._replace(
                 point=replace(resume.point, clock=timing.started(resume.point.clock, None))
@@ -95,17 +99,18 @@ class _Connection:
                 partial(self._emit, pair),
                 also={each.target: partial(self._emit, each) for each in others},
                 resume=resume,
-                routing=routing,
+                routes=routes,
+                hearing=self._hearing,
             )
             held.enter_context(closing(stream))
             held.enter_context(service.metrics.for_pair(pair).open_streams.track_inprogress())
             held.callback(self._log, started, outlet)
             ready = await service.bulk.run(
-                _BYTES_A_TERM * len(query.glossary), lambda: messages.encode(self._ready(routing, resume))
+                _BYTES_A_TERM * len(query.glossary), lambda: messages.encode(self._ready(routes, resume))
             )
             await wire.deliver(socket.send_text, ready, service)
             await first_of(
-                self._send_all(outlet, routing, seat),
+                self._send_all(outlet, routes, seat),
                 self._receive_all(stream, seat),
                 self._close_when_idle(seat),
                 _close_when_evicted(seat),
@@ -168,11 +173,11 @@ class _Connection:
         else:
             self._outbox.put_nowait({"type": "recorded"})
 
-    def _ready(self, routing: Routing, resume: Resume) -> Message:
-        ready = messages.ready(routing.routes[0], self._query)
+    def _ready(self, routes: Routes, resume: Resume) -> Message:
+        ready = messages.ready(routes[0], self._query)
         ready |= messages.resume_field(resume.point, self._identity.token)
-        if isinstance(routing, AudioRouting):
-            ready["options"]["recognizer"] = routing.recognizer_name
+        if self._hearing:
+            ready["options"]["recognizer"] = self._hearing.name
         if self._query.record:
             ready["talk"] = self._identity.recording
         if name := self._query.channel:
@@ -204,14 +209,14 @@ class _Connection:
                 self._refuse(error)
             self._check_length(stream)
             # While we do not read, TCP slows the client.
-            while not stream.has_room or stream.backlog + self._outbox.qsize() > most_queued:
+            while not stream.input.has_room or stream.backlog + self._outbox.qsize() > most_queued:
                 self._sent.clear()
                 with suppress(TimeoutError):  # Some input, such as an empty final, is taken with no answer.
                     await asyncio.wait_for(self._sent.wait(), 1)
 
     def _check_length(self, stream: Stream) -> None:
         limit = self._service.settings.max_recording_seconds
-        if isinstance(stream, AudioStream) and self._query.pace == "recording" and stream.seconds > limit:
+        if self._query.pace == "recording" and stream.input.seconds > limit:
             raise InputError("audio_too_long", f"a recording may be at most {limit:g} s long")
 
     def _take(self, frame: str | bytes, stream: Stream) -> bool:
@@ -243,7 +248,7 @@ class _Connection:
                 raise InputError("invalid_message", f"`{kind}` must be the first message, with {kind}=true")
         return True
 
-    async def _send_all(self, outlet: Outlet, routing: Routing, seat: Seat) -> None:
+    async def _send_all(self, outlet: Outlet, routes: Routes, seat: Seat) -> None:
         while True:
             item = await self._outbox.get()
             if is_done := isinstance(item, tuple) and isinstance(item[1], Done):
@@ -251,8 +256,8 @@ class _Connection:
             if message := await outlet.announce(*item) if isinstance(item, tuple) else item:
                 await self._deliver(message)
             self._sent.set()
-            if routing.detector:  # Each language has its own models.
-                seat.weight = self._service.admission.weight_of(routing)
+            if routes.detector:  # Each language has its own models.
+                seat.weight = self._service.admission.weight_of(routes, self._hearing)
             if is_done:
                 return
 

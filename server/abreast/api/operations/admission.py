@@ -9,13 +9,16 @@ from time import monotonic
 
 from abreast.api.operations.access import Caller
 from abreast.api.operations.settings import Settings
-from abreast.engine import Engine, Model, Recognizer, Stream
+from abreast.decoding.interface import Backend
+from abreast.engine import Engine
 from abreast.errors import BusyError, InputError
 from abreast.options import Options
-from abreast.pipeline.capacity import listener_capacity, relative_cost, speaker_capacity
-from abreast.pipeline.routing import Routing
-from abreast.speech.live.routing import AudioRouting
-from abreast.speech.live.stream import AudioStream
+from abreast.pipeline.capacity import listener_capacity, speaker_capacity
+from abreast.pipeline.routes import Routes
+from abreast.pipeline.stream import Stream
+from abreast.registry.model import Model
+from abreast.speech.live.hearing import Hearing
+from abreast.speech.recognition import Recognizer
 
 SPEAKING_SECONDS = 10
 """A stream counts as speaking for this long after each input."""
@@ -55,7 +58,7 @@ class Seat:
 
     @property
     def is_behind(self) -> bool:
-        return isinstance(self.stream, AudioStream) and self.stream.is_behind
+        return bool(self.stream and self.stream.input.is_behind)
 
 
 class Admission:
@@ -106,22 +109,20 @@ class Admission:
         finally:
             self.seats.remove(seat)
 
-    def weight(self, models: Sequence[Model]) -> float:
+    def weight(self, models: Sequence[Model | Backend]) -> float:
         """What a stream costs whose words go through each of `models`."""
         return sum(self.capacity / self._capacities.get(model.fingerprint, self.capacity) for model in models)
 
-    def weight_of(self, routing: Routing) -> float:
-        listening = (
-            self._listener_weights[routing.recognizer.name] if isinstance(routing, AudioRouting) else 0
-        )
-        return listening + sum(self.weight([plan.model]) * relative_cost(plan) for plan in routing.plans)
+    def weight_of(self, routes: Routes, hearing: Hearing | None = None) -> float:
+        listening = self._listener_weights[hearing.lease.model.name] if hearing else 0
+        return listening + sum(self.weight([each]) * each.capabilities.cost for each in routes.backends)
 
-    async def assign(self, seat: Seat, routing: Routing) -> None:
+    async def assign(self, seat: Seat, routes: Routes, hearing: Hearing | None) -> None:
         """For a seat that was taken before its models were loaded.
 
         If a crowd of new streams is all that is in the way, it waits to see whether they speak.
         """
-        weight, until = self.weight_of(routing), monotonic() + _OPENING_SECONDS
+        weight, until = self.weight_of(routes, hearing), monotonic() + _OPENING_SECONDS
         while (now := monotonic()) < until and self._is_over_capacity(self.speakers, weight):
             if sum(each.is_opening(now) for each in self.seats if each.weight) <= _FEW_OPENING:
                 self._require_capacity(self.speakers, weight)

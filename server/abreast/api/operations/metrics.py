@@ -5,8 +5,9 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
-from abreast.engine import BatchReport, Delta, Engine, Event, Segment
-from abreast.pipeline.events import Heard
+from abreast.engine import Engine
+from abreast.pipeline.events import Delta, Event, Heard, Segment
+from abreast.scheduling.scheduler import BatchReport
 from abreast.text.warnings import WarningCode
 from abreast_models.config import LanguagePair
 

@@ -29,9 +29,9 @@ from abreast.api.schemas import (
     TranslateResponse,
 )
 from abreast.api.service import Service
-from abreast.engine import Model
 from abreast.errors import InputError
 from abreast.registry.entries import Entry
+from abreast.registry.model import Model
 from abreast.registry.registry import State
 from abreast.speech.recognizers import Recognizers
 

@@ -1,11 +1,16 @@
 """Gives out the text that a read allowed, after which no stage can change it."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from copy import copy
+from typing import NamedTuple, Self
 
-from abreast.pipeline.chain import Events, Stage
+from abreast.decoding.interface import Backend
+from abreast.pipeline.chain import Stage
 from abreast.pipeline.events import Segment
-from abreast.pipeline.plan import Plan
+from abreast.pipeline.stages.protect import Protected
 from abreast.pipeline.stages.restore import Restored
+from abreast.scheduling.tasks import Events
+from abreast.text.warnings import WarningCode, check_source, check_translation
 from abreast.text.words import join_words
 
 _LONGEST_HEADING = 12
@@ -19,25 +24,46 @@ class Commit(NamedTuple):
     """After the last read. Its number and offset are for the stream or the job to fill in."""
     held: int = 0
     """How many later words had come already. They count as lag."""
+    written: int = 0
+    """How many words the translation has so far."""
 
 
 class CommitStage(Stage[Restored, Commit]):
-    def __init__(self, plan: Plan) -> None:
-        # A model with a finder of sentence ends has learnt to punctuate a recognizer's bare text.
-        self._language, self._adds_stops = plan.pair.target, plan.model.sentence_ends is not None
+    def __init__(self, backend: Backend, warn: bool) -> None:
+        """With `warn`, a segment whose text is probably not a translation says so."""
+        self._pair, self._warn = backend.pair, warn
+        self._adds_stops = backend.capabilities.sentence_ends is not None
 
     def take(self, event: Restored) -> Events[Commit]:
-        read, source, target = event
+        read, source, target = event.protected.read, event.protected.source, event.target
         segment = None
         if read.end:
             if read.implied:
                 target.end_sentence()
             elif self._adds_stops and read.end == "client" and _is_heading(source):
-                target.end_heading(self._language)
+                target.end_heading(self._pair.target)
             delays = tuple(min(delay, len(source)) for delay in target.delays)
-            segment = Segment(0, 0, join_words(source), target.text, read.end, delays, len(source))
-        yield Commit(target.take_delta(), len(source), segment, read.held)
+            warnings = tuple(self._warnings(event.protected, target.text)) if self._warn else ()
+            segment = Segment(
+                0, 0, join_words(source), target.text, read.end, delays, len(source), None, warnings
+            )
+        yield Commit(target.take_delta(), len(source), segment, read.held, len(target.delays))
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        twin._warn = False
+        return twin
+
+    def _warnings(self, protected: Protected, text: str) -> list[WarningCode]:
+        """A source in another language explains any other fault, so it is reported alone."""
+        pair, restorer = self._pair, protected.restorer
+        if (warnings := check_source(protected.source, pair.source)) or not protected.shown:
+            return warnings
+        own_words = restorer.without_hidden(text)
+        return check_translation(
+            protected.shown, own_words, pair.source, pair.target, restorer.stand_in_letter
+        )
 
 
-def _is_heading(words: list[str]) -> bool:
+def _is_heading(words: Sequence[str]) -> bool:
     return 0 < len(words) <= _LONGEST_HEADING and words[0][0].isupper() and words[-1][-1].isalnum()

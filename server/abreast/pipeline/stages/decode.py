@@ -1,52 +1,70 @@
 """Gives the model its words, and after each lets it write as many as the policy allows."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Sequence
+from copy import copy
+from typing import NamedTuple, Self
 
-from abreast.decoding.writers import Written, make_writer
-from abreast.pipeline.chain import Events, Stage
-from abreast.pipeline.plan import Plan
+from abreast.decoding.interface import Backend, Context
+from abreast.pipeline.chain import Stage
+from abreast.pipeline.resume import Committed
 from abreast.pipeline.stages.protect import Protected
-from abreast.text.repeats import LoopGuard, bare
+from abreast.scheduling.tasks import Events, Steps
+from abreast.text.protecting.restorer import Restorer
 from abreast.text.segmenting.segmenter import Read
 
 
-class Prefix(NamedTuple):
-    """Target words to go on from, as if the model had written them."""
+class Adopted(NamedTuple):
+    """Text that the client already has, which the model goes on from."""
 
-    words: list[str]
+    committed: Sequence[Committed]
 
 
-class DecodeStage(Stage[Protected | Prefix | Read, Written | Read]):
-    def __init__(self, plan: Plan, digits_allowed: Callable[[], bool]) -> None:
-        self._tokenizer, self.source = plan.model.vocabulary.tokenizer, plan.new_source()
-        self._loops = LoopGuard(self._tokenizer, self.source.words)
-        accept = self._loops.accept if plan.unit == "word" else lambda _: True
-        self.writer = make_writer(plan, self.source, accept, digits_allowed)
+Decoded = Protected | Adopted | str | Read
+"""For each read: the source so far, then the model's new words, and last the read itself."""
 
-    def take(self, event: Protected | Prefix | Read) -> Events[Written | Read]:
-        source, writer = self.source, self.writer
-        match event:
-            case Protected():
-                for chunk in source.chunks(event.words, event.is_last):
-                    source.extend(chunk)
-                    yield from writer.models.follow_source()
-                    if event.may_write and not writer.should_read():
-                        yield from writer.write()
-            case Prefix(words):
-                self._adopt(self._tokenizer.encode_target(" ".join(words))[: source.output_cap], words)
-                if source.length and not writer.should_read():
-                    yield from writer.write()
-            case Read():
-                yield event
 
-    def continue_from(self, other: "DecodeStage") -> None:
-        self._adopt(other.writer.target[1:], other._loops.written)
+class DecodeStage(Stage[Protected, Decoded]):
+    def __init__(
+        self, backend: Backend, committed: Sequence[Committed], earlier: Sequence[tuple[str, str]]
+    ) -> None:
+        """Nothing is written until the source of `committed` has been read, and then only what follows it."""
+        self._committed, self._earlier = committed, earlier
+        self._invents_digits = backend.capabilities.habits.invents_digits
+        self._restorer: Restorer | None = None
+        self._decoder, self._read = backend.open(Context(earlier, self._allows_digits)), 0
+
+    def take(self, event: Protected) -> Events[Decoded]:
+        decoder, committed, is_last = self._decoder, self._committed, bool(event.read.end)
+        self._restorer = event.restorer
+        yield event
+        words: Sequence[str | None] = event.shown[self._read :] or [None] * bool(is_last and event.shown)
+        self._read = len(event.shown)
+        for count, word in enumerate(words, 1):
+            yield from decoder.read(word, is_last and count == len(words))
+            if not committed:
+                yield from decoder.write()
+        if committed and (is_last or len(event.source) >= committed[-1].read):
+            self._committed = ()
+            yield Adopted(committed)
+            decoder.adopt(event.restorer.adopt("".join(delta.text for delta in committed)))
+            yield from decoder.write()
+        yield event.read
+
+    @property
+    def cache_bytes(self) -> int:
+        return self._decoder.cache_bytes
+
+    def guess(self) -> Steps[bool]:
+        return self._decoder.guess()
+
+    def fork(self) -> Self:
+        twin = copy(self)
+        twin._committed, twin._decoder = (), self._decoder.fork(Context(self._earlier, twin._allows_digits))
+        return twin
 
     def close(self) -> None:
-        self.writer.models.release()
+        self._decoder.close()
 
-    def _adopt(self, pieces: list[int], words: list[str]) -> None:
-        self.writer.target += pieces
-        self.writer.written += len(words)
-        self._loops.written += map(bare, words)
+    def _allows_digits(self) -> bool:
+        """Asked at each step, so it reflects every word that has been restored before that step."""
+        return not (self._invents_digits and self._restorer) or self._restorer.values.allows_digits

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from abreast.pipeline.chain import Events, Stage
+from abreast.pipeline.chain import Stage
 from abreast.pipeline.detection import Detector
 from abreast.pipeline.stages.segment import StreamRead
+from abreast.scheduling.tasks import Events
 from abreast.text.words import Attached, join_words
 
 # Chosen on FLORES dev. It takes more evidence to leave the last segment's language than to stay in it.

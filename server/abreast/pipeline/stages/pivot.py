@@ -1,15 +1,15 @@
 """A pivot's second hop: it reads the English that the first commits, word by word."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 
-from abreast.pipeline.chain import Events, Stage
+from abreast.pipeline.chain import Chain, Stage
 from abreast.pipeline.events import Segment
-from abreast.pipeline.plan import Plan
 from abreast.pipeline.resume import Committed
+from abreast.pipeline.route import Hop
 from abreast.pipeline.stages.commit import Commit
-from abreast.pipeline.translation import Translation, drafting_plan
+from abreast.scheduling.tasks import Events
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.warnings import WarningCode
 
@@ -17,9 +17,15 @@ from abreast.text.warnings import WarningCode
 class PivotStage(Stage[Commit, Commit]):
     """What it gives out counts reads and delays in words of the first source, never in English ones."""
 
-    def __init__(self, plan: Plan, warn: bool, committed: Sequence[Committed] = ()) -> None:
-        self._plan, self._warn, self._committed = plan, warn, committed
-        self._translation: Translation | None = None
+    def __init__(
+        self,
+        hop: Hop,
+        make_chain: Callable[[Hop, bool, Sequence[Committed]], Chain[Read, Commit]],
+        warn: bool,
+        committed: Sequence[Committed],
+    ) -> None:
+        self._hop, self._make_chain, self._warn, self._committed = hop, make_chain, warn, committed
+        self._chain: Chain[Read, Commit] | None = None
         self._unread: list[Read] = []
         self._delays = [delta.read for delta in committed for _ in delta.text.split() or [""]]
 
@@ -32,32 +38,32 @@ class PivotStage(Stage[Commit, Commit]):
         if self._committed and event.read < self._committed[-1].read and not first:
             yield Commit("", event.read)
             return
-        translation = self._translation = self._translation or self._begin()
+        chain = self._chain = self._chain or self._begin()
         reads, self._unread = self._unread, []
-        commits = yield from translation.chain.feed(*reads)
-        second = commits[-1].segment if commits else None
-        length = len(second.delays) if second else translation.target_length
+        commits = yield from chain.feed(*reads)
+        second, length = (commits[-1].segment, commits[-1].written) if commits else (None, 0)
         self._delays += [event.read + event.held] * (length - len(self._delays))
         segment = self._joined(first, second) if first and second else None
         yield Commit("".join(commit.text for commit in commits), event.read, segment)
 
-    def branch(self) -> "PivotStage":
+    @property
+    def cache_bytes(self) -> int:
+        return self._chain.cache_bytes if self._chain else 0
+
+    def fork(self) -> "PivotStage":
         twin = copy(self)
-        twin._plan, twin._warn = drafting_plan(self._plan), False
-        twin._translation = self._translation and self._translation.branch()
+        twin._hop, twin._warn = self._hop.for_whole_sentences(is_draft=True), False
+        twin._chain = self._chain and self._chain.fork()
         twin._unread, twin._delays = self._unread.copy(), self._delays.copy()
         return twin
 
     def close(self) -> None:
-        if self._translation:
-            self._translation.chain.close()
+        if self._chain:
+            self._chain.close()
 
-    def _begin(self) -> Translation:
+    def _begin(self) -> Chain[Read, Commit]:
         read = sum(each.word is not None for each in self._unread)
-        translation = Translation(
-            self._plan, committed=[Committed(each.text, read) for each in self._committed]
-        )
-        return translation.with_warnings() if self._warn else translation
+        return self._make_chain(self._hop, self._warn, [Committed(x.text, read) for x in self._committed])
 
     def _joined(self, first: Segment, second: Segment) -> Segment:
         # If the English was not English, the first hop left its source untranslated.

@@ -2,7 +2,8 @@
 
 from copy import copy
 
-from abreast.pipeline.chain import Events, Stage
+from abreast.pipeline.chain import Stage
+from abreast.scheduling.tasks import Events
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.words import Attached, WordSplitter
 
@@ -21,7 +22,7 @@ class RegroupStage(Stage[Read, Read]):
         if event.end:
             yield Read(last, event.end)
 
-    def branch(self) -> "RegroupStage":
+    def fork(self) -> "RegroupStage":
         twin = copy(self)
         twin._splitter = copy(self._splitter)
         return twin

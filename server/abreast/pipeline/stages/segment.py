@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
-from abreast.pipeline.backlog import Input
-from abreast.pipeline.chain import Events, Stage
-from abreast.pipeline.resume import ResumePoint
+from abreast.pipeline.chain import Stage
+from abreast.pipeline.inputs.backlog import Item
+from abreast.pipeline.resume import ResumePoint, Said
 from abreast.pipeline.revisions import Reviser
-from abreast.pipeline.timing import Said
+from abreast.scheduling.tasks import Events
 from abreast.text.segmenting.partials import Revision
 from abreast.text.segmenting.segmenter import Read, Segmenter
 
@@ -24,12 +24,12 @@ class StreamRead(NamedTuple):
     resume: ResumePoint | None = None
     """If it ends its segment."""
     language: str | None = None
-    """If it was detected."""
+    """If it was detected, by a recognizer or by the next stage."""
     said: tuple[Said, ...] = ()
     """If it ends its segment, the times of all its words."""
 
 
-class SegmentStage(Stage[Input, StreamRead]):
+class SegmentStage(Stage[Item, StreamRead]):
     def __init__(
         self,
         segmenter: Segmenter,
@@ -39,11 +39,12 @@ class SegmentStage(Stage[Input, StreamRead]):
     ) -> None:
         self.segmenter, self._next_place, self._reviser = segmenter, next_place, reviser
         self._said: list[Said] = []
+        self._language: str | None = None
         self.number, self._offset, self._words = start.segment, start.offset, 0
-        self._held: deque[Input] = deque()
+        self._held: deque[Item] = deque()
         """The words that the segmenter has taken and not yet let through."""
 
-    def take(self, event: Input) -> Events[StreamRead]:
+    def take(self, event: Item) -> Events[StreamRead]:
         if self._reviser and event.word:
             self._reviser.add(event.word)
         elif self._reviser and isinstance(event.change, Revision):
@@ -54,10 +55,12 @@ class SegmentStage(Stage[Input, StreamRead]):
         else:
             reads = self.segmenter.end(event.end) if event.end else []
         for read in reads:
-            placed = StreamRead(read, self.number, self._offset, event.arrived_at)
             if read.word:
-                self._said += filter(None, [self._held.popleft().said])
+                word = self._held.popleft()
+                self._said += filter(None, [word.said])
+                self._language = self._language if self._words else word.language
                 self._words += 1
+            placed = StreamRead(read, self.number, self._offset, event.arrived_at, language=self._language)
             if read.end:
                 if self._reviser:
                     self._reviser.finish(self.number, range(self._offset, self._offset + self._words))
@@ -68,7 +71,7 @@ class SegmentStage(Stage[Input, StreamRead]):
                 self._said.clear()
             yield placed
 
-    def resume_point(self, first: Input | None = None) -> ResumePoint:
+    def resume_point(self, first: Item | None = None) -> ResumePoint:
         """From where a replay gives `first`, or else the next input, and all after it."""
         point = replace(
             first.place if first else self._next_place(), segment=self.number, offset=self._offset

@@ -1,55 +1,54 @@
 """Lets a stream's routes share a first hop, so that its English is made once for all of them."""
 
-from collections import Counter
-from collections.abc import Sequence
+import threading
+from concurrent.futures import Future
 
-from abreast.pipeline.chain import Events, Stage
-from abreast.pipeline.plan import Plan
-from abreast.pipeline.route import Route
+from abreast.pipeline.chain import Chain, Stage
 from abreast.pipeline.stages.commit import Commit
-from abreast.pipeline.translation import Translation
+from abreast.scheduling.tasks import Events, Steps, wait_for
 from abreast.text.segmenting.segmenter import Read
 
 
 class SharedHop:
-    """One segment's translation, and the commits that each read has given."""
+    """One segment's translation. Its users get the same reads, and the first to get each runs the model."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.translation = Translation(plan).with_warnings()
-        self.commits: list[list[Commit]] = []
+    def __init__(self, chain: Chain[Read, Commit]) -> None:
+        self.chain, self._lock, self._users = chain, threading.Lock(), 0
+        self._commits: list[Future[list[Commit]]] = []
 
-    def follower(self) -> Stage[Read, Commit]:
-        return _Follower(self)
+    def commits_of(self, number: int, read: Read) -> Steps[list[Commit]]:
+        with self._lock:
+            if is_first := number == len(self._commits):
+                self._commits.append(Future())
+        if is_first:
+            self._commits[number].set_result((yield from self.chain.feed(read)))
+        return (yield from wait_for(self._commits[number]))
+
+    def count_users(self, change: int) -> None:
+        with self._lock:
+            self._users += change
+            if not self._users:  # One that comes later only reads what is there.
+                self.chain.close()
 
 
-class _Follower(Stage[Read, Commit]):
-    """All followers get the same reads. The first to get each one runs the model."""
-
+class ShareStage(Stage[Read, Commit]):
     def __init__(self, hop: SharedHop) -> None:
-        self._hop, self._taken = hop, 0
+        self._hop, self._taken, self._is_user = hop, 0, True
+        hop.count_users(1)
 
     def take(self, event: Read) -> Events[Commit]:
-        hop = self._hop
-        if self._taken == len(hop.commits):
-            hop.commits.append((yield from hop.translation.chain.feed(event)))
         self._taken += 1
-        for commit in hop.commits[self._taken - 1]:  # noqa: UP028  A list's iterator cannot be sent to.
-            yield commit
+        for commit in (yield from self._hop.commits_of(self._taken - 1, event)):  # noqa: UP028
+            yield commit  # A list's iterator cannot be sent to.
 
+    @property
+    def cache_bytes(self) -> int:
+        return self._hop.chain.cache_bytes
 
-class SharedHops:
-    def __init__(self, routes: Sequence[Route]) -> None:
-        self._users = Counter(id(route.plans[0]) for route in routes if route.plans)
-        self._open: dict[int, SharedHop] = {}
-
-    def get(self, plan: Plan) -> SharedHop | None:
-        """The open segment's, if several routes begin with `plan`."""
-        if self._users[id(plan)] > 1 and id(plan) not in self._open:
-            self._open[id(plan)] = SharedHop(plan)
-        return self._open.get(id(plan))
+    def fork(self) -> "ShareStage":
+        return ShareStage(SharedHop(self._hop.chain.fork()))
 
     def close(self) -> None:
-        """At each segment's end."""
-        for hop in self._open.values():
-            hop.translation.chain.close()
-        self._open.clear()
+        if self._is_user:
+            self._is_user = False
+            self._hop.count_users(-1)

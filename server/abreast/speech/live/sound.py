@@ -9,8 +9,8 @@ from time import perf_counter
 from typing import NamedTuple
 
 from abreast.errors import InputError
-from abreast.pipeline.backlog import Answer
 from abreast.pipeline.events import Done, Drained, Flushed
+from abreast.pipeline.inputs.backlog import Answer
 from abreast.pipeline.resume import SoundPoint
 from abreast.speech.live.marks import Mark, Marks
 from abreast.speech.live.pacing import Arrivals

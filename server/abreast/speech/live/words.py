@@ -46,14 +46,14 @@ class OpenWords:
         self.committed.append(Committed(delta.text, delta.read))
         self._sent_at.append(perf_counter())
 
-    def finish_segment(self, count: int) -> tuple[list[OpenInput], tuple[float, ...]]:
-        """Returns its `count` words, and for each live one, the seconds from its sound to its translation."""
+    def finish_segment(self, count: int) -> tuple[float, ...]:
+        """Returns, for each live one of its `count` words, the seconds from its sound to its translation."""
         places = [place for place, each in enumerate(self.inputs) if each.word][:count]
-        words, delays = [self.inputs[place] for place in places], tuple(self._delays(count))
+        delays = tuple(self._delays(count))
         del self.inputs[: places[-1] + 1], self._arrivals[:count]
         self.segment, self.offset = self.segment + 1, self.offset + count
         self.committed, self._sent_at = [], []
-        return words, delays
+        return delays
 
     def finish_flush(self) -> None:
         del self.inputs[: next((count for count, each in enumerate(self.inputs, 1) if each.answer), 0)]

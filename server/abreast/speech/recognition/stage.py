@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from abreast.errors import InputError
-from abreast.pipeline.chain import Events, Stage
+from abreast.pipeline.chain import Stage
 from abreast.pipeline.resume import SpeechPlace
-from abreast.scheduling.tasks import Steps
+from abreast.scheduling.tasks import Events, Steps
 from abreast.speech.recognition.blocks import BLOCK, Block, Blocks
 from abreast.speech.recognition.committing import Rule, attention_rule
 from abreast.speech.recognition.context import Context

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable
 from statistics import geometric_mean
 
-from abreast.pipeline.chain import Events
-from abreast.scheduling.tasks import Steps
+from abreast.scheduling.tasks import Events, Steps
 from abreast.speech.recognition.committing import Rule
 from abreast.speech.recognition.context import Context, Impression
 from abreast.speech.recognition.events import Evidence, Heard, Language, Word

@@ -2,7 +2,7 @@
 
 import regex
 
-from abreast_models.tokenizer import Tokenizer
+from abreast.text.lexicon import Lexicon
 
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+(?:['’]\p{L}+)?")
 _DOTTED = regex.compile(r"\p{L}\.\p{L}")
@@ -17,7 +17,7 @@ def in_capitals(word: str) -> bool:
 class Recaser:
     """Follows one segment. Capitals are a shout when they come in a row, or spell a common word."""
 
-    def __init__(self, tokenizer: Tokenizer) -> None:
+    def __init__(self, tokenizer: Lexicon) -> None:
         self._tokenizer = tokenizer
         self._shouting = self._seen_letters = self._seen_lower_case = False
 

@@ -8,12 +8,13 @@ from itertools import groupby
 
 import regex
 
+from abreast.text.lexicon import Lexicon
 from abreast.text.protecting.emphasis import unpaired
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import Span, plain_form
 from abreast.text.words import Attached
 from abreast_models.tags import base_language
-from abreast_models.tokenizer import UNSPACED, Tokenizer
+from abreast_models.tokenizer import UNSPACED
 
 _QUOTE = re.compile('["«»]')
 _PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,;:!?]*)""", regex.DOTALL)
@@ -21,7 +22,7 @@ _PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,
 
 class Masker:
     def __init__(
-        self, restorer: Restorer, tokenizer: Tokenizer, is_live: bool = False, language: str = "en"
+        self, restorer: Restorer, tokenizer: Lexicon, is_live: bool = False, language: str = "en"
     ) -> None:
         self._restorer, self._tokenizer, self._is_live = restorer, tokenizer, is_live
         self._has_own_accents = base_language(language) != "en"

@@ -5,6 +5,7 @@ from string import punctuation
 
 import regex
 
+from abreast.text.lexicon import Lexicon
 from abreast.text.protecting.casing import Recaser, in_capitals
 from abreast.text.protecting.emphasis import is_unclosed, pair_markers
 from abreast.text.protecting.glossary import Glossary, Match
@@ -12,7 +13,6 @@ from abreast.text.protecting.masker import Masker
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import Span, find_spans, is_open_ended, is_plain, undecorated
 from abreast.text.words import Attached, join_words
-from abreast_models.tokenizer import Tokenizer
 
 _MOST_HELD_IN_A_SPAN = 12
 _MOST_IN_A_NAME = 3
@@ -31,7 +31,7 @@ class Preparer:
     def __init__(
         self,
         restorer: Restorer,
-        tokenizer: Tokenizer,
+        tokenizer: Lexicon,
         glossary: Glossary,
         is_live: bool = False,
         language: str = "en",

@@ -11,7 +11,8 @@ import pytest
 import soundfile
 
 from abreast import InputError
-from abreast.engine import Engine, load_model
+from abreast.engine import Engine
+from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast_client import AbreastError, AsyncClient, Client
 from tests.support.audio import FIRST, SECOND, SOUND, assert_whole, frames, of_kind, play, stalled

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abreast.decoding.fusion import FusedModels
-from abreast.decoding.predictors import Calls
+from abreast.decoding.local.fusion import FusedModels
+from abreast.decoding.local.predictors import Calls
 from abreast.registry.vocabulary import Allowed, Vocabulary
 from abreast.scheduling.tasks import Steps, gather
 
@@ -18,8 +18,9 @@ class _Hypothesis(NamedTuple):
     """Its parent's state, until `_separate` gives it its own."""
 
 
-def beam_search(models: FusedModels, vocabulary: Vocabulary, width: int, cap: int) -> Steps[list[int]]:
+def beam_search(models: FusedModels, width: int) -> Steps[list[int]]:
     """Of the first `width` targets to end, the best by mean log probability, with its start piece."""
+    vocabulary, cap = models.source.vocabulary, models.source.output_cap
     beam, owned = [_Hypothesis(0.0, [vocabulary.start], models)], {models}
     ended: list[tuple[float, list[int]]] = []
     try:

@@ -7,9 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from abreast.decoding.method import Method
-from abreast.decoding.predictors import Calls, make_predictor
-from abreast.decoding.source import Source
+from abreast.decoding.local.predictors import Calls, Predictor
+from abreast.decoding.local.source import Source
 from abreast.registry.vocabulary import Allowed
 from abreast_models.runtime import Guess, Prediction
 
@@ -19,14 +18,19 @@ _INSIDE_A_WORD = (Allowed.ANY, Allowed.CONTINUATION)
 class FusedModels:
     """A model's networks, with their state for one segment."""
 
-    def __init__(self, method: Method, source: Source, digits_allowed: Callable[[], bool]) -> None:
-        self._vocabulary, self._digits_allowed = method.model.vocabulary, digits_allowed
-        self._weight = np.float32(method.backward_weight if len(method.networks) > 1 else 0)
+    def __init__(
+        self,
+        predictors: list[Predictor],
+        source: Source,
+        weight: float,
+        lazy_doubt: float,
+        digits_allowed: Callable[[], bool],
+    ) -> None:
+        self._predictors, self.source, self._vocabulary = predictors, source, source.vocabulary
+        self._weight = np.float32(weight if len(predictors) > 1 else 0)
+        self._lazy_doubt, self._digits_allowed = lazy_doubt, digits_allowed
         self.doubt = 0.0
         """The leader's, at the last choice."""
-        self._predictors = [make_predictor(network, source, method) for network in method.networks]
-        self._source, self._lazy_doubt = source, method.lazy_doubt if method.reads_lazily else 0
-        self._gate = method.gate
         self._sure: tuple[list[int], bool, Prediction] | None = None
         """The last step's target, whether it allowed digits, and its prediction, if that needs no source."""
 
@@ -52,7 +56,7 @@ class FusedModels:
         """
         leader, *partners = self._predictors
         digits, sure, self._sure = self._digits_allowed(), self._sure, None
-        mask, is_open = self._vocabulary.mask(allowed, digits), not self._source.finished
+        mask, is_open = self._vocabulary.mask(allowed, digits), not self.source.finished
         if sure and is_open and allowed is Allowed.WORD_OR_END and sure[0] == target and sure[1] == digits:
             self.doubt = sure[2].doubt
             return sure[2].best
@@ -66,19 +70,9 @@ class FusedModels:
         self.doubt = first.doubt
         if self._starts_word_surely(first):
             self._sure = (target.copy(), digits, first)
-        if not (partners and self._asks_partner(first)) or (
-            partners[0].can_skip and self._is_settled(first, would_wait)
-        ):
+        if not partners or self._is_settled(first, would_wait):
             return first.best
         return int(np.argmax((yield from self._fuse(first, target, allowed))))
-
-    def _asks_partner(self, first: Prediction) -> bool:
-        gate = self._gate
-        return (
-            (self._source.finished or not gate.after_source)
-            and first.doubt >= gate.least_doubt
-            and float(first.lead - first.runner_up) <= gate.most_lead
-        )
 
     def _needs_source(self, first: Prediction) -> bool:
         """Doubt about the next word can wait: that step is run again after the next read."""
@@ -89,7 +83,7 @@ class FusedModels:
             first.doubt < self._lazy_doubt
             and first.best != self._vocabulary.end
             and bool(self._vocabulary.is_boundary[first.best])
-            and (not self._asks_partner(first) or self._is_settled(first, None))
+            and self._leads_safely(first, None)
         )
 
     def guess(self, target: list[int], allowed: Allowed) -> Calls[int]:
@@ -130,6 +124,10 @@ class FusedModels:
         return fused
 
     def _is_settled(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
+        """Whether the partner can sit this step out."""
+        return self._predictors[1].can_skip and self._leads_safely(first, would_wait)
+
+    def _leads_safely(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
         """The backward model adds at most its weight to a piece, so one further behind cannot win."""
         lead = first.lead
         if first.runner_up + self._weight < lead:

@@ -6,8 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
-from abreast.decoding.method import Method
-from abreast.decoding.source import Source
+from abreast.decoding.local.source import Source
 from abreast.scheduling.tasks import Call
 from abreast_models.runtime import Decode, Encode, Guess, Network, Prediction, State
 
@@ -103,11 +102,12 @@ class ForwardPredictor(Predictor):
 
     can_skip = False
 
-    def __init__(self, network: Network, source: Source, method: Method) -> None:
+    def __init__(
+        self, network: Network, source: Source, *, revise: int, at_once: bool, is_lazy: bool
+    ) -> None:
+        """`at_once` encodes the whole source in one call, when it is complete."""
         super().__init__(network, source)
-        self._revise = network.reading.revise if method.revise is None else method.revise
-        self._at_once = method.is_whole_sentence and not network.reading.unidirectional
-        self._most_unread = _MOST_UNREAD if method.reads_lazily and network is method.model.leader else 0
+        self._revise, self._at_once, self._most_unread = revise, at_once, _MOST_UNREAD if is_lazy else 0
 
     def follow_source(self) -> Calls[None]:
         length = self._source.length
@@ -163,10 +163,3 @@ class BackwardPredictor(Predictor):
 
     def _encode(self) -> Call:
         return self._encoder_call(0, self._source.backwards(self._network))
-
-
-def make_predictor(network: Network, source: Source, method: Method) -> Predictor:
-    if network.direction == "backward":
-        return BackwardPredictor(network, source)
-    kind = ClosingPredictor if network.reading.closes_prefix else ForwardPredictor
-    return kind(network, source, method)

@@ -1,0 +1,131 @@
+"""A bundle, with all that decides which pieces it writes."""
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from abreast.decoding.interface import Backend, Capabilities, Context
+from abreast.decoding.local.decoders import BeamDecoder, GreedyDecoder, LocalDecoder
+from abreast.decoding.local.fusion import FusedModels
+from abreast.decoding.local.predictors import BackwardPredictor, ClosingPredictor, ForwardPredictor, Predictor
+from abreast.decoding.local.source import Source
+from abreast.decoding.policies import POLICIES, Policy, WholeSentence, needs_doubts
+from abreast.options import Options
+from abreast.registry.model import Model
+from abreast.text.words import UnspacedWords, is_unspaced
+from abreast_models.config import LanguagePair
+from abreast_models.runtime import Network
+
+LAZY_DOUBT = 0.015
+"""Tuned on TED tst2013."""
+
+
+@dataclass(frozen=True, eq=False)
+class LocalBackend(Backend):
+    model: Model
+    pair: LanguagePair
+    policy: Policy
+    backward_weight: float = field()
+    beam: int
+    revise: int
+    """How many earlier words are encoded again with each new one."""
+    lazy_doubt: float
+    """New words wait to be encoded until the leader has this much doubt about a piece. 0 is at once."""
+
+    @classmethod
+    def of(cls, model: Model, pair: LanguagePair, options: Options) -> Self:
+        """A model that lacks what an option needs goes without it, as one hop of a pivot may."""
+        policy: Policy = WholeSentence() if options.k == "full" else POLICIES[options.policy](options.k)
+        if options.k != "full" and needs_doubts(policy) and not model.leader.has_doubts:
+            policy = POLICIES["wait-k"](options.k)
+        if (weight := options.backward_weight) is None:
+            weight = model.backward_weight if options.k != "full" or model.fuses_whole_sentences else 0
+        weight = weight if model.partner else 0
+        return cls(model, pair, policy, weight, options.beam, model.leader.reading.revise, LAZY_DOUBT)
+
+    @property
+    def name(self) -> str:
+        return self.model.name
+
+    @property
+    def fingerprint(self) -> str:
+        return self.model.fingerprint
+
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        model, vocabulary = self.model, self.model.vocabulary
+        prefixes = [each.prefix for each in model.manifest.task.pairs if model.habits.obeys_instructions]
+        # Beam search cannot skip the backward model.
+        hypotheses = self.beam * len(self.networks) if self.beam > 1 else 1
+        cost = hypotheses if self.beam > 1 else fusion_cost(self.backward_weight)
+        return Capabilities(
+            is_live=self._is_live,
+            measures_doubt=model.leader.has_doubts,
+            can_fuse=model.partner is not None,
+            cost=max(1, cost / fusion_cost(model.backward_weight)),
+            hypotheses=hypotheses,
+            habits=model.habits,
+            instructions=tuple(prefix.removesuffix(":").lower() for prefix in prefixes if prefix),
+            lexicon=vocabulary.tokenizer,
+            unspaced_words=vocabulary.unspaced_words if is_unspaced(self.pair.source) else UnspacedWords(()),
+            sentence_ends=model.sentence_ends,
+        )
+
+    @property
+    def networks(self) -> list[Network]:
+        """The model's networks that take part."""
+        adds_nothing = self.model.is_mirrored and not self._is_live
+        return self.model.networks if self.backward_weight and not adds_nothing else [self.model.leader]
+
+    def count_pieces(self, word: str) -> int:
+        return len(self.model.vocabulary.encode_word(word))
+
+    def open(self, context: Context) -> LocalDecoder:
+        models = self.fuse(self.new_source(), context)
+        if self.beam > 1:
+            return BeamDecoder(models, self.policy, self._open_draft, self.beam)
+        return GreedyDecoder(models, self.policy, self._open_draft)
+
+    def for_whole_sentences(self, is_draft: bool = False) -> Self:
+        whole = replace(self, policy=WholeSentence())
+        return replace(whole, backward_weight=0, beam=1) if is_draft else whole
+
+    def new_source(self) -> Source:
+        return Source(self.model.vocabulary, self.pair)
+
+    def fuse(self, source: Source, context: Context) -> FusedModels:
+        predictors = [self.predictor(network, source) for network in self.networks]
+        lazy_doubt = self.lazy_doubt if self._reads_lazily else 0
+        return FusedModels(predictors, source, self.backward_weight, lazy_doubt, context.allows_digits)
+
+    def predictor(self, network: Network, source: Source) -> Predictor:
+        if network.direction == "backward":
+            return BackwardPredictor(network, source)
+        is_leader = network is self.model.leader
+        return (ClosingPredictor if network.reading.closes_prefix else ForwardPredictor)(
+            network,
+            source,
+            revise=self.revise if is_leader else network.reading.revise,
+            at_once=not (self._is_live or network.reading.unidirectional),
+            is_lazy=is_leader and self._reads_lazily,
+        )
+
+    def _open_draft(self, context: Context) -> LocalDecoder:
+        return self.for_whole_sentences(is_draft=True).open(context)
+
+    @property
+    def _is_live(self) -> bool:
+        return not isinstance(self.policy, WholeSentence)
+
+    @property
+    def _reads_lazily(self) -> bool:
+        leader = self.model.leader
+        is_windowed = not (leader.reading.unidirectional or leader.reading.closes_prefix)
+        can = leader.has_doubts and leader.direction == "forward" and is_windowed
+        return can and self.lazy_doubt > 0 and self._is_live
+
+
+def fusion_cost(weight: float) -> float:
+    """The heavier the backward model, the more choices it could change. Fitted at weights up to 0.3."""
+    return 1 + 3 * math.sqrt(min(weight, 1))

@@ -1,0 +1,219 @@
+"""The middle of a stream: it cuts the input into segments, and hands each word to every output."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from time import perf_counter
+
+from abreast.errors import InputError
+from abreast.options import StreamOptions
+from abreast.pipeline.chain import Chain
+from abreast.pipeline.corrections import translate_correction
+from abreast.pipeline.drafts import Drafter
+from abreast.pipeline.events import Correction, Done, Flushed, Loading, Refused
+from abreast.pipeline.inputs.backlog import Answer
+from abreast.pipeline.inputs.base import Input
+from abreast.pipeline.lagging import LaggingSegments, reads_of
+from abreast.pipeline.output import Output, RoutedRead
+from abreast.pipeline.resume import Correct, Lagging, ResumePoint
+from abreast.pipeline.revisions import Reviser
+from abreast.pipeline.route import Route
+from abreast.pipeline.routes import Routes
+from abreast.pipeline.stages.detect import DetectStage
+from abreast.pipeline.stages.segment import SegmentStage, StreamRead
+from abreast.pipeline.stages.share import SharedHop
+from abreast.pipeline.translation import through_hop
+from abreast.pipeline.turns import must_give_way
+from abreast.registry.waiting import REPORT_SECONDS, Result, Waiting
+from abreast.scheduling.scheduler import Scheduler
+from abreast.scheduling.tasks import TURN, Steps, Task, Wait
+
+_LEAD = 8
+"""How many reads may wait for the quickest output."""
+MOST_LAG = 256
+"""How many may wait for the slowest. Beyond that, it holds up the others."""
+
+
+class Dispatcher:
+    task: Task
+
+    def __init__(
+        self,
+        scheduler: Scheduler,
+        source: Input,
+        outputs: Sequence[Output],
+        routes: Routes,
+        options: StreamOptions,
+        start: ResumePoint,
+    ) -> None:
+        """The first output is the speaker's, and gets every kind of event."""
+        self._scheduler, self._input, self._outputs, self._routes = scheduler, source, outputs, routes
+        self._own, self._start, self._mode = outputs[0], start, options.segment
+        self._reviser = Reviser(start) if options.stable_partials else None
+        self._segments = SegmentStage(
+            routes.segmenter(options.segment), start, source.next_place, self._reviser
+        )
+        self._chain, self._detect = Chain(self._segments), None
+        if routes.detector and not source.detects_language:
+            self._detect = DetectStage(routes.detector, start.language)
+            self._chain = self._chain.then(self._detect)
+            self._segments.segmenter.language = self._detect.language
+        self._drafter = Drafter(scheduler, self._own.emit, self.wake) if options.drafts else None
+        self._lagging = LaggingSegments(start.lagging)
+        self._open: list[tuple[Output, Route, SharedHop | None]] = []
+        """The ways of the open segment."""
+        self._awaited: Callable[[], bool] | None = None
+
+    def wake(self) -> None:
+        self._scheduler.wake(self.task)
+
+    def note_progress(self) -> None:
+        """Called by each output, after each item."""
+        if (condition := self._awaited) and condition():
+            self.wake()
+
+    def lagging_before(self, segment: int) -> tuple[Lagging, ...]:
+        slowest = min(output.finished for output in self._outputs[1:])
+        return self._lagging.between(slowest, segment)
+
+    def run(self, on_taken: Callable[[], None]) -> Steps[None]:
+        waiting = self._input.waiting
+        try:
+            for lagging in self._start.lagging if len(self._outputs) > 1 else ():
+                for placed in reads_of(lagging):
+                    yield from self._hand_out(placed, first_output=1)
+            yield from self._send_revisions()
+            while True:
+                yield from self._await_input()
+                item = waiting.take()
+                on_taken()
+                if must_give_way(self.task, item.word, waiting.__len__):
+                    yield TURN
+                for placed in (yield from self._chain.feed(item)):
+                    yield from self._hand_out(placed)
+                if self._reviser:
+                    yield from self._send_revisions()
+                if isinstance(item.change, Correct):
+                    yield from self._correct(item.change)
+                elif item.answer:
+                    yield from self._answer(item.answer)
+                    if isinstance(item.answer, Done):
+                        return
+        finally:
+            waiting.clear()
+            if self._drafter:
+                self._drafter.abandon()
+
+    def _await_input(self) -> Steps[None]:
+        source, own, drafter = self._input, self._own, self._drafter
+        if len(own.queue) >= _LEAD or len(self._outputs) > 1:
+            yield from self._until(self._outputs_have_room)
+        while not source.waiting:
+            self._awaited = (lambda: not own.queue) if drafter else None
+            # With source=auto, a segment has no route until its language is known.
+            if (
+                drafter
+                and not (own.queue or own.is_catching_up)
+                and (self._open or not self._routes.detector)
+            ):
+                segments = self._segments
+                drafter.request(
+                    segments.number, self._routes[0], own.translation, segments.segmenter, source.tail
+                )
+            idle_at = source.flush_if_idle()
+            if not source.waiting:
+                yield Wait(idle_at)
+        if drafter:
+            drafter.abandon()
+
+    def _outputs_have_room(self) -> bool:
+        lengths = [len(output.queue) for output in self._outputs]
+        return min(lengths) < _LEAD // 2 and max(lengths) < MOST_LAG
+
+    def _hand_out(self, placed: StreamRead, first_output: int = 0) -> Steps[None]:
+        if not self._open:
+            if self._routes.detector and placed.language:
+                yield from self._change_source(placed.language)
+            self._open = self._ways(first_output)
+        if len(self._outputs) > 1 and not first_output:
+            self._lagging.note(placed)
+        for output, route, shared in self._open:
+            output.put(RoutedRead(placed, route, shared))
+        if placed.read.end:
+            self._open = []
+
+    def _ways(self, first_output: int) -> list[tuple[Output, Route, SharedHop | None]]:
+        ways = list(zip(self._outputs, self._routes, strict=True))[first_output:]
+        users = Counter(route.hops[0] for _, route in ways if route.hops)
+        shared = {hop: SharedHop(through_hop(hop, warn=True)) for hop, count in users.items() if count > 1}
+        return [(output, route, shared.get(route.hops[0]) if route.hops else None) for output, route in ways]
+
+    def _change_source(self, language: str) -> Steps[None]:
+        self._segments.segmenter.language = language
+        if not self._routes.starts_from(language):
+            yield from self._until(self._outputs_are_idle)  # They need the models that they have.
+            yield from self._wait_for(self._routes.change_source(language))
+
+    def _answer(self, answer: Answer) -> Steps[None]:
+        """A plain flush concerns only the speaker. The others follow all that any language gives out."""
+        if isinstance(answer, Flushed):
+            point = self._segments.resume_point()
+            answer = replace(
+                answer, resume=replace(point, language=self._detect.language) if self._detect else point
+            )
+            if not answer.clears:
+                self._own.put(answer)
+                return
+        yield from self._until(self._outputs_are_idle)
+        self._own.emit(answer)
+
+    def _send_revisions(self) -> Steps[None]:
+        for number, source in self._reviser.take_corrections() if self._reviser else ():
+            yield from self._correct(Correct(number, source))
+
+    def _correct(self, request: Correct) -> Steps[None]:
+        yield from self._until(self._outputs_are_idle)
+        language = self._routes[0].pair.source
+        if (detector := self._routes.detector) and not request.language:
+            language = detector.guess(request.source, language).language
+        try:
+            if not 0 <= request.segment < self._segments.number:
+                raise InputError("unknown_segment", f"segment {request.segment} is not a finished segment")
+            corrections = [Correction(request.segment, "", "", language)] * len(self._outputs)
+            if request.source:
+                waiting = self._routes.for_corrections(request.language or language)
+                with (yield from self._wait_for(waiting)) as routes:
+                    corrections = yield from translate_correction(request, routes, self._mode)
+        except InputError as error:
+            self._own.emit(Refused(error, request.segment))
+        else:  # The speaker's comes last, since it tells the client that the correction is made.
+            for output, correction in reversed(list(zip(self._outputs, corrections, strict=True))):
+                output.emit(correction)
+
+    def _outputs_are_idle(self) -> bool:
+        return not any(output.queue for output in self._outputs)
+
+    def _until(self, condition: Callable[[], bool]) -> Steps[None]:
+        self._awaited = condition
+        while not condition():
+            yield Wait()
+        self._awaited = None
+
+    def _wait_for(self, waiting: Waiting[Result]) -> Steps[Result]:
+        """The task sleeps while a model is fetched, and tells the speaker how far that has got."""
+        with closing(waiting):
+            while True:
+                try:
+                    future, progress = next(waiting)
+                except StopIteration as stop:
+                    result: Result = stop.value
+                    return result
+                future.add_done_callback(lambda _: self.wake())
+                report_at = perf_counter()
+                while not future.done():
+                    if perf_counter() >= report_at:
+                        report_at = perf_counter() + REPORT_SECONDS
+                        if progress:
+                            self._own.emit(Loading(*progress()))
+                    yield Wait(report_at)

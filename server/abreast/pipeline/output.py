@@ -1,0 +1,132 @@
+"""One target language of a stream. It has a task of its own, so a slow model delays no other language."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from abreast.pipeline.events import Delta, Event, Refused
+from abreast.pipeline.resume import Committed
+from abreast.pipeline.route import Route
+from abreast.pipeline.stages.commit import Commit
+from abreast.pipeline.stages.segment import StreamRead
+from abreast.pipeline.stages.share import SharedHop
+from abreast.pipeline.translation import Translation, along_route
+from abreast.pipeline.turns import must_give_way
+from abreast.scheduling.scheduler import Scheduler
+from abreast.scheduling.tasks import TURN, Steps, Task, Wait
+from abreast.text.segmenting.segmenter import Read
+from abreast.text.words import continues_word
+
+
+class RoutedRead(NamedTuple):
+    placed: StreamRead
+    route: Route
+    shared: SharedHop | None
+
+
+class Output:
+    task: Task
+
+    def __init__(
+        self, scheduler: Scheduler, emit: Callable[[Event], None], committed: Sequence[Committed] = ()
+    ) -> None:
+        """`committed` is what a client that resumes already has of the first segment."""
+        self._scheduler, self.emit = scheduler, emit
+        self.queue: deque[RoutedRead | Event] = deque()
+        """An item leaves once it is dealt with. An event is sent on in its turn."""
+        self.translation: Translation | None = None
+        """The open segment's."""
+        self.finished = 0
+        """The number of the first segment that it has yet to send."""
+        self._earlier: list[tuple[str, str]] = []
+        self._deltas, self._started_at = len(committed), 0.0
+        self._committed = committed
+        self._replayed: list[Read] = []
+        self._remade = ""
+
+    @property
+    def is_catching_up(self) -> bool:
+        return bool(self._committed)
+
+    def put(self, item: RoutedRead | Event) -> None:
+        self.queue.append(item)
+        self._scheduler.wake(self.task)
+
+    def run(
+        self, backlog: Callable[[], int], on_progress: Callable[[], None], may_guess: bool
+    ) -> Steps[None]:
+        queue, task = self.queue, self.task
+        try:
+            while True:
+                while not queue:
+                    if not (may_guess and (yield from self._guess(backlog))) and not queue:
+                        unbroken = task.unbroken
+                        yield Wait()
+                        task.unbroken = unbroken if backlog() > 1 else 0  # A flood comes in small portions.
+                if isinstance(item := queue[0], RoutedRead):
+                    if must_give_way(task, item.placed.read.word, backlog):
+                        yield TURN
+                    yield from self._read(*item)
+                else:
+                    self.emit(item)
+                queue.popleft()
+                on_progress()
+        finally:
+            self._close_translation()
+
+    def _guess(self, backlog: Callable[[], int]) -> Steps[bool]:
+        if self.translation and not backlog() and self._scheduler.is_quiet:
+            return (yield from self.translation.guess())
+        return False
+
+    def _read(self, placed: StreamRead, route: Route, shared: SharedHop | None) -> Steps[None]:
+        read, number, offset, arrived_at, resume, language, said = placed
+        if self.translation is None:
+            shared = None if self._committed else shared  # It may have to start again, by itself.
+            self.translation = along_route(route, warn=True, earlier=tuple(self._earlier), shared=shared)
+            self._started_at = arrived_at
+        commit = _merged((yield from self.translation.feed(read)))
+        if self._committed:
+            commit = yield from self._catch_up(read, commit, route)
+        if commit.text:
+            count, self._deltas = self._deltas, self._deltas + 1
+            self.emit(Delta(number, commit.text, commit.read, arrived_at, self._started_at, not count, count))
+        if segment := commit.segment:
+            self._close_translation()
+            self._deltas = 0
+            if route.problem:
+                self.emit(Refused(route.problem, number))
+            elif route.hops and (wanted := route.hops[-1].backend.capabilities.context_segments):
+                self._earlier = [*self._earlier, (segment.source, segment.text)][-wanted:]
+            segment = replace(segment, segment=number, offset=offset, resume=resume, source_language=language)
+            self.emit(segment.timed(said))
+            self.finished = number + 1
+
+    def _catch_up(self, read: Read, commit: Commit, route: Route) -> Steps[Commit]:
+        """The same words make the same text again. Return only what the client lacks."""
+        self._replayed.append(read)
+        self._remade += commit.text
+        committed, remade = self._committed, self._remade
+        delivered = "".join(delta.text for delta in committed)
+        if remade.startswith(delivered) and not continues_word(delivered, remade[len(delivered) :]):
+            self._committed = ()
+            return commit._replace(text=remade[len(delivered) :])
+        if delivered.startswith(remade) and not read.end and commit.read <= committed[-1].read:
+            return commit._replace(text="")
+        # Another bundle or processor wrote the committed text. It stands, and we go on from it.
+        self._close_translation()
+        self.translation, self._committed = along_route(route, warn=True, committed=committed), ()
+        return _merged((yield from self.translation.feed(*self._replayed)))
+
+    def _close_translation(self) -> None:
+        if self.translation:
+            self.translation.close()
+        self.translation = None
+
+
+def _merged(commits: list[Commit]) -> Commit:
+    """A client gets one delta for each read, however many commits the chain makes of it."""
+    if len(commits) == 1:
+        return commits[0]
+    return commits[-1]._replace(text="".join(each.text for each in commits)) if commits else Commit("", 0)

@@ -1,0 +1,225 @@
+"""Chooses a request's routes, one for each target language, and holds their models for it."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple, Self
+
+from abreast.decoding.interface import Backend
+from abreast.decoding.local.backend import LocalBackend
+from abreast.decoding.policies import POLICIES, needs_doubts
+from abreast.errors import InputError, quote
+from abreast.options import Options, Segmentation, StreamOptions
+from abreast.pipeline.detection import Detector, is_auto_source, make_detector
+from abreast.pipeline.route import Hop, Route, character_splitter
+from abreast.registry.entries import Pair
+from abreast.registry.offers import Offers
+from abreast.registry.registry import Registry
+from abreast.registry.waiting import Waiting, result_of
+from abreast.text.protecting.glossary import Glossary, terms_for
+from abreast.text.protecting.phrases import is_inside_a_phrase
+from abreast.text.segmenting.segmenter import Segmenter
+from abreast.text.words import WordSplitter, is_unspaced
+from abreast_models import tags
+from abreast_models.config import LanguagePair
+from abreast_models.runtime import SentenceEndFinder
+
+_SMALL_GLOSSARY = 20
+_GLOSSARY_MAKER = ThreadPoolExecutor(1, "abreast-glossaries")
+"""A large one takes too long for the event loop or a worker."""
+
+logger = logging.getLogger(__name__)
+
+BackendFinder = Callable[[LanguagePair, Options], Backend | None]
+"""Gives a back end for the pair, or None to leave it to the registry's models."""
+
+
+class Models(NamedTuple):
+    """Where an engine's routes come from."""
+
+    registry: Registry
+    finders: Sequence[BackendFinder]
+    max_segment_words: int
+
+
+class Routes(Sequence[Route]):
+    def __init__(self, models: Models, options: Options, targets: Sequence[str]) -> None:
+        self._models, self._registry, self._options, self._targets = models, models.registry, options, targets
+        self._routes: list[Route] = []
+        self._leases = ExitStack()
+        self._sentence_ends: SentenceEndFinder | None = None
+        self.detector: Detector | None = None
+        """Set with `source=auto`. The routes then start from the language that is expected."""
+
+    @classmethod
+    def lease(cls, models: Models, options: Options, further_targets: Sequence[str]) -> Waiting[Self]:
+        _check_options(options)
+        routes = cls(models, options, [options.target, *further_targets])
+        with ExitStack() as on_failure:
+            on_failure.callback(routes.release)
+            if is_auto_source(options):
+                routes.detector = yield from make_detector(models.registry, routes._targets, options.model)
+                yield from routes._lease(routes.detector.expected)
+            else:
+                yield from routes._lease(options.source)
+                _check_capabilities(options, routes.backends)
+                if not (isinstance(options, StreamOptions) and options.segment == "manual"):
+                    routes._sentence_ends = yield from routes._find_sentence_ends()
+            on_failure.pop_all()
+        return routes
+
+    def __getitem__(self, place: int) -> Route:  # type: ignore[override]
+        return self._routes[place]
+
+    def __iter__(self) -> Iterator[Route]:
+        return iter(self._routes)
+
+    def __len__(self) -> int:
+        return len(self._routes)
+
+    @property
+    def backends(self) -> list[Backend]:
+        """One for each translation that a word goes through. A hop that routes share counts once."""
+        return list(dict.fromkeys(hop.backend for route in self for hop in route.hops))
+
+    @property
+    def pairs(self) -> list[LanguagePair]:
+        """As clients are told them."""
+        return [
+            LanguagePair(source=tags.AUTO, target=x.pair.target) if self.detector else x.pair for x in self
+        ]
+
+    def splitter(self) -> WordSplitter:
+        if self.detector:
+            return character_splitter()
+        return next((each for each in self if each.hops), self[0]).splitter()
+
+    def segmenter(self, mode: Segmentation) -> Segmenter:
+        language = self[0].pair.source
+        backend, glossary = next((route.hops[0] for route in self if route.hops), (None, Glossary({})))
+        return Segmenter(
+            mode,
+            self._models.max_segment_words,
+            backend.count_pieces if backend else lambda _: 1,
+            takes_orders=bool(
+                backend and backend.capabilities.habits.obeys_instructions and backend.pair.prefix
+            ),
+            finder=self._sentence_ends,
+            language=language,
+            is_inside_a_phrase=partial(is_inside_a_phrase, glossary, language),
+        )
+
+    def for_corrections(self, language: str) -> Waiting["Routes"]:
+        """To the same targets, for whole sentences in `language`."""
+        values = {name: getattr(self._options, name) for name in Options.model_fields}
+        values.update(source=language, k="full", policy="wait-k")
+        return Routes.lease(self._models, Options.model_construct(**values), self._targets[1:])
+
+    def starts_from(self, language: str) -> bool:
+        return all(route.pair.source == language and not route.problem for route in self)
+
+    def change_source(self, language: str) -> Waiting[None]:
+        """A stream goes on without a model that cannot be had. That route has a `problem` then."""
+        self.release()
+        return self._lease(language, may_fail=True)
+
+    def release(self) -> None:
+        leases, self._leases = self._leases, ExitStack()
+        leases.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    def _lease(self, source: str | None, may_fail: bool = False) -> Waiting[None]:
+        options = self._options
+        offers = yield from self._registry.offers_for(source, self._targets, options.model)
+        source = offers.implied_source(self._targets[0], options.model) if source is None else source
+        pairs = [LanguagePair(source=source, target=target) for target in self._targets]
+        found = [next(filter(None, (find(x, options) for find in self._models.finders)), None) for x in pairs]
+        for pair, backend in zip(pairs, found, strict=True):  # All are checked before any is fetched.
+            if not (backend or may_fail):
+                offers.ways(source, pair.target, options.model)
+        routes: list[Route] = []
+        first_hops: dict[object, Hop] = {}
+        with ExitStack() as leases:
+            for pair, backend in zip(pairs, found, strict=True):
+                try:
+                    chosen = (pair, [backend]) if backend else (yield from self._choose(offers, pair, leases))
+                except InputError as error:
+                    if not may_fail:
+                        raise
+                    logger.warning("A segment in %s is left untranslated: %s", source, error)
+                    routes.append(Route(pair, (), is_detected=True, problem=error))
+                    continue
+                make = partial(self._route, *chosen, pair.target, not routes, first_hops)
+                if len(options.glossary) <= _SMALL_GLOSSARY:
+                    routes.append(make())
+                else:
+                    leases.callback((making := _GLOSSARY_MAKER.submit(make)).cancel)
+                    routes.append((yield from result_of(making)))
+            self._routes, self._leases = routes, leases.pop_all()
+
+    def _choose(
+        self, offers: Offers, pair: LanguagePair, leases: ExitStack
+    ) -> Waiting[tuple[LanguagePair, list[Backend]]]:
+        """The registry's models for the pair, and the pair as the catalogue spells it."""
+        ways = offers.ways(pair.source, pair.target, self._options.model)
+        (source, target), hops = yield from self._registry.lease(ways, Pair(pair.source, pair.target), leases)
+        return LanguagePair(source=source, target=target), [LocalBackend.of(*x, self._options) for x in hops]
+
+    def _route(
+        self,
+        pair: LanguagePair,
+        backends: list[Backend],
+        asked: str,
+        is_main: bool,
+        first_hops: dict[object, Hop],
+    ) -> Route:
+        """A glossary's translation that names no language is for the main target alone."""
+        entries = {term: x for term, x in self._options.glossary.items() if is_main or not isinstance(x, str)}
+        terms = terms_for(pair.target, entries) | terms_for(asked, entries)
+        hops: list[Hop] = []
+        for backend in backends:
+            # In a pivot, the terms cross English as they are, and the last hop replaces them.
+            own = terms if backend is backends[-1] else dict.fromkeys(terms)
+            # A task prefix in users' text is only text, so it is kept from a model that would obey it.
+            hop = Hop(backend, Glossary(dict.fromkeys(backend.capabilities.instructions) | own))
+            key = (backend.name, backend.pair, frozenset(own.items()))
+            hops.append(hop if hops else first_hops.setdefault(key, hop))
+        is_auto = bool(self.detector)
+        return Route(pair, tuple(hops), is_detected=is_auto, regroups=is_auto and is_unspaced(pair.source))
+
+    def _find_sentence_ends(self) -> Waiting[SentenceEndFinder | None]:
+        own = next((backend.capabilities.sentence_ends for backend in self.backends), None)
+        if own or not tags.is_same_language(self[0].pair.source, tags.ENGLISH):
+            return own
+        return (yield from self._registry.english_sentence_ends())
+
+
+def _check_options(options: Options) -> None:
+    """What is wrong with any model is refused before one is fetched."""
+    if options.policy not in POLICIES:
+        raise _invalid(f"unknown policy {quote(options.policy)}; supported: {', '.join(POLICIES)}")
+    if options.beam > 1 and options.k != "full":
+        raise _invalid("beam search needs k=full, since a committed word is never taken back")
+
+
+def _check_capabilities(options: Options, backends: Sequence[Backend]) -> None:
+    """Refuse an option that none of a request's models can follow."""
+    if not backends:
+        return
+    name, able = backends[0].name, [backend.capabilities for backend in backends]
+    if options.backward_weight and not any(each.can_fuse for each in able):
+        raise _invalid(f"backward_weight must be 0: {name} has no backward model to fuse")
+    wants_doubts = options.k != "full" and needs_doubts(POLICIES[options.policy](options.k))
+    if wants_doubts and not any(each.measures_doubt for each in able):
+        raise _invalid(f"the {options.policy} policy needs a model with a doubt head, and {name} has none")
+
+
+def _invalid(problem: str) -> InputError:
+    return InputError("invalid_option", problem)

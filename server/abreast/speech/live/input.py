@@ -1,0 +1,271 @@
+"""The input of an audio stream: a task that listens, and gives the stream the words that it hears."""
+
+import math
+from dataclasses import replace
+from time import perf_counter
+
+from abreast.errors import InputError
+from abreast.options import StreamOptions
+from abreast.pipeline import events, timing
+from abreast.pipeline.capacity import WORDS_A_SECOND
+from abreast.pipeline.chain import Chain
+from abreast.pipeline.events import Behind, Done, Drained, Event, Failed, Flushed, HeardWord, Progress
+from abreast.pipeline.inputs.backlog import Item
+from abreast.pipeline.inputs.base import Downstream, Input
+from abreast.pipeline.resume import Correct, FlushKind, OpenInput, Resume, ResumePoint, SoundPoint
+from abreast.pipeline.routes import Routes
+from abreast.scheduling.tasks import Priority, Steps, Wait
+from abreast.speech import recognition
+from abreast.speech.hints import hints_from
+from abreast.speech.live.hearing import Hearing
+from abreast.speech.live.pacing import Pacer
+from abreast.speech.live.sound import SoundQueue, copy_samples
+from abreast.speech.live.words import OpenWords, as_inputs
+from abreast.text.segmenting.segmenter import Reason
+from abreast.text.words import Attached
+
+PROGRESS_SECONDS = 2
+MOST_WAITING_WORDS = 100
+"""So far the recognizer may get ahead of the translation."""
+_BURST_SECONDS = 3
+"""A sender that is ahead gives way to live speakers while more of its sound than this is queued."""
+_ANSWERS: dict[FlushKind | None, Flushed | Done | None] = {
+    "flush": Flushed(),
+    "clear": Flushed(clears=True),
+    "end": Done(),
+    None: None,
+}
+_HALF_A_SAMPLE = "the sound has an odd number of bytes, but each 16-bit sample has two"
+
+
+class SoundInput(Input):
+    detects_language = True
+    _downstream: Downstream
+
+    def __init__(self, hearing: Hearing, routes: Routes, options: StreamOptions, resume: Resume) -> None:
+        super().__init__()
+        point, start = resume.point, resume.point.sound or SoundPoint()
+        self._clock = replace(timing.started(point.clock, options.speaker), is_clients=False)
+        self._is_live, self._pauses_end = options.pace == "live", options.segment == "auto"
+        idle_seconds = options.idle_ms / 1000 if options.idle_ms and self._is_live else math.inf
+        self._sound = SoundQueue(options.sample_rate, idle_seconds, point.message, start)
+        self._hearing, self._splitter, self._is_detected = hearing, routes.splitter(), bool(routes.detector)
+        code = start.speech.language if start.speech.language in hearing.languages else None
+        self._language = hearing.languages[code] if code else routes[0].pair.source
+        self._pacer = Pacer(recognition.LIVE if self._is_live else recognition.RECORDING)
+        listening = recognition.SpeechOptions(
+            sample_rate=options.sample_rate,
+            language=code,
+            candidates=tuple(hearing.languages),
+            hints=hints_from(options.glossary),
+            offset=self._sound.seconds_taken,
+            pace=self._pacer.pace,
+            place=start.speech,
+        )
+        self._recognizer = recognition.RecognizeStage(hearing.lease.model, listening)
+        self._chain = Chain(self._recognizer)
+        self._wants_tail, self._tail = options.drafts, list[str]()
+        # These change only while `sending` is held, since each point to resume from is made of them.
+        self._words, self._progress, self._corrections = OpenWords(resume), start.progress, list[Correct]()
+        self._note_place()
+        for each in self._words.inputs:
+            self._pass_on(each)
+        for request in start.corrections:
+            self._queue_correction(request)
+
+    def add_sound(self, pcm: bytes | bytearray | memoryview) -> None:
+        self._sound.add_sound(pcm if isinstance(pcm, bytes) else copy_samples(memoryview(pcm)))
+
+    def add_correction(self, request: Correct) -> None:
+        """It need not wait for the sound before it."""
+        self._sound.add_other()
+        self._queue_correction(request)
+
+    def add_flush(self, answer: Flushed | Done) -> None:
+        self._sound.add_flush(answer)
+
+    def add_mark(self) -> None:
+        self._sound.add_mark()
+
+    def count_message(self) -> None:
+        self._sound.count_message()
+
+    def close(self) -> None:
+        self._sound.ended = True
+        self._hearing.lease.release()
+
+    def next_place(self) -> ResumePoint:
+        return self._place
+
+    @property
+    def tail(self) -> list[str]:
+        return self._tail
+
+    @property
+    def backlog(self) -> int:
+        return len(self.waiting) + int(self._sound.seconds_queued * WORDS_A_SECOND)
+
+    @property
+    def has_room(self) -> bool:
+        return self._sound.has_room
+
+    @property
+    def seconds(self) -> float:
+        return self._sound.seconds_added
+
+    @property
+    def is_behind(self) -> bool:
+        return self._pacer.is_behind
+
+    def listen(self, downstream: Downstream) -> Steps[None]:
+        self._downstream, sound = downstream, self._sound
+        try:
+            while True:
+                self.waits_for_room = True
+                while len(self.waiting) >= MOST_WAITING_WORDS:
+                    yield Wait()
+                self.waits_for_room = False
+                if (taken := sound.take()) is None:
+                    yield Wait(sound.idle_at)
+                    # A replay that stalls is no pause: the recognizer has heard further than that before.
+                    if sound.take_idle_flush() and not self._recognizer.is_catching_up:
+                        yield from self._flush("idle")
+                elif isinstance(taken, bytes):
+                    yield from self._hear(taken)
+                elif isinstance(taken, Drained):
+                    self._add(Item(None, None, taken, perf_counter(), self._place, 0))
+                    downstream.wake()
+                else:
+                    yield from self._flush("client", next(kind for kind, x in _ANSWERS.items() if x == taken))
+        except InputError as error:
+            downstream.emit(Failed(error))
+        finally:
+            sound.close()
+            self._chain.close()
+
+    def stamp(self, event: Event) -> Event:
+        match event:
+            case events.Delta():
+                self._words.note_delta(event)
+            case events.Segment():
+                delays = self._words.finish_segment(len(event.said))
+                return replace(event, resume=self._resume_point(), sound_delays=delays)
+            case Flushed():
+                self._words.finish_flush()
+                return replace(event, resume=self._resume_point())
+            case events.Heard() | Progress():
+                return replace(event, resume=self._resume_point())
+            case events.Correction(segment=number) | events.Refused(segment=number):
+                if self._corrections and self._corrections[0].segment == number:
+                    del self._corrections[0]
+            case Done() if self._sound.has_half_a_sample:
+                return Failed(InputError("invalid_audio", _HALF_A_SAMPLE))
+        return event
+
+    def _hear(self, portion: bytes) -> Steps[None]:
+        self._keep_pace()
+        recognized = yield from self._chain.feed(recognition.Sound(portion))
+        self._give_out(recognized, "idle" if self._pauses_end else None)
+        if (time := self._recognizer.time) >= self._progress + PROGRESS_SECONDS:
+            with self.sending:
+                self._progress = time - time % PROGRESS_SECONDS
+                self._note_place()
+                self._downstream.emit(Progress(self._progress))
+
+    def _flush(self, reason: Reason, answer: FlushKind | None = None) -> Steps[None]:
+        recognized = yield from self._chain.feed(recognition.Flush())
+        self._give_out(recognized, reason, OpenInput(ends=reason, answer=answer))
+
+    def _keep_pace(self) -> None:
+        sound, pacer = self._sound, self._pacer
+        is_file = not self._is_live or (sound.arrivals.is_ahead and sound.seconds_queued > _BURST_SECONDS)
+        self._downstream.prioritize(Priority.BATCH if is_file else Priority.LIVE)
+        if self._is_spoken_now and pacer.adapt(sound.seconds_taken, sound.waited):
+            self._recognizer.pace = pacer.pace
+            seconds = max(round(sound.waited, 2), 0.01) if pacer.is_behind else 0
+            self._downstream.emit(Behind(seconds, pacer.pace.step))
+
+    @property
+    def _is_spoken_now(self) -> bool:
+        return self._is_live and not self._sound.arrivals.is_ahead
+
+    def _give_out(
+        self, recognized: list[recognition.Recognized], pause: Reason | None, last: OpenInput | None = None
+    ) -> None:
+        """All is noted before anything is sent, so that the point to resume from covers all of it."""
+        if not (recognized or last):
+            return
+        emit, said = self._downstream.emit, [x for x in recognized if isinstance(x, recognition.Heard)]
+        words = [HeardWord(w.text, w.start, w.end, self._arrival_of(w.end)) for x in said for w in x.words]
+        with self.sending:
+            is_first = not (self._words.offset or self._words.words)
+            inputs = self._inputs_of(recognized, pause)
+            inputs += [last] if last and (last.answer or self._words.words) else []
+            for each in inputs:
+                self._words.add(each, self._arrival_of(each.end))
+            self._note_place()
+            if words:
+                words[0] = replace(words[0], text=words[0].text.lstrip()) if is_first else words[0]
+                text, self._tail = "".join(word.text for word in words), []
+                emit(events.Heard(text, words[0].start, words[-1].end, tuple(words)))
+            latest = [x for x in recognized if isinstance(x, recognition.Heard | recognition.Tail)][-1:]
+            if self._wants_tail and latest and isinstance(tail := latest[0], recognition.Tail):
+                self._tail = self._splitter.split(tail.text, attached=True)
+                emit(events.Tail(tail.text.lstrip() if is_first and not words else tail.text))
+            for each in inputs:
+                self._pass_on(each)
+        self._downstream.wake()
+
+    def _inputs_of(self, recognized: list[recognition.Recognized], pause: Reason | None) -> list[OpenInput]:
+        inputs: list[OpenInput] = []
+        for event in recognized:
+            match event:
+                case recognition.Heard(words):
+                    heard = [HeardWord(word.text, word.start, word.end) for word in words]
+                    inputs += as_inputs(heard, self._language, self._splitter)
+                case recognition.Language(code):
+                    self._language = self._hearing.languages[code]
+                    inputs.append(OpenInput(ends="idle"))
+                case recognition.Pause() if pause:
+                    # With its last word, if it can be: the model then knows the end.
+                    inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))
+        return inputs
+
+    def _arrival_of(self, time: float) -> float | None:
+        return self._sound.arrival_of(time) if self._is_spoken_now else None
+
+    def _pass_on(self, each: OpenInput) -> None:
+        word = (Attached(each.word) if each.is_attached else each.word) or None
+        said, language = (
+            timing.said(self._clock, each.start, each.end),
+            each.language if self._is_detected else None,
+        )
+        self._add(
+            Item(word, each.ends, _ANSWERS[each.answer], perf_counter(), self._place, 0, said, None, language)
+        )
+
+    def _queue_correction(self, request: Correct) -> None:
+        with self.sending:
+            self._corrections.append(request)
+            self._add(Item(None, None, None, perf_counter(), self._place, 0, change=request))
+
+    def _add(self, item: Item) -> None:
+        with self.sending:
+            self.waiting.add((item,))
+
+    def _note_place(self) -> None:
+        """The recognizer's place can be asked for only between its inputs."""
+        speech = self._recognizer.place()
+        mark, skip = self._sound.replay_from(speech.start)
+        self._place = ResumePoint(mark.message, clock=self._clock, sound=SoundPoint(skip, mark.half, speech))
+
+    def _resume_point(self) -> ResumePoint:
+        words, sound = self._words, self._place.sound or SoundPoint()
+        sound = replace(
+            sound,
+            inputs=tuple(words.inputs),
+            committed=tuple(words.committed),
+            progress=self._progress,
+            corrections=tuple(self._corrections),
+        )
+        return replace(self._place, segment=words.segment, offset=words.offset, sound=sound)

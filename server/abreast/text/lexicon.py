@@ -1,0 +1,28 @@
+"""What a model's vocabulary says about a spelling."""
+
+from typing import Protocol
+
+
+class Lexicon(Protocol):
+    """A bundle's tokenizer is one."""
+
+    @property
+    def unknown(self) -> int: ...
+    def encode(self, text: str) -> list[int]: ...
+    def rarity(self, text: str) -> tuple[int, float]: ...
+    def unknown_spans(self, text: str) -> list[str]: ...
+
+
+class AnyText:
+    """For a model that reads every spelling equally well."""
+
+    unknown = -1
+
+    def encode(self, text: str) -> list[int]:
+        return [0]
+
+    def rarity(self, text: str) -> tuple[int, float]:
+        return 1, 0
+
+    def unknown_spans(self, text: str) -> list[str]:
+        return []
