@@ -21,7 +21,17 @@ def silence(seconds):
 
 
 def encoded(
-    samples, kind="wav", codec="pcm_s16le", *, rate=48_000, layout="mono", start=0, gap=0, video=0, **options
+    samples,
+    kind="wav",
+    codec="pcm_s16le",
+    *,
+    rate=48_000,
+    layout="mono",
+    start=0,
+    gap=0,
+    video=0,
+    vbr=False,
+    **options,
 ):
     """A file's bytes. Its sound begins at `start`, and breaks for `gap` after one second. All are seconds."""
 
@@ -33,7 +43,8 @@ def encoded(
 
     with av.open(file := io.BytesIO(), "w", format=kind, options=options) as container:
         pictures = video and container.add_stream("libx264", rate=5, width=32, height=32)
-        sound = codec and container.add_stream(codec, rate=rate, layout=layout)
+        varies = {"flags": "+qscale", "global_quality": "500"} if vbr else {}
+        sound = codec and container.add_stream(codec, rate=rate, layout=layout, options=varies)
         for index in range(5 * video):
             picture = av.VideoFrame.from_ndarray(np.zeros((32, 32, 3), np.uint8))
             picture.pts = index

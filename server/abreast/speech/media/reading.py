@@ -5,6 +5,7 @@ from functools import cache
 from typing import BinaryIO
 
 import av
+import av.logging
 from av.container import InputContainer
 
 from abreast.errors import InputError
@@ -21,21 +22,19 @@ _SHORTEST_GAP = 0.1
 
 
 def read_sound(file: BinaryIO, name: str, longest: float) -> Generator[bytes, None, None]:
-    too_long = InputError("audio_too_long", f"{name} is longer than the limit of {clock_time(longest)}")
-    inspector, size = Inspector(name), 0
     if file.seekable():
         require_ending(file, name)
-    with inspector.listening():
+    with av.logging.Capture() as errors:
         container = _open(file, name)
     with container:
         stream = _sound_track(container, name)
-        if inspector.stated_length(container, stream) - _origin(container) > longest:
-            raise too_long
+        inspector, size = Inspector(name, container, stream, errors), 0
         for pcm in _mixed_down(_frames(container, stream, inspector, name)):
             if (size := size + len(pcm)) > longest * BYTES_A_SECOND:
-                raise too_long
+                problem = f"{name} is longer than the limit of {clock_time(longest)}"
+                raise InputError("audio_too_long", problem)
             yield pcm
-        inspector.finish(container, stream)
+        inspector.finish()
     if not size:
         raise InputError("invalid_audio", f"{name} has no audio: its sound track is empty")
 
@@ -86,7 +85,7 @@ def _frames(
 ) -> Iterator[av.AudioFrame | float]:
     """A number is so many seconds of silence, where the sound starts after the picture or has a gap."""
     packets, expected = container.demux(), None
-    while (frames := inspector.decode_next(packets, stream)) is not None:
+    while (frames := inspector.decode_next(packets)) is not None:
         if not frames:
             yield 0.0
         for frame in frames:
@@ -96,7 +95,7 @@ def _frames(
             if expected is None:  # Without a video decoder, FFmpeg may not know when the picture starts.
                 expected = min(_origin(container), max(inspector.earliest, 0))
             gap = 0 if frame.time is None else frame.time - expected
-            if gap > _SHORTEST_GAP and inspector.is_silence(gap, container):
+            if gap > _SHORTEST_GAP and inspector.is_silence(gap):
                 yield gap
             # Sound is never dropped, so after a step back the timestamps are followed from there.
             expected += frame.samples / frame.rate + (gap if abs(gap) > _SHORTEST_GAP else 0)

@@ -7,6 +7,7 @@ import threading
 import tracemalloc
 import wave
 
+import av
 import numpy as np
 import pytest
 
@@ -107,6 +108,16 @@ def test_files_that_were_joined_tagged_or_piped_are_whole(files):
     assert_tone(read(piped), 0, 2)
 
 
+@pytest.mark.parametrize("tags", [b"", b"ID3\3\0\0\0\4\0\0" + bytes(1 << 16)], ids=["bare", "tagged"])
+def test_a_length_that_ffmpeg_guessed_from_a_quiet_start_is_not_held_against_a_file(tags):
+    noise = np.random.default_rng(0).normal(0, 3000, 5 * RATE).astype("<i2")
+    samples = np.concatenate([silence(9), noise])
+    data = tags + encoded(samples, "mp3", "mp3", vbr=True, write_xing="0", id3v2_version="0")
+    with av.open(io.BytesIO(data)) as container:
+        assert container.duration / av.time_base > 16
+    assert len(read(data, longest=15)) / SAMPLE_RATE == pytest.approx(14, abs=0.1)
+
+
 def test_a_pipe_is_read_as_it_comes(files):
     reading, writing = os.pipe()
 
@@ -133,6 +144,11 @@ def test_a_file_with_a_hole_is_refused(files, name):
     data = bytearray(files[name])
     data[len(data) // 2 : len(data) // 2 + len(data) // 5] = bytes(len(data) // 5)
     assert "damaged" in refusal(data)
+
+
+def test_a_file_without_a_length_that_has_a_hole_near_its_end_is_refused():
+    data = encoded(tone(6), "matroska", "pcm_s16le", rate=RATE, live="1")
+    assert "damaged" in refusal(data[:-20_000] + bytes(10_000) + data[-10_000:])
 
 
 def test_an_ogg_file_that_has_lost_its_first_page_is_refused(files):
