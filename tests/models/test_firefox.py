@@ -76,6 +76,36 @@ def test_logits_equal_marians(kind, precision, build, tmp_path):
         assert 0 < (np.exp(expected) * (expected - np.log(found))).sum(axis=1).mean() < 0.001
 
 
+def test_mozillas_wider_shape_runs_alike_on_every_kind_of_graph(tmp_path):
+    """Its `base-memory` models are 384 wide, with heads of 48: no multiple of the kernels' widest vectors."""
+    shape = copier.TOY.model_copy(
+        update={"width": 384, "heads": 8, "head_width": 48, "feed_forward_width": 1536}
+    )
+    (folder := tmp_path / "ende").mkdir()
+    (folder / "model.ende.bin").write_bytes(copier.copier(shape))
+    (folder / "vocab.ende.spm").write_bytes(vocabulary := copier.vocabulary(500))
+    text = "the old town and the small river"
+    assert fxtranslate.Translator(copier.copier(shape), vocabulary, vocabulary).translate(text) == text
+    with Translator(folder) as translator:
+        assert translator.translate(text, "de") == translator.translate(text, "de", k=2) == text
+
+    # The copier's weights are too faint to show a wrong sum, so these are random.
+    checkpoint, rng = load_checkpoint(folder), np.random.default_rng(0)
+    for name, weight in checkpoint.weights.items():
+        noise = rng.normal(0, weight.shape[-1] ** -0.5, weight.shape)
+        checkpoint.weights[name] = (noise + name.endswith("norm.weight")).astype(np.float32)
+    source, target = pieces(random.Random(0), 37), pieces(random.Random(1), 19)
+    exact, rounded = (
+        export_bundle(checkpoint, tmp_path / each, precision=each) for each in ("float32", "int8")
+    )
+    expected = predictions(Network(exact, "forward", builds.device_with("off")), source, target)
+    for build in ("off", *builds.compiled()):
+        network = Network(rounded, "forward", builds.device_with(build))
+        assert network.is_native == (build != "off")
+        found = predictions(network, source, target)
+        assert (expected * np.log(expected / found)).sum(axis=1).max() < 0.001
+
+
 def test_marians_int8_is_read_as_the_floats_that_it_rounded():
     exact, content = read_items(WEIGHTS), (RECORDED / "intgemm8.bin").read_bytes()
     rounded = read_items(content)

@@ -138,10 +138,21 @@ class RecognizerInfo(BaseModel):
     default: bool
 
 
+class OpenAIModel(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "abreast"
+
+
 class ModelList(BaseModel):
     models: list[ModelInfo] = Field(description="Those that the server started with.")
     catalogue: list[CatalogueEntry] = Field([], description="Those that it loads on demand, best first.")
     recognizers: list[RecognizerInfo] = Field([], description="Those that an audio stream may name.")
+    object: Literal["list"] = "list"
+    data: list[OpenAIModel] = Field(
+        [], description="What `model` may be on OpenAI's routes, for its clients."
+    )
 
 
 class LanguageInfo(BaseModel):

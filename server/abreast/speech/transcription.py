@@ -15,7 +15,7 @@ from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Call, Priority, Steps, Task
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import SAMPLE_RATE
-from abreast.speech.recognition.events import Flush, Heard, Language, Recognized, Sound
+from abreast.speech.recognition.events import Evidence, Flush, Heard, Language, Recognized, Sound
 from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.stage import RecognizeStage
@@ -27,21 +27,23 @@ _WORDS_TO_DECIDE = 20
 """A recording has one language: that of most of its first words."""
 
 
-class Transcript(NamedTuple):
+class RecognizedFile(NamedTuple):
     words: list[TimedWord]
     duration: float
+    evidence: dict[TimedWord, Evidence]
 
 
 class Transcription:
     """`future` gives the transcript. Cancelling it stops the work."""
 
     def __init__(self, recognizer: Recognizer, recording: MediaFile, options: SpeechOptions) -> None:
-        self.future: Future[Transcript] = Future()
+        self.future: Future[RecognizedFile] = Future()
         self.language: Future[str | None] = Future()
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
         self._recording, self._code = recording, options.language
         self._stage = RecognizeStage(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
         self._words: list[TimedWord] = []
+        self._evidence: dict[TimedWord, Evidence] = {}
         self._votes: Counter[str] = Counter()
         if options.language:
             self.language.set_result(_tag(options.language))
@@ -78,14 +80,16 @@ class Transcription:
             return
         self._decide_language()
         with suppress(InvalidStateError):  # Cancelled at the last moment.
-            self.future.set_result(Transcript(self._words, round(self._stage.time, 3)))
+            self.future.set_result(RecognizedFile(self._words, round(self._stage.time, 3), self._evidence))
 
     def _keep(self, events: list[Recognized]) -> None:
         for event in events:
             if isinstance(event, Language):
                 self._code = event.code
             elif isinstance(event, Heard) and self._code:
-                self._words += [TimedWord(word.text, word.start, word.end) for word in event.words]
+                words = [TimedWord(word.text, word.start, word.end) for word in event.words]
+                self._words += words
+                self._evidence.update(zip(words, event.evidence, strict=True))
                 self._votes[self._code] += len(event.words)
         if len(self._words) >= _WORDS_TO_DECIDE and not self.language.done():
             self._decide_language()

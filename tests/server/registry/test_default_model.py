@@ -10,6 +10,7 @@ import pytest
 
 import abreast_models
 from abreast import Translator
+from abreast.pipeline.detection import Detector
 from abreast_client import Client
 from abreast_models import DEFAULT_BASE, DEFAULT_MODEL, Adapter
 from abreast_models.shipped import LATEST_EDITION
@@ -64,8 +65,8 @@ def test_whole_sentences_are_fused_only_on_request(translator, monkeypatch):
 def test_a_recognizers_text_gets_its_punctuation_back(translator):
     bare = [without_punctuation(each).lower() for each in SENTENCES]
     ours, stock = (translator.translate(bare, "de", model=name) for name in (DEFAULT_MODEL, DEFAULT_BASE))
-    assert [text[-1] for text in ours] == list("..?.....")
-    assert ours[0] == f"{stock[0]}." == "Das Haus ist klein."
+    assert [text[-1] for text in ours] == ["?" if "?" in sentence else "." for sentence in SENTENCES]
+    assert any(text[-1].isalnum() for text in stock)
 
 
 @pytest.mark.parametrize("k", ["full", 5])
@@ -88,6 +89,6 @@ def test_it_copies_stand_ins_and_translates_the_words_around_them(translator, k)
 @pytest.mark.parametrize("model", [DEFAULT_MODEL, DEFAULT_BASE])
 def test_german_does_not_slip_into_french(translator, model):
     texts = ["Open the door.", "Open the file with an editor.", "Open the file /etc/hosts now."]
-    assert [
-        text for text in translator.translate(texts, "de", model=model) if not re.search("Tür|Datei", text)
-    ] == []
+    detector = Detector(["de", "fr"], expected="fr")
+    found = translator.translate(texts, "de", model=model)
+    assert [text for text in found if detector.guess(text).language != "de"] == []

@@ -1,5 +1,6 @@
 """Reads a Whisper model from a folder in the layout of `transformers`."""
 
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -27,12 +28,16 @@ def read_config(folder: Path, name: str) -> WhisperConfig:
     try:
         if config["max_source_positions"] != FRAMES:
             raise ModelError(f"{name} is not supported: its encoder does not take 30 seconds")
+        architecture = _architecture(config)
+        pieces = _special_pieces(generation, architecture.vocabulary_size)
+        if max(pieces.end, pieces.start, pieces.no_timestamps) >= architecture.vocabulary_size:
+            raise ModelError(f"the {GENERATION_FILE} of {name} names tokens that its vocabulary lacks")
         return WhisperConfig(
-            architecture=_architecture(config),
+            architecture=architecture,
             mel_bands=config["num_mel_bins"],
             longest_text=config["max_target_positions"],
-            pieces=_special_pieces(generation),
-            alignment_heads=sorted(generation["alignment_heads"]),
+            pieces=pieces,
+            alignment_heads=_alignment_heads(generation, architecture),
         )
     except KeyError as error:
         raise ModelError(f"the configuration of {name} lacks the key {error}") from error
@@ -60,15 +65,27 @@ def _architecture(config: dict[str, Any]) -> Architecture:
     )
 
 
-def _special_pieces(generation: dict[str, Any]) -> SpecialPieces:
+def _alignment_heads(generation: dict[str, Any], architecture: Architecture) -> list[tuple[int, int]]:
+    """A distilled model often lists its teacher's. Then the decoder's later half is used, as in Whisper."""
+    layers, heads = architecture.decoder_layers, architecture.heads
+    listed = sorted((layer, head) for layer, head in generation.get("alignment_heads") or ())
+    if listed and all(layer < layers and head < heads for layer, head in listed):
+        return listed
+    return list(product(range(layers // 2, layers), range(heads)))
+
+
+def _special_pieces(generation: dict[str, Any], vocabulary_size: int) -> SpecialPieces:
     languages = generation.get("lang_to_id", {})
     return SpecialPieces(
         end=generation["eos_token_id"],
         start=generation["decoder_start_token_id"],
-        previous=generation["prev_sot_token_id"],
+        # Its place in every Whisper. A distilled model's `prev_sot_token_id` may be another vocabulary's.
+        previous=generation["no_timestamps_token_id"] - 2,
         transcribe=generation["task_to_id"]["transcribe"] if languages else None,
         no_timestamps=generation["no_timestamps_token_id"],
         # Whisper's code for Javanese is not the standard one.
         languages={key.strip("<|>").replace("jw", "jv"): piece for key, piece in languages.items()},
-        suppressed=generation.get("suppress_tokens") or [],
+        suppressed=[
+            piece for piece in generation.get("suppress_tokens") or () if 0 <= piece < vocabulary_size
+        ],
     )

@@ -8,16 +8,22 @@ from pydantic import BeforeValidator, FailFast
 from abreast.api.dropin.documents import translate_documents
 from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list, read_authorized
-from abreast.api.dropin.languages import Languages, name_of
 from abreast.api.service import Service
 from abreast.errors import InputError
 from abreast.options import Options
+from abreast.registry.offers import Offers
 from abreast.text.formats.markup import Dialect
-from abreast_models.tags import AUTO
+from abreast_models import tags
 
 NO_LIMIT = 10**12
 """There is no quota, but clients discard a count that comes without a limit."""
 _METHODS = ["GET", "POST"]
+_TARGET_VARIANTS = {
+    "en": {"en-GB": "English (British)", "en-US": "English (American)"},
+    "pt": {"pt-BR": "Portuguese (Brazilian)", "pt-PT": "Portuguese (European)"},
+    "zh": {"zh": "Chinese (simplified)", "zh-Hans": "Chinese (simplified)"},
+}
+"""DeepL lists these in the language's place, and its clients refuse a plain `EN` or `PT` as a target."""
 
 
 def _split_at_commas(value: object) -> object:
@@ -31,7 +37,7 @@ def _as_digit(value: object) -> object:
 TagNames = Annotated[frozenset[str], BeforeValidator(_split_at_commas)]
 
 
-class TranslateFields(Fields):
+class DeepLFields(Fields):
     text: Annotated[list[str], FailFast(), BeforeValidator(as_list)]
     source_lang: str | None = None
     target_lang: str
@@ -97,16 +103,12 @@ def deepl_routes(service: Service) -> APIRouter:
     async def read(request: Request) -> dict[str, object]:
         return await read_authorized(service, request, "auth_key")
 
-    async def listed() -> Languages:
-        await service.offers()
-        return Languages(service.engine)
-
     @router.api_route("/v2/translate", methods=_METHODS)
     async def translate(request: Request) -> dict[str, object]:
         nonlocal characters_translated
-        fields = TranslateFields.parse(await read(request))
+        fields = DeepLFields.parse(await read(request))
         fields.refuse_what_cannot_be_honoured()
-        options = Options(source=fields.source_lang or AUTO, target=fields.target_lang)
+        options = Options(source=fields.source_lang or tags.AUTO, target=fields.target_lang)
         translations = await translate_documents(service, request, fields.texts, options, fields.dialect)
         characters_translated += sum(map(len, fields.text))
         about = {}
@@ -118,7 +120,7 @@ def deepl_routes(service: Service) -> APIRouter:
             "translations": [
                 {
                     **about,
-                    "detected_source_language": source.language.upper(),
+                    "detected_source_language": tags.base_language(source.language).upper(),
                     "text": translation,
                     "billed_characters": len(text),
                 }
@@ -135,25 +137,25 @@ def deepl_routes(service: Service) -> APIRouter:
     async def list_languages(request: Request) -> list[dict[str, object]]:
         is_target = LanguagesFields.parse(await read(request)).type == "target"
         formality = {"supports_formality": False} if is_target else {}
-        languages = await listed()
-        codes = languages.targets if is_target else languages.sources
-        return [{"language": code.upper(), "name": name_of(code), **formality} for code in codes]
+        sources, targets = _names_by_code(await service.offers())
+        names = targets if is_target else sources
+        return [{"language": code.upper(), "name": name, **formality} for code, name in names.items()]
 
     @router.get("/v3/languages")
     async def list_languages_by_resource(request: Request) -> list[dict[str, object]]:
         """The Node client's route. No language has a glossary, or any other resource but text."""
         is_for_text = (await read(request)).get("resource", "translate_text") == "translate_text"
-        languages = await listed()
+        sources, targets = _names_by_code(await service.offers())
         return [
             {
                 "lang": code,
-                "name": name_of(code),
-                "usable_as_source": code in languages.sources,
-                "usable_as_target": code in languages.targets,
+                "name": name,
+                "usable_as_source": code in sources,
+                "usable_as_target": code in targets,
                 "status": "stable",
                 "features": {"tag_handling": {"status": "stable"}},
             }
-            for code in languages.all
+            for code, name in sorted((targets | sources).items())
             if is_for_text
         ]
 
@@ -169,3 +171,11 @@ def deepl_routes(service: Service) -> APIRouter:
         return {"supported_languages": []}
 
     return router
+
+
+def _names_by_code(offers: Offers) -> tuple[dict[str, str], dict[str, str]]:
+    """Of the sources and of the targets."""
+    targets: dict[str, str] = {}
+    for code in offers.targets:
+        targets |= _TARGET_VARIANTS.get(tags.standard(code) or code, {code: tags.name_of(code)})
+    return {code: tags.name_of(code) for code in offers.sources}, targets

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from fastapi import Request
 
-from abreast.api.dropin.languages import Languages
 from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service, size_for_bulk
@@ -67,4 +66,4 @@ def _checked_size(service: Service, texts: Sequence[str], dialect: Dialect | Non
 async def _languages(service: Service, texts: Sequence[str], options: Options) -> list[Guess]:
     if is_auto_source(options):
         return await service.detect(texts, options)
-    return [Guess(Languages(service.engine).code(options.source or ""), math.inf)] * len(texts)
+    return [Guess(options.source or "", math.inf)] * len(texts)

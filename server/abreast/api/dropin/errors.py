@@ -28,7 +28,7 @@ def router_with_errors(service: Service, message_field: str) -> APIRouter:
 def router_answering_errors(
     service: Service, respond: Callable[[InputError | EngineError], Response]
 ) -> APIRouter:
-    class Route(APIRoute):
+    class ErrorShapingRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
 
@@ -41,4 +41,4 @@ def router_answering_errors(
 
             return handle_errors
 
-    return APIRouter(route_class=Route)
+    return APIRouter(route_class=ErrorShapingRoute)

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 
 from abreast.api.dropin.errors import router_answering_errors
 from abreast.api.dropin.fields import Fields, as_list
-from abreast.api.dropin.openai_answers import Granularity, ResponseFormat, Result, answer, refusal
+from abreast.api.dropin.openai_answers import AudioResult, Granularity, ResponseFormat, answer, refusal
 from abreast.api.dropin.uploads import Uploads
 from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
@@ -27,13 +27,14 @@ from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import sentences_of
 from abreast_models import tags
 
-DEFAULT_MODEL = "whisper-1"
+OPENAI_MODEL = "whisper-1"
+"""It stands for the server's default recognizer."""
 
 logger = logging.getLogger(__name__)
 
 
 class AudioFields(Fields):
-    model: str = DEFAULT_MODEL
+    model: str = OPENAI_MODEL
     language: str | None = None
     languages: Annotated[list[str], BeforeValidator(as_list)] = []  # noqa: RUF012
     prompt: str = ""
@@ -107,11 +108,11 @@ def openai_routes(service: Service) -> APIRouter:
 
 async def _transcribe(
     service: Service, recording: MediaFile, fields: AudioFields, is_translation: bool, leases: ExitStack
-) -> Result:
+) -> AudioResult:
     engine, started, stop = service.engine, perf_counter(), Event()
     leases.callback(stop.set)
     await asyncio.to_thread(recording.check, stop)
-    lease = await wait_for(engine.recognizer(None if fields.model == DEFAULT_MODEL else fields.model))
+    lease = await wait_for(engine.recognizer(None if fields.model == OPENAI_MODEL else fields.model))
     leases.callback(lease.release)
     options = fields.speech_options(lease.model)
     transcription = await asyncio.to_thread(Transcription, lease.model, recording, options)
@@ -121,20 +122,20 @@ async def _transcribe(
     if is_translation and (pair := _into_english(language)):
         with transcription.naming_language():  # Refuse now, or fetch while the rest is being heard.
             leases.enter_context(await wait_for(engine.route(pair)))
-    words, duration = await asyncio.wrap_future(transcription.future)
+    words, duration, evidence = await asyncio.wrap_future(transcription.future)
     about = {"duration": duration, "words": len(words), "seconds": round(perf_counter() - started, 3)}
     logger.info("Transcribed a recording", extra={"fields": about})
     sentences = await asyncio.to_thread(sentences_of, words, language or "und")
-    return Result("transcribe", language, duration, sentences)
+    return AudioResult("transcribe", language, duration, sentences, evidence)
 
 
-async def _translate(service: Service, request: Request, result: Result) -> Result:
+async def _translate(service: Service, request: Request, result: AudioResult) -> AudioResult:
     """Whisper can translate, but at these sizes a translation model does far better on its transcript."""
     sentences = result.sentences
     if options := _into_english(result.language):
         texts = await service.translate(request, [each.text for each in sentences], options)
         sentences = [each._replace(text=text) for each, text in zip(sentences, texts, strict=True)]
-    return Result("translate", tags.ENGLISH, result.duration, sentences)
+    return result._replace(task="translate", language=tags.ENGLISH, sentences=sentences)
 
 
 def _into_english(language: str | None) -> Options | None:

@@ -1,7 +1,7 @@
 """The shapes of OpenAI's audio answers and errors."""
 
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,8 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
 from abreast.api.errors import headers_of, status_of
 from abreast.errors import EngineError, InputError
-from abreast.text.formats.timed import Sentence, joined
+from abreast.speech.recognition.events import Evidence
+from abreast.text.formats.timed import Sentence, TimedWord, joined
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast.text.words import is_unspaced
 from abreast_models import tags
@@ -18,17 +19,28 @@ ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json"]
 Granularity = Literal["word", "segment"]
 
 _CODES = {"unauthorized": "invalid_api_key", "unknown_model": "model_not_found"}
+_LANGUAGE_NAMES = {
+    "bn": "bengali",
+    "fil": "tagalog",
+    "mi": "maori",
+    "my": "myanmar",
+    "nb": "norwegian",
+    "nn": "nynorsk",
+}
+"""Whisper's, where they are not CLDR's."""
+_SEEK_FRAMES_A_SECOND = 100
 _AROUND_A_WORD = ' .,;:!?¿¡…"“”„«»、。，！？'
 
 
-class Result(NamedTuple):
+class AudioResult(NamedTuple):
     task: Literal["transcribe", "translate"]
     language: str | None
     duration: float
     sentences: Sequence[Sentence]
+    evidence: Mapping[TimedWord, Evidence]
 
 
-def answer(result: Result, kind: ResponseFormat, granularities: Collection[Granularity]) -> Response:
+def answer(result: AudioResult, kind: ResponseFormat, granularities: Collection[Granularity]) -> Response:
     if kind in ("srt", "vtt"):
         return PlainTextResponse(write_transcript(result.sentences, TranscriptFormat(kind)))
     text = joined(each.text for each in result.sentences)
@@ -36,7 +48,7 @@ def answer(result: Result, kind: ResponseFormat, granularities: Collection[Granu
         return PlainTextResponse(text + "\n")
     if kind == "json":
         return JSONResponse({"text": text})
-    name = result.language and tags.name_of(result.language).lower()
+    name = result.language and language_name(result.language)
     body: dict[str, object] = {"task": result.task, "language": name, "duration": result.duration}
     body["text"] = text
     if "word" in granularities:
@@ -47,19 +59,30 @@ def answer(result: Result, kind: ResponseFormat, granularities: Collection[Granu
         ]
     if "segment" in granularities or not granularities:
         space = "" if is_unspaced(result.language or "und") else " "
-        body["segments"] = [_segment(number, each, space) for number, each in enumerate(result.sentences)]
+        body["segments"] = [
+            _segment(number, each, space, [result.evidence[word] for word in each.spoken])
+            for number, each in enumerate(result.sentences)
+        ]
     return JSONResponse(body)
 
 
-def _segment(number: int, sentence: Sentence, space: str) -> dict[str, object]:
-    """OpenAI's other fields describe one pass of its decoder, and a sentence of ours has no such values."""
-    data = sentence.text.encode()
+def language_name(tag: str) -> str:
+    return _LANGUAGE_NAMES.get(tag) or tags.name_of(tag).lower()
+
+
+def _segment(number: int, sentence: Sentence, space: str, evidence: list[Evidence]) -> dict[str, object]:
+    """The tokens and probabilities are the recognizer's, so a translation has those of what was said."""
+    data, tokens = sentence.text.encode(), [piece for each in evidence for piece in each.pieces]
     return {
         "id": number,
+        "seek": round(evidence[0].window * _SEEK_FRAMES_A_SECOND),
         "start": sentence.start,
         "end": sentence.end,
         "text": space + sentence.text,
+        "tokens": tokens,
         "temperature": 0.0,
+        "avg_logprob": sum(each.log_probability for each in evidence) / len(tokens),
+        "no_speech_prob": evidence[0].no_speech,
         "compression_ratio": len(data) / len(zlib.compress(data)),
     }
 

@@ -11,7 +11,8 @@ from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ValidationError
 
-from abreast.api.dropin.languages import Languages
+from abreast.api.dropin.languages import list_languages
+from abreast.api.dropin.openai import OPENAI_MODEL
 from abreast.api.errors import REFUSALS
 from abreast.api.rest.body import parse_json, read_body
 from abreast.api.schemas import (
@@ -20,6 +21,7 @@ from abreast.api.schemas import (
     LanguageList,
     ModelInfo,
     ModelList,
+    OpenAIModel,
     Pair,
     RecognizerInfo,
     Status,
@@ -97,13 +99,15 @@ def open_routes(service: Service) -> APIRouter:
         others = [each for each in offers.entries.values() if all(each.name != model.name for model in own)]
         states = await asyncio.to_thread(lambda: list(map(registry.state, others)))
         recognizers = await asyncio.to_thread(_list_recognizers, service.engine.recognizers)
-        return ModelList(models=own, catalogue=list(map(_list, others, states)), recognizers=recognizers)
+        data = [OpenAIModel(id=name) for name in (OPENAI_MODEL, *(each.name for each in recognizers))]
+        return ModelList(
+            models=own, catalogue=list(map(_list, others, states)), recognizers=recognizers, data=data
+        )
 
     @router.get("/v1/languages")
     async def languages() -> LanguageList:
         """Every language that is translated from or into."""
-        await service.offers()
-        return LanguageList(languages=Languages(service.engine).listing())
+        return LanguageList(languages=list_languages(await service.offers()))
 
     @router.get("/healthz")
     async def health() -> Status:

@@ -13,7 +13,8 @@ from deep_translator.exceptions import AuthorizationException, ServerException
 from libretranslatepy import LibreTranslateAPI
 
 from tests.support.node import node_tools
-from tests.support.running import PATIENCE, run, serving
+from tests.support.running import PATIENCE, metric, run, serving
+from tests.support.sources import stand_in_sources
 
 HOUSE, HAUS = "The house is small.", "Das Haus ist klein."
 MORNING, MORGEN = "Good morning.", "Guten Morgen."
@@ -46,6 +47,16 @@ def guarded(tiny_bundle):
         yield url
 
 
+@pytest.fixture
+def variants(tmp_path, default_bundle, tiny_bundle):
+    """A server whose models for these pairs copy their source."""
+    with stand_in_sources(tmp_path, default_bundle) as sources:
+        for pair in ("en-pt", "zh_hant-en"):
+            sources.firefox.add(pair)
+        with sources.serving(tiny_bundle) as client:
+            yield client.url
+
+
 def deepl_client(url, key="any"):
     return deepl.DeepLClient(key, server_url=url)
 
@@ -68,6 +79,58 @@ def test_libretranslatepy(server):
     with pytest.raises(HTTPError) as refusal:
         client.translate(HOUSE, "en", "es")
     assert json.load(refusal.value) == {"error": "unsupported target language 'es'; supported: de, fr, ro"}
+
+
+def test_libretranslates_own_codes(variants):
+    assert LibreTranslateAPI(variants).translate("town", "zt", "pb") == "town"
+    assert metric(variants, "abreast_words_in_total", source="zh-Hant", target="pt") > 0
+
+
+def test_libretranslates_alternatives(server):
+    def translate(q, **fields):
+        return httpx.post(
+            f"{server}/translate", json={"q": q, "target": "de"} | fields, timeout=PATIENCE
+        ).json()
+
+    text = "We have been told that the old bridge over the river will finally be taken down next year."
+    plain, batch = translate(text), translate([text, ""], alternatives=2)
+    assert "alternatives" not in plain
+    assert batch["translatedText"] == [plain["translatedText"], ""]
+    others, none = batch["alternatives"]
+    assert (len({plain["translatedText"], *others}), none) == (3, [])
+    assert translate(text, alternatives=1)["alternatives"] == others[:1]
+    assert translate(text, alternatives=3, format="html")["alternatives"] == []
+
+
+@pytest.mark.parametrize("markup", [None, "html"])
+@pytest.mark.parametrize("source", ["en", None])
+def test_doubtful_segments_are_counted(guarded, markup, source):
+    """The untrained model's translations are all doubtful."""
+    texts = [f"<p>{HOUSE}</p>" if markup else HOUSE] * 2
+    counts = [metric(guarded, "abreast_warnings_total")]
+    deepl_client(guarded, KEY).translate_text(
+        texts, source_lang=source, target_lang="DE", tag_handling=markup
+    )
+    counts.append(metric(guarded, "abreast_warnings_total"))
+    body = {"q": texts, "source": source, "target": "de", "api_key": KEY, "format": markup}
+    httpx.post(f"{guarded}/translate", json=body, timeout=PATIENCE).raise_for_status()
+    counts.append(metric(guarded, "abreast_warnings_total"))
+    assert counts[2] - counts[1] == counts[1] - counts[0] >= len(texts)
+
+
+def test_deepls_targets_are_listed_as_its_clients_must_ask_for_them(variants):
+    client = deepl_client(variants)
+    sources = {each.code for each in client.get_source_languages()}
+    targets = {each.code: each.name for each in client.get_target_languages()}
+    assert {"EN", "PT"} <= sources - targets.keys()
+    assert {"EN-GB", "EN-US", "PT-BR", "PT-PT", "ZH", "ZH-HANS"} <= targets.keys()
+    assert targets["PT-PT"] == "Portuguese (European)"
+    for source, target in (("ZH-HANT", "EN-GB"), ("ZH-HANT", "EN-US"), ("EN", "PT-BR"), ("EN", "PT-PT")):
+        result = client.translate_text("town", source_lang=source, target_lang=target)
+        assert (result.text, result.detected_source_lang) == ("town", source[:2])
+    listed = httpx.get(f"{variants}/v3/languages", timeout=PATIENCE).json()
+    uses = {each["lang"]: (each["usable_as_source"], each["usable_as_target"]) for each in listed}
+    assert [uses[code] for code in ("en", "en-GB", "de")] == [(True, False), (False, True), (True, True)]
 
 
 def test_deep_translator(server):

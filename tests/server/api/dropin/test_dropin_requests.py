@@ -74,7 +74,7 @@ def test_confidence_follows_what_the_text_shows(server):
     [
         ({"json": {"target": "de"}}, "q: Field required"),
         ({"json": FIELDS | {"q": [1]}}, "q.0: Input should be a valid string"),
-        ({"json": FIELDS | {"alternatives": 3}}, "alternatives must be 0"),
+        ({"json": FIELDS | {"alternatives": -1}}, "alternatives: Input should be greater than or equal to 0"),
         ({"json": FIELDS | {"format": "pdf"}}, "format: Input should be 'text' or 'html'"),
         ({"json": FIELDS | {"tone": "warm"}}, "the option 'tone' is not supported"),
         ({"json": FIELDS | {"api_key": 5}}, "api_key must be one string"),
@@ -115,8 +115,8 @@ def test_both_apis_share_the_rate_limit(engine):
 
 
 APIS = [
-    ("/translate", "error", libretranslate.TranslateFields, {"q": "a", "target": "de"}),
-    ("/v2/translate", "message", deepl.TranslateFields, {"text": "a", "target_lang": "DE"}),
+    ("/translate", "error", libretranslate.LibreFields, {"q": "a", "target": "de"}),
+    ("/v2/translate", "message", deepl.DeepLFields, {"text": "a", "target_lang": "DE"}),
 ]
 VALUES = st.recursive(
     st.sampled_from([None, True, 0, 1, -1, 1e999, "html", "xml", "auto", "\ud800", "<b>&#0;"])

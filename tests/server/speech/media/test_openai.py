@@ -9,13 +9,18 @@ import numpy as np
 import openai
 import pysubs2
 import pytest
+from openai.types import Model
+from openai.types.audio import TranscriptionSegment
+from transformers.models.whisper.tokenization_whisper import LANGUAGES
 
+from abreast.api.dropin.openai_answers import language_name
 from abreast.speech import transcription
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import RecognizeStage
+from abreast_models import tags
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import PATIENCE, eventually, metric, serving_here
-from tests.support.speech import bare
+from tests.support.speech import bare, tiny_recognizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # OpenAI is retiring its translations.
 
@@ -57,7 +62,38 @@ def test_verbose_json_has_the_language_and_the_times_of_sentences_and_words(audi
     assert (first.id, second.id, first.text + second.text) == (0, 1, f" {found.text}")
     assert (first.start, first.end, second.start, second.end) == pytest.approx((1, 2.7, 8, 9.7), abs=0.5)
     assert (first.start, second.end) == (found.words[0].start, found.words[-1].end)
-    assert first.avg_logprob is first.no_speech_prob is None
+
+
+def test_a_segment_has_the_recognizers_own_tokens_and_probabilities(audio, talk):
+    request = {"file": talk, "model": "whisper-1", "response_format": "verbose_json"}
+    first, second = segments = audio.transcriptions.create(**request).segments
+    for segment in segments:
+        TranscriptionSegment.model_validate(segment.model_dump())
+        assert tiny_recognizer().vocabulary.decode(segment.tokens) == segment.text
+        assert segment.start - 1 < segment.seek / 100 <= segment.start
+        assert -1 < segment.avg_logprob < 0 < segment.no_speech_prob < 0.6  # Whisper's own thresholds.
+    assert first.avg_logprob != second.avg_logprob
+    assert first.no_speech_prob != second.no_speech_prob
+    assert audio.translations.create(**request).segments == segments
+
+
+def test_languages_have_whispers_names():
+    assert {code: language_name(tags.standard(code)) for code in LANGUAGES} == LANGUAGES
+
+
+def test_the_client_lists_the_models_that_it_may_name(url):
+    listed = openai.OpenAI(base_url=f"{url}/v1", api_key="any", timeout=PATIENCE).models.list()
+    own = httpx.get(f"{url}/v1/models").json()
+    assert [each.id for each in listed] == ["whisper-1", *(each["name"] for each in own["recognizers"])]
+    assert all(Model.model_validate(each) for each in own["data"])
+
+
+def test_a_doubtful_translation_is_counted(audio, url):
+    before = metric(url, "abreast_warnings_total", source="de")
+    audio.translations.create(
+        file=encoded(spoken(GERMAN, "de")), model="whisper-1", extra_body={"language": "de"}
+    )
+    assert metric(url, "abreast_warnings_total", source="de") > before
 
 
 def test_the_other_formats_have_the_same_words(audio, talk):

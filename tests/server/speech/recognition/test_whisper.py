@@ -15,6 +15,7 @@ from abreast_models.families.whisper.network import Align, Branch, Decode, State
 from abreast_models.families.whisper.vocabulary import Mask
 from tests.support.whisper import (
     ALIGNMENT_HEADS,
+    PIECES,
     SPECTRA,
     TEXT,
     decoding,
@@ -135,11 +136,30 @@ def test_pieces_are_grouped_into_whole_words(network_of, language, words):
     assert [vocabulary.decode(pieces[span]) for span in vocabulary.word_spans(pieces, language)] == words
 
 
+def with_generation(source, folder, **changes):
+    path = shutil.copytree(source, folder) / "generation_config.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | changes))
+    return folder
+
+
+@pytest.mark.parametrize("heads", [[[0, 1], [25, 0]], [[1, 19]], None])
+def test_a_distilled_model_may_have_its_teachers_settings(saved, tmp_path, heads):
+    stale = {"alignment_heads": heads, "prev_sot_token_id": 50362, "suppress_tokens": [7, 50362]}
+    network = WhisperNetwork(load_whisper(with_generation(saved[0], tmp_path / "distilled", **stale)))
+    assert network.config.alignment_heads == [(1, 0), (1, 1)]
+    assert network.vocabulary.opening([40], "en")[0] == PIECES["startofprev"]
+    state, found = predict(network, range(32))
+    assert network.align([Align(state, found.queries, 0)])[0].shape == (len(TEXT), 32)
+
+
 def test_bad_recognizers_are_refused_with_the_cause(saved, tiny_t5, tmp_path):
     with pytest.raises(ModelError, match="the recognizer huge does not exist: give tiny, base, small"):
         load_whisper("huge")
     with pytest.raises(ModelError, match="type 't5', and a recognizer must be of type 'whisper'"):
         load_whisper(tiny_t5)
+
+    with pytest.raises(ModelError, match="names tokens that its vocabulary lacks"):
+        load_whisper(with_generation(saved[0], tmp_path / "foreign", no_timestamps_token_id=50364))
 
     source = shutil.copytree(saved[0], tmp_path / "source")
     (source / "generation_config.json").write_text("{}")
