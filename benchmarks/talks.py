@@ -14,9 +14,10 @@ import httpx
 import typer
 
 from abreast.cli.load import Crowd, Load
+from abreast.pipeline.timing import Said
 from abreast.talks.address import locate
-from abreast.talks.records import Add, Recording
-from abreast.talks.store import Store
+from abreast.talks.records import AddSegment, Recording, StoredText
+from abreast.talks.store import TalkStore
 from abreast_client import AsyncClient
 from abreast_models import DEFAULT_MODEL
 from benchmarks.server import Server
@@ -64,7 +65,7 @@ def export(source: Source, hours: list[float] = [0.75, 3, 12], database: Databas
         + "| --- " * 5
         + "|"
     )
-    with _serving(database) as (server, url), closing(Store(locate(url))) as store:
+    with _serving(database) as (server, url), closing(TalkStore(locate(url))) as store:
         for length in hours:
             talk = Recording(f"{int(time() * 1e6):024x}", "", "0" * 8, None, time(), True, None, "", 0)
             segments = _store_talk(store, talk, workload, 3600 * length)
@@ -87,14 +88,14 @@ def _serving(database: str | None) -> Iterator[tuple[Server, str]]:
             yield server, url
 
 
-def _store_talk(store: Store, talk: Recording, workload: Workload, seconds: float) -> int:
+def _store_talk(store: TalkStore, talk: Recording, workload: Workload, seconds: float) -> int:
     spoken = segments = 0
     for words in cycle(workload.sentences):
         if spoken * _WORD_SECONDS >= seconds:
             break
-        times = [(at * _WORD_SECONDS, (at + 1) * _WORD_SECONDS) for at in range(spoken, spoken + len(words))]
-        text = " ".join(words)
-        store.apply(talk, Add(segments, text, "en", {"de": text}, None, times, None, is_cut=False))
+        text, offsets = " ".join(words), range(spoken, spoken + len(words))
+        said = [Said(at * _WORD_SECONDS, (at + 1) * _WORD_SECONDS) for at in offsets]
+        store.apply(talk, AddSegment(segments, text, "en", {"de": StoredText(text)}, offsets, said))
         spoken, segments = spoken + len(words), segments + 1
     return segments
 

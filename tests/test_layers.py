@@ -28,7 +28,8 @@ MAY_IMPORT = {
     "abreast.decoding": f"{BASICS} abreast.registry abreast.scheduling.tasks abreast.text.words "
     "abreast.text.lexicon abreast.text.repeats",
     "abreast.speech": ENGINE,
-    "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags",
+    "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags "
+    "abreast.pipeline.timing",
     "abreast.pipeline": ENGINE,
     "abreast.engine": f"{ENGINE} abreast.speech",
     "abreast.translator": f"{ENGINE} abreast.engine",
@@ -41,7 +42,7 @@ MAY_IMPORT = {
 }
 ONLY_IN = {
     "av": "abreast.speech.media.reading abreast.speech.media.damage",
-    "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store",
+    "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store abreast.talks.writing",
     "torch": "abreast_training",
     "transformers": "",
     "fastapi": "abreast.api abreast.ray_serve",

@@ -21,6 +21,7 @@ _STATUSES = {
     "forbidden": 403,
     "unknown_model": 404,
     "unknown_talk": 404,
+    "unknown_segment": 404,
     "body_stalled": 408,
     "body_too_big": 413,
     "batch_too_big": 413,

@@ -6,21 +6,23 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
+from weakref import WeakValueDictionary
 
 from abreast.errors import InputError
 from abreast.talks.address import locate
-from abreast.talks.records import Change, DatabaseError, Recording
+from abreast.talks.records import AddSegment, Change, DatabaseError, Recording, Summary, unknown_talk
 
 if TYPE_CHECKING:
-    from abreast.talks.store import Store
+    from abreast.talks.store import TalkStore
 
 Result = TypeVar("Result")
 
 MOST_WAITING = 50_000
-"""Changes that are held in memory while the database fails."""
+"""Segments that are held in memory while the database fails. Other changes have as much room again."""
 _PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 1
 _LAST_SECONDS = 2
@@ -46,6 +48,8 @@ class Archive:
         self._has_failed: asyncio.Future[None] | None = None
         self.failure: DatabaseError | None = None
         """Set from a failed write until all that waits has been written."""
+        self.live: WeakValueDictionary[str, object] = WeakValueDictionary()
+        """The recorders that are at work, by their connections."""
 
     @property
     def is_unused(self) -> bool:
@@ -59,13 +63,39 @@ class Archive:
         if self._keep_seconds and not self._expiring:
             self._expiring = asyncio.create_task(self._expire(self._keep_seconds))
 
-    async def ask(self, question: Callable[["Store"], Result]) -> Result:
+    async def ask(self, question: Callable[["TalkStore"], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._readers, lambda: question(self._store))
 
+    async def summary(self, owner: str, talk: str) -> Summary:
+        """Refuses a talk whose latest changes cannot be stored now."""
+        if outcomes := [each.outcome for each in self._waiting if each.recording[:2] == (talk, owner)]:
+            await self.wait_briefly(outcomes[-1])
+            if self.failure and not outcomes[-1].done():
+                raise DatabaseError(f"the end of this talk is not stored yet, as {self.failure.cause}")
+        if self.is_unused:
+            raise unknown_talk(talk)
+        live = set(self.live)
+        return await self.ask(lambda store: store.summary(owner, talk, live))
+
+    async def summaries(self, owner: str, limit: int, before: str | None) -> list[Summary]:
+        """Talks that wait for the database are unfinished. Clearing a full disk needs the list."""
+        if self.is_unused:
+            return []
+        live = set(self.live)
+        found = await self.ask(lambda store: store.summaries(owner, limit, before, live))
+        held = {x.talk: x for x, *_ in self._waiting if x.owner == owner} if self.failure else {}
+        found = [replace(each, unfinished=True) if held.pop(each.id, None) else each for each in found]
+        if not before:
+            found += [
+                Summary(x.talk, x.channel, x.began, x.began, 0, 0, [], [], [], 0, True) for x in held.values()
+            ]
+            found.sort(key=lambda each: each.began, reverse=True)
+        return found[:limit]
+
     def write(self, recording: Recording, change: Change) -> asyncio.Future[InputError | None]:
-        """The future gives None once the change is stored, or else why it never will be."""
+        """The future gives None once the change is stored, or else what the talk lacks."""
         outcome: asyncio.Future[InputError | None] = asyncio.get_running_loop().create_future()
-        if len(self._waiting) >= MOST_WAITING:
+        if len(self._waiting) >= MOST_WAITING * (1 if isinstance(change, AddSegment) else 2):
             outcome.set_result(InputError("talk_incomplete", "too much is waiting for the database"))
         else:
             self._waiting.append(_Waiting(recording, change, outcome))
@@ -97,15 +127,15 @@ class Archive:
             threads.shutdown(wait=False)
 
     @cached_property
-    def _store(self) -> "Store":
-        from abreast.talks.store import Store  # A server that records nothing never loads SQLAlchemy.
+    def _store(self) -> "TalkStore":
+        from abreast.talks.store import TalkStore  # A server that records nothing never loads SQLAlchemy.
 
-        return Store(self._address)
+        return TalkStore(self._address)
 
     async def _write_all(self) -> None:
         while self._waiting:
             try:
-                await asyncio.get_running_loop().run_in_executor(self._writer, self._write_first)
+                loss = await asyncio.get_running_loop().run_in_executor(self._writer, self._write_first)
             except DatabaseError as error:
                 self._fail(error)
                 await asyncio.sleep(_RETRY_SECONDS)
@@ -115,13 +145,15 @@ class Archive:
                 logger.exception("A change to a talk could not be stored")
                 self._waiting.popleft().outcome.set_result(InputError("talk_incomplete", "the server failed"))
             else:
-                self._waiting.popleft().outcome.set_result(None)
+                self._waiting.popleft().outcome.set_result(
+                    InputError("talk_incomplete", loss) if loss else None
+                )
         if self.failure:
             self.failure = None
             logger.info("The talks' database works again")
 
-    def _write_first(self) -> None:
-        self._store.apply(*self._waiting[0][:2])
+    def _write_first(self) -> str | None:
+        return self._store.apply(*self._waiting[0][:2])
 
     def _fail(self, error: DatabaseError) -> None:
         if str(error) != str(self.failure):
@@ -134,6 +166,6 @@ class Archive:
     async def _expire(self, seconds: float) -> NoReturn:
         while True:
             if not self.is_unused:
-                with suppress(DatabaseError):
+                with suppress(InputError):
                     await self.ask(lambda store: store.expire(seconds))
             await asyncio.sleep(min(_EXPIRY_SECONDS, max(seconds, 1)))

@@ -1,18 +1,26 @@
 """Connections to SQLite or PostgreSQL."""
 
+import logging
+import os
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event
-from sqlalchemy.exc import DBAPIError, SQLAlchemyError
+from sqlalchemy.exc import DataError, DBAPIError, IntegrityError, SQLAlchemyError
 
-from abreast.talks.records import DatabaseError
+from abreast.talks.records import DatabaseError, UnstorableError
 from abreast.talks.schema import set_up
 
 _TIMEOUT_SECONDS = 5
+_RESERVE_BYTES, _LOG_BYTES = 4 << 20, 256 << 10
+_OUTAGES = ("08", "25", "28", "3D", "3F", "40", "42", "53", "55", "57", "58", "F0", "XX")
+"""The classes of PostgreSQL's error codes that are no fault of the record: its connection, disk, rights…"""
+
+logger = logging.getLogger(__name__)
 
 
 class Database:
@@ -20,44 +28,68 @@ class Database:
 
     def __init__(self, address: Path | str) -> None:
         self._address = address
+        self._path = address if isinstance(address, Path) else None
         self._engine: Engine | None = None
-        self._lock = threading.Lock()
-
-    @property
-    def is_sqlite(self) -> bool:
-        return isinstance(self._address, Path)
+        self._file: os.stat_result | None = None
+        self._opened, self._lock = ExitStack(), threading.Lock()
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
         try:
             with self._open().begin() as connection:
                 yield connection
-        except (SQLAlchemyError, OSError) as error:
-            raise DatabaseError(_cause(error)) from None
+        except (SQLAlchemyError, OSError, UnicodeError) as error:
+            raise (UnstorableError if _is_for_good(error) else DatabaseError)(_cause(error)) from None
 
-    def erase_leftovers(self) -> None:
-        """SQLite's log would keep deleted text until it was overwritten."""
-        if self.is_sqlite:
+    def empty_log(self) -> None:
+        """SQLite's log would keep its room, and deleted text until that was overwritten."""
+        if self._path:
             with self.transaction() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                _checkpoint(connection)
+
+    @contextmanager
+    def using_reserve(self) -> Iterator[None]:
+        """SQLite needs room to open and to delete, so a file beside it keeps some for a full disk."""
+        if not self._path:
+            yield
+            return
+        reserve = Path(f"{self._path}-reserve")
+        with suppress(OSError):
+            reserve.unlink()
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                room = max(shutil.disk_usage(reserve.parent).free - _LOG_BYTES, 0)
+                reserve.write_bytes(os.urandom(min(room, _RESERVE_BYTES)))  # Zeros might take no room.
 
     def close(self) -> None:
-        if self._engine:
-            self._engine.dispose()
+        self._engine = self._file = None
+        with suppress(SQLAlchemyError):
+            self._opened.close()
 
     def _open(self) -> Engine:
+        path = self._path
         with self._lock:
+            if path and self._file and not (path.exists() and os.path.samestat(self._file, path.stat())):
+                logger.error("The talks' database file was removed or replaced: its talks are gone with it")
+                self.close()
             if not self._engine:
-                address = self._address
-                engine = _sqlite(address) if isinstance(address, Path) else _postgresql(address)
-                try:
+                with self.using_reserve(), ExitStack() as opened:
+                    engine = _sqlite(path) if path else _postgresql(str(self._address))
+                    opened.callback(engine.dispose)
                     with engine.begin() as connection:
                         set_up(connection)
-                except Exception:
-                    engine.dispose()
-                    raise
-                self._engine = engine
+                    if path:
+                        # A log that was left behind would corrupt another file that took this one's place.
+                        opened.callback(_checkpoint, opened.enter_context(engine.connect()))
+                        self._file = path.stat()
+                    self._engine, self._opened = engine, opened.pop_all()
             return self._engine
+
+
+def _checkpoint(connection: Connection) -> None:
+    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
 
 def _sqlite(path: Path) -> Engine:
@@ -80,7 +112,14 @@ def _sqlite(path: Path) -> Engine:
 
 def _postgresql(url: str) -> Engine:
     timeouts = {"connect_timeout": _TIMEOUT_SECONDS, "tcp_user_timeout": 3000 * _TIMEOUT_SECONDS}
-    return create_engine(url, connect_args=timeouts, pool_pre_ping=True, pool_timeout=_TIMEOUT_SECONDS)
+    arguments = {"client_encoding": "utf8", **timeouts}
+    return create_engine(url, connect_args=arguments, pool_pre_ping=True, pool_timeout=_TIMEOUT_SECONDS)
+
+
+def _is_for_good(error: Exception) -> bool:
+    if isinstance(error, DBAPIError) and (code := getattr(error.orig, "sqlstate", None)):
+        return not code.startswith(_OUTAGES)
+    return isinstance(error, DataError | IntegrityError | UnicodeError)
 
 
 def _cause(error: Exception) -> str:

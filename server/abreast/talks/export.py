@@ -8,16 +8,17 @@ from typing import Literal
 from pydantic_core import to_json
 
 from abreast.talks.archive import Archive
-from abreast.talks.pacing import Pacer
-from abreast.talks.records import Place, StoredSegment, Summary
+from abreast.talks.pacing import SentencePacer
+from abreast.talks.records import Place, StoredSegment, StoredText, Summary
 from abreast.text.formats.timed import Sentence, joined
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
 from abreast_models import tags
 
 Format = Literal["txt", "srt", "vtt", "json"]
-Translate = Callable[[list[str], str, str], Awaitable[list[str]]]
+Translate = Callable[[list[str], str, str], Awaitable[list[StoredText]]]
 """From texts, their language and the target."""
 
+_DOUBTFUL, _GAP, _UNFINISHED = "[?] ", "[part of the recording is missing]", "[the recording breaks off here]"
 _PAGE = 64
 _LONGEST_JOINED_WORDS, _LONGEST_JOINED_PAUSE = 60, 15
 _SENTENCE_ENDS = tuple(".!?…。！？؟।")
@@ -48,17 +49,21 @@ class Export:
 
     async def _transcript(self, kind: str) -> AsyncIterator[str]:
         writer = TranscriptWriter(TranscriptFormat.TEXT if kind == "txt" else TranscriptFormat(kind))
-        pacer, speaker = Pacer(), None
+        pacer, speaker = SentencePacer(), None
         async for page in self._pages():
             turns: list[list[Sentence]] = [[]]
             for each in page:
+                if each.is_missing:
+                    turns += [[pacer.pace(_GAP)], []]
+                    continue
                 label = f"{each.speaker}: " if each.speaker and each.speaker != speaker else ""
                 if each.speaker != speaker:
                     turns.append([])
-                turns[-1].append(pacer.pace(label + (each.text or ""), each.word_times))
+                mark = _DOUBTFUL if each.warnings else ""
+                turns[-1].append(pacer.pace(label + mark + (each.text or ""), each.word_times, each.source))
                 speaker = each.speaker
             yield "".join(map(writer.add, turns))
-        yield writer.finish()
+        yield writer.add([pacer.pace(_UNFINISHED)] if self.talk.unfinished else []) + writer.finish()
 
     async def _pages(self) -> AsyncIterator[list[StoredSegment]]:
         language = self.language and (tags.closest(self.language, self.talk.languages) or self.language)
@@ -75,9 +80,11 @@ class Export:
     async def _read(self, language: str | None, after: Place | None) -> list[StoredSegment]:
         return await self.archive.ask(lambda store: store.read(self.talk.id, language, after, _PAGE))
 
-    def _with_original(self, kept: StoredSegment) -> StoredSegment:
-        is_original = not self.language or tags.is_same_language(kept.language, self.language)
-        return replace(kept, text=kept.source) if is_original else kept
+    def _with_original(self, stored: StoredSegment) -> StoredSegment:
+        if stored.is_missing:  # Even a reader that knows nothing of gaps shows this.
+            return replace(stored, source=_GAP, text=_GAP)
+        is_original = not self.language or tags.is_same_language(stored.language, self.language)
+        return replace(stored, text=stored.source, warnings=()) if is_original else stored
 
     async def _translated(self, page: list[StoredSegment]) -> list[StoredSegment]:
         missing = defaultdict(list)
@@ -86,8 +93,8 @@ class Export:
                 missing[each.language].append(place)
         for source, places in missing.items():
             texts = await self.translate([page[at].source for at in places], source, self.language or source)
-            for place, text in zip(places, texts, strict=True):
-                page[place] = replace(page[place], text=text)
+            for place, (text, warnings) in zip(places, texts, strict=True):
+                page[place] = replace(page[place], text=text, warnings=warnings)
         return page
 
 
@@ -116,21 +123,24 @@ def _whole_sentences(page: Sequence[StoredSegment]) -> Iterator[StoredSegment]:
     yield current
 
 
-def _may_go_on(kept: StoredSegment) -> bool:
-    is_open = kept.is_cut and not kept.source.endswith(_SENTENCE_ENDS)
-    return kept.text is None and is_open and len(kept.word_times) < _LONGEST_JOINED_WORDS
+def _may_go_on(stored: StoredSegment) -> bool:
+    is_open = stored.is_cut and not stored.source.endswith(_SENTENCE_ENDS)
+    return stored.text is None and is_open and len(stored.word_times) < _LONGEST_JOINED_WORDS
 
 
-def _as_json(kept: StoredSegment) -> str:
+def _as_json(stored: StoredSegment) -> str:
     fields = {
-        "stream": kept.place.stream,
-        "segment": kept.place.segment,
-        "start": kept.place.start,
-        "end": kept.end,
-        "speaker": kept.speaker,
-        "source_language": kept.language,
-        "source": kept.source,
-        "text": kept.text,
-        "corrected": kept.is_corrected,
+        "stream": stored.place.stream,
+        "segment": stored.place.segment,
+        "last_segment": stored.last_segment,
+        "start": stored.place.start,
+        "end": stored.end,
+        "speaker": stored.speaker,
+        "source_language": stored.language,
+        "source": stored.source,
+        "text": stored.text,
+        "corrected": stored.is_corrected,
+        "warnings": stored.warnings,
+        "missing": stored.is_missing,
     }
     return to_json(fields).decode()

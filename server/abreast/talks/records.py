@@ -1,10 +1,11 @@
 """What is kept of a talk, and the changes by which a stream keeps it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from abreast.errors import BusyError, InputError, quote
+from abreast.pipeline.timing import Said
 from abreast.text.warnings import WarningCode
 
 
@@ -28,41 +29,57 @@ class Recording(NamedTuple):
     """The number at which this stream began to be recorded in this talk."""
 
 
+class StoredText(NamedTuple):
+    """A segment in one language."""
+
+    text: str
+    warnings: Sequence[WarningCode] = ()
+
+
 @dataclass(frozen=True)
-class Begin:
-    """The stream goes on from this segment. Any that are stored from there on were never delivered."""
+class BeginRecording:
+    """A connection goes on from this segment. Unless it starts afresh, it replays what was said since."""
 
     segment: int
+    afresh: bool
 
 
 @dataclass(frozen=True)
-class Add:
+class AddSegment:
+    """It may come once for each language."""
+
     segment: int
     source: str
     language: str
-    translations: Mapping[str, str]
-    speaker: str | None
-    word_times: list[tuple[float, float]]
-    zero: float | None
-    """The Unix time that the words' times count from. None if they are on the client's clock."""
-    is_cut: bool
+    translations: Mapping[str, StoredText]
+    words: range
+    """Its words' offsets in the stream."""
+    said: Sequence[Said]
+    """Empty in a language that does not know the times."""
+    is_cut: bool = False
     """Whether a pause or a limit ended it, so that its sentence may go on."""
+    is_salvage: bool = False
 
 
 @dataclass(frozen=True)
-class Amend:
+class AmendSegment:
     segment: int
     source: str
     language: str
-    translations: Mapping[str, str]
+    translations: Mapping[str, StoredText]
 
 
 @dataclass(frozen=True)
-class Clear:
-    pass
+class ClearSegments:
+    before: int
 
 
-Change = Begin | Add | Amend | Clear
+@dataclass(frozen=True)
+class EndRecording:
+    next_segment: int
+
+
+Change = BeginRecording | AddSegment | AmendSegment | ClearSegments | EndRecording
 
 
 class Place(NamedTuple):
@@ -86,8 +103,12 @@ class StoredSegment:
     word_times: list[tuple[float, float]]
     is_cut: bool
     is_corrected: bool
-    warnings: tuple[WarningCode, ...] = ()
+    warnings: Sequence[WarningCode]
     """Signs that `text` is not a translation."""
+    is_missing: bool
+    """Whether it only stands for segments that were lost."""
+    last_segment: int
+    """Its own number, unless it stands for several."""
 
 
 @dataclass(frozen=True)
@@ -101,11 +122,23 @@ class Summary:
     source_languages: list[str]
     languages: list[str]
     speakers: list[str]
+    gaps: int
+    """How many stretches of it were lost."""
+    unfinished: bool
+    """Whether its end may be missing."""
 
 
 class DatabaseError(BusyError):
     def __init__(self, cause: str) -> None:
         super().__init__("unavailable", f"the talks' database cannot be used: {cause}", 5)
+        self.cause = cause
+
+
+class UnstorableError(InputError):
+    """The database works, but will never take this."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__("unstorable", f"the talks' database refuses it: {cause}")
 
 
 def unknown_talk(talk: str) -> InputError:

@@ -12,9 +12,12 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     func,
     select,
+    true,
 )
+from sqlalchemy.schema import CreateColumn
 
 from abreast.talks.records import DatabaseError
 
@@ -42,7 +45,6 @@ segments = Table(
     Column("segment", BigInteger, primary_key=True),
     Column("talk", Text, primary_key=True),
     Column("channel", Text),
-    Column("sitting", Text),
     Column("start", Double, nullable=False),
     Column("end", Double, nullable=False),
     Column("word_times", JSON, nullable=False),
@@ -51,7 +53,15 @@ segments = Table(
     Column("source", Text, nullable=False),
     Column("is_cut", Boolean, nullable=False),
     Column("is_corrected", Boolean, nullable=False),
+    Column("sitting", Text),
+    Column("connection", Text, nullable=False, server_default="0"),
+    # A replay replaces the segment when it gets to the word at this offset.
+    Column("replaced_at", BigInteger),
+    # If set, the row has no text, and stands for the lost segments from its own number to this one.
+    Column("missing_until", BigInteger),
     Index("abreast_segments_in_order", "talk", "start", "stream", "segment"),
+    Index("abreast_segments_by_sitting", "sitting", "start", "stream", "segment"),
+    Index("abreast_segments_by_word", "talk", "replaced_at"),
 )
 translations = Table(
     "abreast_translations",
@@ -61,6 +71,18 @@ translations = Table(
     Column("segment", BigInteger, primary_key=True),
     Column("language", Text, primary_key=True),
     Column("text", Text, nullable=False),
+    Column("warnings", JSON, nullable=False, server_default="[]"),
+)
+streams = Table(
+    "abreast_streams",
+    metadata,
+    Column("talk", Text, primary_key=True),
+    Column("stream", Text, primary_key=True),
+    Column("next_segment", BigInteger, nullable=False),
+    # These describe the stream's latest connection.
+    Column("connection", Text, nullable=False, server_default="0"),
+    Column("is_afresh", Boolean, nullable=False, server_default=false()),
+    Column("has_ended", Boolean, nullable=False, server_default=true()),
 )
 
 
@@ -75,7 +97,21 @@ def set_up(connection: Connection) -> None:
         metadata.create_all(connection)
         connection.execute(versions.insert(), {"version": VERSION})
     elif found == 1:
-        connection.exec_driver_sql("ALTER TABLE abreast_segments ADD COLUMN sitting TEXT")
-        connection.execute(versions.update(), {"version": VERSION})
+        _migrate_from_1(connection)
     elif found != VERSION:
         raise DatabaseError(f"it has version {found}, and this Abreast reads only {VERSION}: upgrade Abreast")
+
+
+def _migrate_from_1(connection: Connection) -> None:
+    for column in (
+        *segments.c["sitting", "connection", "replaced_at", "missing_until"],
+        translations.c.warnings,
+    ):
+        definition = CreateColumn(column).compile(connection)
+        connection.exec_driver_sql(f"ALTER TABLE {column.table.name} ADD COLUMN {definition}")
+    for index in segments.indexes:
+        index.create(connection, checkfirst=True)
+    streams.create(connection)
+    ends = select(*segments.c["talk", "stream"], func.max(segments.c.segment) + 1).group_by("talk", "stream")
+    connection.execute(streams.insert().from_select(["talk", "stream", "next_segment"], ends))
+    connection.execute(versions.update(), {"version": 2})

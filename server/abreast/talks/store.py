@@ -1,86 +1,120 @@
 """Reads and writes talks. Every method blocks, and raises `DatabaseError` if the database fails."""
 
-from collections.abc import Mapping
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from time import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, func, select, tuple_
-from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy import Connection, Row, Select, and_, func, select, tuple_
 
+from abreast.errors import InputError, quote
 from abreast.talks.database import Database
 from abreast.talks.records import (
-    Add,
-    Amend,
-    Begin,
+    AddSegment,
+    AmendSegment,
     Change,
-    Clear,
+    ClearSegments,
+    DatabaseError,
     Place,
     Recording,
     StoredSegment,
+    StoredText,
     Summary,
+    UnstorableError,
     unknown_talk,
 )
-from abreast.talks.schema import segments, talks, translations
+from abreast.talks.schema import segments, streams, talks, translations
+from abreast.talks.writing import StreamWriter, amend, is_owners, lock_talk, storable
 
 _ID_KEPT_SECONDS = 7 * 24 * 3600
+_ROWS_AT_ONCE = 100
 _ORDER = (segments.c.start, segments.c.stream, segments.c.segment)
-_HAS_TEXT = segments.c.source != ""
+_HAS_TEXT, _IS_GAP = segments.c.source != "", segments.c.missing_until.is_not(None)
 
 
-class Store:
+class TalkStore:
     def __init__(self, address: Path | str) -> None:
         self._database = Database(address)
-        self._insert = sqlite.insert if self._database.is_sqlite else postgresql.insert
-        self._put = {table: self._upsert(table) for table in (segments, translations)}
 
-    def apply(self, recording: Recording, change: Change) -> None:
-        """Applying a change twice does no harm."""
+    def apply(self, recording: Recording, change: Change) -> str | None:
+        """Returns what is now known to be missing from the talk, if anything."""
+        try:
+            with self._database.transaction() as connection:
+                writer = StreamWriter(connection, recording)
+                writer.apply(change)
+        except UnstorableError as refusal:
+            if not isinstance(change, AddSegment | AmendSegment):
+                raise
+            if change.translations:  # An export can make them again.
+                return self.apply(recording, replace(change, translations={}))
+            with self._database.transaction() as connection:
+                StreamWriter(connection, recording).lose(change)
+            return f"segment {change.segment} is missing, as {refusal}"
+        except DatabaseError as error:
+            if "full" in error.cause:  # It can go on in the room of deleted talks if its log starts again.
+                self._database.empty_log()
+            raise
+        if isinstance(change, ClearSegments) or (isinstance(change, AmendSegment) and not change.source):
+            self._database.empty_log()
+        return writer.loss
+
+    def correct(self, owner: str, talk: str, stream: str, change: AmendSegment, keeps_source: bool) -> None:
         with self._database.transaction() as connection:
-            began = self._hold(connection, recording)
-            match change:
-                case Begin(first):
-                    for table in (segments, translations):
-                        connection.execute(
-                            table.delete().where(_own(table, recording), table.c.segment >= first)
-                        )
-                case Add():
-                    self._add(connection, recording, change, began)
-                case Amend():
-                    self._amend(connection, recording, change)
-                case Clear():
-                    _empty(connection, talks.c.id == recording.talk)
-        if isinstance(change, Clear) or (isinstance(change, Amend) and not change.source):
-            self._database.erase_leftovers()
+            lock_talk(connection, owner, talk)
+            key = {"talk": talk, "stream": stream}
+            source = connection.scalar(select(segments.c.source).filter_by(**key, segment=change.segment))
+            if keeps_source and source != change.source:
+                raise InputError(
+                    "invalid_request", "the segment's source has just been changed: read it again"
+                )
+            if not amend(connection, key, change):
+                raise _unknown_segment(stream, change.segment)
+        self._database.empty_log()
 
-    def summaries(self, owner: str, limit: int, before: str | None = None) -> list[Summary]:
-        """The newest first, from after the talk `before`."""
-        has_text = select(segments).where(segments.c.talk == talks.c.id, _HAS_TEXT).exists()
-        query = select(talks).where(talks.c.owner == owner, has_text).limit(limit)
+    def segment(self, talk: str, stream: str, number: int) -> AmendSegment:
+        """A segment in all its languages, as the change that would leave it as it is."""
+        key = {"talk": talk, "stream": storable(stream), "segment": number}
+        with self._database.transaction() as connection:
+            if not (found := connection.execute(select(segments).filter_by(**key)).first()):
+                raise _unknown_segment(stream, number)
+            rows = connection.execute(select(translations).filter_by(**key))
+            texts = {row.language: StoredText(row.text, row.warnings) for row in rows}
+            return AmendSegment(number, found.source, found.language, texts)
+
+    def summaries(
+        self, owner: str, limit: int, before: str | None = None, live: Collection[str] = ()
+    ) -> list[Summary]:
+        """The newest first, from after the talk `before`. `live` has the connections that are recording."""
+        has_rows = select(segments).where(segments.c.talk == talks.c.id, _HAS_TEXT | _IS_GAP).exists()
+        query = select(talks).where(talks.c.owner == owner, has_rows).limit(limit)
         with self._database.transaction() as connection:
             if before:
                 last = _find(connection, owner, before)
                 query = query.where(tuple_(talks.c.began, talks.c.id) < (last.began, last.id))
             found = connection.execute(query.order_by(talks.c.began.desc(), talks.c.id.desc())).all()
-            return [_summarize(connection, talk) for talk in found]
+            return [_summarize(connection, talk, live) for talk in found]
 
-    def summary(self, owner: str, talk: str) -> Summary:
+    def summary(self, owner: str, talk: str, live: Collection[str] = ()) -> Summary:
         with self._database.transaction() as connection:
-            return _summarize(connection, _find(connection, owner, talk))
+            return _summarize(connection, _find(connection, owner, talk), live)
 
     def read(self, talk: str, language: str | None, after: Place | None, limit: int) -> list[StoredSegment]:
-        query = _select(language).where(segments.c.talk == talk).order_by(*_ORDER).limit(limit)
+        query = _select(language).where(segments.c.talk == talk, _HAS_TEXT | _IS_GAP)
+        if after:
+            query = query.where(tuple_(*_ORDER) > after)
         with self._database.transaction() as connection:
-            return list(
-                map(_kept, connection.execute(query.where(tuple_(*_ORDER) > after) if after else query))
-            )
+            return list(map(_stored, connection.execute(query.order_by(*_ORDER).limit(limit))))
 
     def read_back(
         self, sitting: str, stream: str | None, segment: int | None, language: str, limit: int
     ) -> list[StoredSegment]:
         """A sitting's segments, the latest first: from its end, or from before the one that is named."""
         published = segments.c.sitting == sitting
-        query = _select(language).where(published).order_by(*(x.desc() for x in _ORDER)).limit(limit)
+        query = (
+            _select(language).where(published, _HAS_TEXT).order_by(*(x.desc() for x in _ORDER)).limit(limit)
+        )
         with self._database.transaction() as connection:
             if stream is not None and segment is not None:
                 nearest = select(segments.c.start).order_by(segments.c.segment.desc()).limit(1)
@@ -88,117 +122,72 @@ class Store:
                 if (start := connection.scalar(nearest)) is None:
                     return []
                 query = query.where(tuple_(*_ORDER) < (start, stream, segment))
-            return list(map(_kept, connection.execute(query)))
+            return list(map(_stored, connection.execute(query)))
 
     def delete(self, owner: str, talk: str) -> list[str]:
         """Returns the channels that it was published on."""
         with self._database.transaction() as connection:
             _find(connection, owner, talk)
             channels = _distinct(connection, segments.c.channel, talk)
-            _delete(connection, talks.c.id == talk)
-        self._database.erase_leftovers()
+        self._delete(talk)
         return channels
 
     def expire(self, seconds: float) -> None:
         """Delete the talks to which nothing has been added for so long."""
         with self._database.transaction() as connection:
-            _delete(connection, and_(talks.c.updated < time() - seconds, ~talks.c.is_deleted))
-        self._database.erase_leftovers()
+            is_old = and_(talks.c.updated < time() - seconds, ~talks.c.is_deleted)
+            old = connection.scalars(select(talks.c.id).where(is_old)).all()
+        for talk in old:
+            self._delete(talk)
 
     def close(self) -> None:
         self._database.close()
 
-    def _upsert(self, table: Table) -> Any:
-        insert = self._insert(table)
-        values = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-        return insert.on_conflict_do_update(index_elements=list(table.primary_key), set_=values)
-
-    def _hold(self, connection: Connection, recording: Recording) -> float:
-        """Locks the talk against deletion until the transaction ends, and returns when it began."""
-        touch = talks.update().where(_is_owners(recording.owner, recording.talk)).values(updated=time())
-        if (began := connection.scalar(touch.returning(talks.c.began))) is None and recording.may_create:
-            talk, owner, _, channel, began, *_ = recording
-            values = {"id": talk, "owner": owner, "channel": channel, "began": began, "updated": began}
-            connection.execute(self._insert(talks).on_conflict_do_nothing(), values | {"is_deleted": False})
-            began = connection.scalar(touch.returning(talks.c.began))
-        if began is None:
-            raise unknown_talk(recording.talk)
-        return float(began)
-
-    def _add(self, connection: Connection, recording: Recording, change: Add, began: float) -> None:
-        shift = 0 if change.zero is None else max(change.zero - began, 0)
-        times = [(round(start + shift, 3), round(end + shift, 3)) for start, end in change.word_times]
-        values = {
-            "channel": recording.channel,
-            "sitting": recording.sitting,
-            "start": min(start for start, _ in times),
-            "end": max(end for _, end in times),
-            "word_times": times,
-            "speaker": change.speaker,
-            "language": change.language,
-            "source": _storable(change.source),
-            "is_cut": change.is_cut,
-            "is_corrected": False,
-        }
-        connection.execute(self._put[segments], _key(recording, change.segment) | values)
-        self._translate(connection, recording, change.segment, change.translations)
-
-    def _amend(self, connection: Connection, recording: Recording, change: Amend) -> None:
-        def is_it(table: Table) -> ColumnElement[bool]:
-            return and_(_own(table, recording), table.c.segment == change.segment)
-
-        values = {"source": _storable(change.source), "language": change.language, "is_corrected": True}
-        connection.execute(translations.delete().where(is_it(translations)))
-        if (
-            connection.execute(segments.update().where(is_it(segments)).values(values)).rowcount
-            and change.source
-        ):
-            self._translate(connection, recording, change.segment, change.translations)
-
-    def _translate(
-        self, connection: Connection, recording: Recording, segment: int, texts: Mapping[str, str]
-    ) -> None:
-        rows = [_key(recording, segment) | {"language": x, "text": _storable(texts[x])} for x in texts]
-        connection.execute(self._put[translations], rows)
+    def _delete(self, talk: str) -> None:
+        """A little at a time, since a full disk has room for only a short log."""
+        with self._database.using_reserve():
+            has_more = True
+            while has_more:
+                with suppress(DatabaseError):  # A long log may not fit in the file before some has gone.
+                    self._database.empty_log()
+                with self._database.transaction() as connection:
+                    has_more = _delete_some(connection, talk)
+            with self._database.transaction() as connection:
+                blank = {"owner": "", "channel": None, "began": 0, "updated": time(), "is_deleted": True}
+                connection.execute(talks.update().filter_by(id=talk), blank)
+                while _delete_some(connection, talk):  # A stream may have added to it meanwhile.
+                    pass
+                is_forgotten = talks.c.is_deleted & (talks.c.updated < time() - _ID_KEPT_SECONDS)
+                connection.execute(talks.delete().where(is_forgotten))
+            self._database.empty_log()
 
 
-def _key(recording: Recording, segment: int) -> dict[str, Any]:
-    return {"talk": recording.talk, "stream": recording.stream, "segment": segment}
-
-
-def _own(table: Table, recording: Recording) -> ColumnElement[bool]:
-    return and_(table.c.talk == recording.talk, table.c.stream == recording.stream)
-
-
-def _is_owners(owner: str, talk: str) -> ColumnElement[bool]:
-    return and_(talks.c.id == talk, talks.c.owner == owner, ~talks.c.is_deleted)
+def _delete_some(connection: Connection, talk: str) -> bool:
+    """Returns whether there may be more."""
+    counts = []
+    for table in (segments, translations, streams):
+        keys = select(*table.primary_key).filter_by(talk=talk).limit(_ROWS_AT_ONCE)
+        counts.append(connection.execute(table.delete().where(tuple_(*table.primary_key).in_(keys))).rowcount)
+    return _ROWS_AT_ONCE in counts
 
 
 def _find(connection: Connection, owner: str, talk: str) -> Row[Any]:
-    if not (found := connection.execute(select(talks).where(_is_owners(owner, _storable(talk)))).first()):
+    if not (found := connection.execute(select(talks).where(is_owners(owner, talk))).first()):
         raise unknown_talk(talk)
     return found
 
 
-def _delete(connection: Connection, which: ColumnElement[bool]) -> None:
-    blank = {"owner": "", "channel": None, "began": 0, "updated": time(), "is_deleted": True}
-    for talk in connection.scalars(talks.update().where(which).values(blank).returning(talks.c.id)).all():
-        _empty(connection, talks.c.id == talk)
-    connection.execute(talks.delete().where(talks.c.is_deleted, talks.c.updated < time() - _ID_KEPT_SECONDS))
-
-
-def _empty(connection: Connection, which: ColumnElement[bool]) -> None:
-    for table in (segments, translations):
-        connection.execute(table.delete().where(table.c.talk.in_(select(talks.c.id).where(which))))
+def _unknown_segment(stream: str, number: int) -> InputError:
+    return InputError("unknown_segment", f"this talk has no segment {number} of the stream {quote(stream)}")
 
 
 def _select(language: str | None) -> Select[Any]:
     same = [translations.c[column.name] == column for column in segments.primary_key]
     joined = segments.outerjoin(translations, and_(*same, translations.c.language == language))
-    return select(segments, translations.c.text).select_from(joined).where(_HAS_TEXT)
+    return select(segments, translations.c.text, translations.c.warnings).select_from(joined)
 
 
-def _kept(row: Row[Any]) -> StoredSegment:
+def _stored(row: Row[Any]) -> StoredSegment:
     return StoredSegment(
         Place(row.start, row.stream, row.segment),
         row.end,
@@ -209,26 +198,25 @@ def _kept(row: Row[Any]) -> StoredSegment:
         [(start, end) for start, end in row.word_times],
         row.is_cut,
         row.is_corrected,
+        row.warnings or (),
+        is_missing=row.missing_until is not None,
+        last_segment=row.missing_until - 1 if row.missing_until else row.segment,
     )
 
 
-def _summarize(connection: Connection, talk: Row[Any]) -> Summary:
+def _summarize(connection: Connection, talk: Row[Any], live: Collection[str]) -> Summary:
     length = func.max(segments.c.end) - func.min(segments.c.start)
     totals = select(func.count(), length).where(segments.c.talk == talk.id, _HAS_TEXT)
     count, seconds = connection.execute(totals).one()
-    lists = (segments.c.language, translations.c.language, segments.c.speaker)
-    sources, languages, speakers = (_distinct(connection, column, talk.id) for column in lists)
-    seconds = round(seconds or 0, 3)
-    return Summary(
-        talk.id, talk.channel, talk.began, talk.updated, count, seconds, sources, languages, speakers
-    )
+    sources = _distinct(connection, segments.c.language, talk.id, _HAS_TEXT)
+    languages = _distinct(connection, translations.c.language, talk.id)
+    speakers = _distinct(connection, segments.c.speaker, talk.id)
+    gaps = connection.execute(select(func.count()).where(segments.c.talk == talk.id, _IS_GAP)).scalar_one()
+    unended = _distinct(connection, streams.c.connection, talk.id, ~streams.c.has_ended)
+    about = (talk.id, talk.channel, talk.began, talk.updated, count, round(seconds or 0, 3))
+    return Summary(*about, sources, languages, speakers, gaps, any(each not in live for each in unended))
 
 
-def _distinct(connection: Connection, column: Any, talk: str) -> list[str]:
-    query = select(column).distinct().where(column.table.c.talk == talk, column.is_not(None))
+def _distinct(connection: Connection, column: Any, talk: str, *conditions: Any) -> list[str]:
+    query = select(column).distinct().where(column.table.c.talk == talk, column.is_not(None), *conditions)
     return sorted(connection.scalars(query))
-
-
-def _storable(text: str) -> str:
-    """PostgreSQL refuses a null character."""
-    return text.replace("\0", "\ufffd")

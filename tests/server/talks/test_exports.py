@@ -7,9 +7,10 @@ from itertools import pairwise
 import pysubs2
 import pytest
 
+from abreast.pipeline.timing import Said
 from abreast.talks.archive import Archive
 from abreast.talks.export import Export
-from abreast.talks.records import Add, Recording
+from abreast.talks.records import AddSegment, EndRecording, Recording, StoredText
 
 LONG = "More than half of all the people in the world now live in a city, and most of them rent."
 
@@ -23,7 +24,7 @@ def said(text, start, end, speaker=None, is_cut=False):
 @pytest.fixture
 def export(sqlite):
     async def shout(texts, source, target):
-        return [text.upper() for text in texts]
+        return [StoredText(text.upper()) for text in texts]
 
     async def store_and_write(segments, kind, language):
         archive, recording = (
@@ -31,9 +32,11 @@ def export(sqlite):
             Recording("talk", "", "stream", None, 0, True, None, "socket", 0),
         )
         for number, (text, times, speaker, is_cut) in enumerate(segments):
+            words, heard = range(100 * number, 100 * number + len(times)), [Said(*x, speaker) for x in times]
             await archive.write(
-                recording, Add(number, text, "en", {"en": text}, speaker, times, None, is_cut)
+                recording, AddSegment(number, text, "en", {"en": StoredText(text)}, words, heard, is_cut)
             )
+        await archive.write(recording, EndRecording(len(segments)))
         summary = await archive.ask(lambda store: store.summary("", "talk"))
         parts = [part async for part in Export(archive, summary, language, shout).write(kind)]
         await archive.close()
@@ -72,7 +75,7 @@ def test_an_outage_makes_no_long_cue(export):
     arrivals = [(time, time) for time in [1, 1.4, 1.8, 2.2, *[52] * 15]]
     segments = [(LONG, arrivals, None, False), said(LONG, 52, 52)]
     first, second, *_ = readable_cues(export(segments, "srt"), segments)
-    assert (first.start, first.end < 5000, second.start // 1000) == (1000, True, 52)
+    assert (first.start, first.end < 5000, second.start) == (1000, True, 52_000)
 
 
 def test_unix_times_count_from_the_first_word(export):

@@ -12,7 +12,7 @@ import pytest
 
 from abreast import InputError
 from abreast.talks.address import locate
-from abreast.talks.store import Store
+from abreast.talks.store import TalkStore
 from abreast_client import AbreastError, Client, Correction, Error, Recorded, Segment
 from tests.support.cable import Cable
 from tests.support.running import eventually, metric, run, server_process, serving_here
@@ -122,7 +122,7 @@ def test_nothing_is_stored_unasked_and_nothing_deleted_stays_on_disk(translator,
 def test_talks_expire_if_that_is_set(translator, database):
     with serving_here(translator.engine, database=database) as server, Client(server.url) as client:
         record(client, "Hello.")
-        with closing(Store(locate(database))) as store:
+        with closing(TalkStore(locate(database))) as store:
             store.expire(3600)
         assert len(client.talks()) == 1
         with serving_here(translator.engine, database=database, keep_talks_days=1e-9):
@@ -200,14 +200,14 @@ def test_a_dead_database_is_reported_and_catches_up(translator, postgresql):
 
 
 def test_a_full_disk_is_reported_and_catches_up(translator, sqlite, monkeypatch):
-    most_pages, apply = [10_000], Store.apply
+    most_pages, apply = [10_000], TalkStore.apply
 
     def on_a_small_disk(store, *arguments):
         with store._database.transaction() as connection:
             connection.exec_driver_sql(f"PRAGMA max_page_count={most_pages[-1]}")
-        apply(store, *arguments)
+        return apply(store, *arguments)
 
-    monkeypatch.setattr(Store, "apply", on_a_small_disk)
+    monkeypatch.setattr(TalkStore, "apply", on_a_small_disk)
     monkeypatch.setattr("abreast.talks.archive._PATIENCE_SECONDS", 300)
     with serving_here(translator.engine, database=sqlite) as server:
         assert "disk is full" in speak_through_an_outage(

@@ -1,1 +1,1 @@
-"""The routes by which recorded talks are listed, exported and deleted."""
+"""The routes by which recorded talks are listed, exported, corrected and deleted."""
