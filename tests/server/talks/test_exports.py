@@ -72,7 +72,7 @@ def test_a_paste_can_be_read_and_what_follows_is_on_time(export):
 
 
 def test_an_outage_makes_no_long_cue(export):
-    arrivals = [(time, time) for time in [1, 1.4, 1.8, 2.2, *[52] * 15]]
+    arrivals = [(time, time) for time in [1, 1.4, 1.8, 2.2, *[52] * 16]]
     segments = [(LONG, arrivals, None, False), said(LONG, 52, 52)]
     first, second, *_ = readable_cues(export(segments, "srt"), segments)
     assert (first.start, first.end < 5000, second.start) == (1000, True, 52_000)

@@ -93,6 +93,8 @@ class _Connection:
                 await held.enter_async_context(self._publisher(query.channel)) if query.channel else None
             )
             recorder = await self._begin_recording(resume.point) if query.record else None
+            if recorder:
+                held.push_async_callback(recorder.end, 0)
             outlet = Outlet(service.metrics, self._pairs, self._identity.token, publisher, recorder)
             stream = seat.stream = service.engine.open_stream(
                 query,
