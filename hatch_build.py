@@ -1,4 +1,7 @@
-"""Compiles the kernels into the wheel. Where it cannot, the wheel is pure Python, and serves more slowly."""
+"""Puts the JavaScript client and the compiled kernels into the wheel.
+
+Where the kernels cannot be compiled, the wheel is pure Python, and serves more slowly.
+"""
 
 import os
 import platform
@@ -20,6 +23,8 @@ _FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", 
 
 class KernelHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version != "editable":  # An editable install serves the client from where it lies.
+            build_data["force_include"]["clients/js"] = "abreast/web/client"
         if os.name != "posix" or platform.machine() not in ("x86_64", "amd64"):
             return
         for build, flags in BUILDS.items():

@@ -90,5 +90,7 @@ def test_without_a_compiler_the_wheel_is_pure_python(tmp_path, monkeypatch):
     (wheel,) = WheelBuilder(str(tmp_path / "source")).build(directory=str(tmp_path), versions=["standard"])
     with zipfile.ZipFile(wheel) as archive:
         kinds = {Path(name).suffix for name in archive.namelist() if "/kernels/" in name}
+        assert archive.read("abreast/web/client/viewer.js") == (ROOT / "clients/js/viewer.js").read_bytes()
+    assert not [path for path in (tmp_path / "source").rglob("*") if path.is_symlink()], "Windows has none"
     assert wheel.endswith("-py3-none-any.whl")
     assert kinds & {".py", ".so"} == {".py"}

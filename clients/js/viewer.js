@@ -1,18 +1,19 @@
 /** @import { Route } from "./connection.js" */
-/** @import { ChannelDelta, ChannelEvent, ChannelSegment } from "./types.js" */
+/** @import { ChannelEvent } from "./types.js" */
 import { Connection, PING } from "./connection.js";
 import { EventQueue } from "./queue.js";
 
 /** More than a channel's history can hold. */
-const TALKS_REMEMBERED = 100;
-const OTHER_TYPES = new Set(["channel", "correction", "clear"]);
+const SEGMENTS_REMEMBERED = 200;
 
 /** Follows a channel. Each connection brings the recent history again, and only what is new is passed on. */
 export class Viewer {
   /** @type {EventQueue<ChannelEvent>} */
   #events = new EventQueue();
-  /** @type {Map<string, { segment: number, index: number }>} How far each talk has been seen. */
-  #reached = new Map();
+  /** @type {Map<string, number | string>} Each segment's last delta's index, or its wording once it is finished. */
+  #seen = new Map();
+  /** @type {string | undefined} */
+  #sitting;
   #connection;
   #isCatchingUp = false;
 
@@ -24,7 +25,7 @@ export class Viewer {
     this.#connection = new Connection(route, {
       greeting: "channel",
       accepted: (status) => {
-        this.#events.push(status);
+        this.#take(status);
         this.#isCatchingUp = markCaughtUp;
         if (markCaughtUp) this.#connection.send(PING); // Its answer is queued behind the history.
         resolve(this);
@@ -34,8 +35,7 @@ export class Viewer {
           this.#isCatchingUp = false;
           this.#events.push({ type: "caught_up" });
         }
-        const isText = message.type === "delta" || message.type === "segment";
-        if (isText ? this.#advanceTo(message) : OTHER_TYPES.has(message.type)) this.#events.push(message);
+        this.#take(message);
       },
       changed: (change) => this.#events.push(change),
       failed: (error) => {
@@ -54,14 +54,33 @@ export class Viewer {
     return this.#events[Symbol.asyncIterator]();
   }
 
-  /** @param {ChannelDelta | ChannelSegment} message @returns {boolean} Whether it is new. */
-  #advanceTo(message) {
-    const { talk, segment } = message;
-    const index = message.type === "delta" ? message.index : Infinity;
-    const last = this.#reached.get(talk);
-    if (last && (segment < last.segment || (segment === last.segment && index <= last.index))) return false;
-    this.#reached.set(talk, { segment, index });
-    if (this.#reached.size > TALKS_REMEMBERED) this.#reached.delete([...this.#reached.keys()][0]);
-    return true;
+  /** @param {ChannelEvent} message */
+  #take(message) {
+    if (this.#isNews(message)) this.#events.push(message);
+    if (this.#seen.size > SEGMENTS_REMEMBERED) this.#seen.delete([...this.#seen.keys()][0]);
+  }
+
+  /** Notes what it says, too. @param {ChannelEvent} message */
+  #isNews(message) {
+    if (message.type === "channel") {
+      if (message.sitting && message.sitting !== this.#sitting) this.#seen.clear();
+      this.#sitting = message.sitting ?? this.#sitting;
+      return true;
+    }
+    if (message.type !== "delta" && message.type !== "segment" && message.type !== "correction") {
+      return message.type === "clear";
+    }
+    const key = `${message.talk}/${message.segment}`;
+    const seen = this.#seen.get(key) ?? -1;
+    if (message.type === "delta") {
+      if (typeof seen === "string" || message.index <= seen) return false;
+      this.#seen.set(key, message.index);
+      return true;
+    }
+    const wording = JSON.stringify([message.source, message.text, message.warnings ?? []]);
+    const isCorrection = message.type === "correction";
+    // A correction may name a segment that is yet to come, as part of the history.
+    if (!isCorrection || typeof seen === "string") this.#seen.set(key, wording);
+    return isCorrection || wording !== seen;
   }
 }

@@ -16,7 +16,7 @@ from abreast.api.errors import install_error_handlers
 from abreast.api.live.socket import socket_routes
 from abreast.api.operations.settings import Settings
 from abreast.api.operations.upkeep import look_after_memory
-from abreast.api.rest.pages import page_routes
+from abreast.api.rest.pages import ErrorPages, page_routes
 from abreast.api.rest.routes import guarded_routes, open_routes
 from abreast.api.service import Service
 from abreast.api.talks.routes import talk_routes
@@ -71,4 +71,5 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     app.include_router(talk_routes(service))
     app.include_router(dropin_routes(service))
     app.include_router(page_routes())
+    app.add_middleware(ErrorPages)
     return app

@@ -10,12 +10,12 @@ from typing import Annotated
 import typer
 
 from abreast.cli.files import progress_bar
-from abreast.cli.load import Crowd, Load, Sentence
+from abreast.cli.load import Crowd, Load
 from abreast.cli.parameters import (
     ApiKey,
     BackwardWeight,
     Encoding,
-    Lag,
+    JsonOutput,
     Policy,
     ServedModel,
     ServerUrl,
@@ -51,12 +51,12 @@ def bench(
     p95_ms: Annotated[
         float, typer.Option(help="A load is carried if its 95th percentile is within this.")
     ] = 250,
-    k: Lag = "5",
+    k: Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")] = "5",
     model: ServedModel = None,
     backward_weight: BackwardWeight = None,
     api_key: ApiKey = None,
     encoding: Encoding = "utf-8",
-    json_output: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    json_output: JsonOutput = False,
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot latency against load to this image.")
     ] = None,
@@ -117,7 +117,7 @@ def next_load(loads: list[Load], p95_ms: float) -> int | None:
     return (carried + too_many) // 2 if too_many - carried > max(1, carried / 10) else None
 
 
-def _read_sentences(source: Path | None, encoding: str) -> list[Sentence]:
+def _read_sentences(source: Path | None, encoding: str) -> list[list[str]]:
     if source:
         lines = read_lines(source, encoding)
     else:

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
+from abreast.cli.doubts import report_doubt
 from abreast.cli.files import input_name, read_input
 from abreast.cli.live import translate_live
 from abreast.engine import Engine
@@ -38,7 +39,9 @@ def translate_file(
         on_progress(furthest := max(furthest, share))
 
     def translate(texts: Sequence[str]) -> list[Sentences]:
-        translated = engine.submit(texts, options).result(advance)
+        translated = engine.start(engine.prepare(texts, options, warn=True)).result(advance)
+        for segment in chain.from_iterable(translated):
+            report_doubt(segment, name)
         return [[(each.source, each.text) for each in segments] for segments in translated]
 
     # Plain text is translated as it is read, and the other formats when all is read.
@@ -48,7 +51,7 @@ def translate_file(
         first = first[1:]
         out.write(_BYTE_ORDER_MARK * (out is not sys.stdout))  # In a pipe, it would be taken for text.
     kind = format_by_beginning(first, name) if kind is Format.AUTO else kind
-    chunks = chain([first], rest)
+    chunks: Iterable[str] = chain([first], rest)
     if kind is Format.SUBTITLES:
         subtitles = Subtitles("".join(chunks), name)
         out.write(subtitles.render(translate(subtitles.texts)))
@@ -57,19 +60,23 @@ def translate_file(
     elif kind is Format.HTML:
         out.write(translate_html("".join(chunks), translate))
     elif isinstance(options, StreamOptions):
-        translate_live(
-            engine, (each.replace("\r\n", "\n").replace("\r", "\n") for each in chunks), options, out
-        )
+        chunks = (each.replace("\r\n", "\n").replace("\r", "\n") for each in chunks)
+        translate_live(engine, chunks, name, options, out)
     else:
-        _translate_text(engine, chunks, options, out)
+        _translate_text(engine, chunks, name, options, out)
 
 
-def _translate_text(engine: Engine, chunks: Iterable[str], options: Options, out: TextIO) -> None:
-    separator = ""
+def _translate_text(engine: Engine, chunks: Iterable[str], name: str, options: Options, out: TextIO) -> None:
+    separator, first_line = "", 1
     for batch in batches_of_lines(chunks):
         lines = Lines(batch.lines)
-        text = "\n".join(lines.rejoin(map(joined_text, engine.submit(lines.lines, options).result())))
+        translated = engine.start(engine.prepare(lines.lines, options, warn=True)).result()
+        text = "\n".join(lines.rejoin(map(joined_text, translated)))
         text = text if text[:1].isspace() else separator + text
         separator = segment_separator(text) if batch.runs_on else ""
         is_ended = not batch.runs_on and (batch.has_line_end or out is sys.stdout)
         print(text, end="\n" * is_ended, file=out, flush=True)
+        for line, segments in enumerate(translated, first_line):
+            for segment in segments:
+                report_doubt(segment, f"{name}, line {line}")
+        first_line += len(translated) - batch.runs_on

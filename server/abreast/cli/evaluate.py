@@ -16,6 +16,7 @@ from abreast.cli.parameters import (
     Device,
     DeviceChoice,
     Encoding,
+    JsonOutput,
     MaxSegmentWords,
     ModelName,
     Policy,
@@ -73,7 +74,7 @@ def evaluate(
         ),
     ] = None,
     encoding: Encoding = "utf-8",
-    json_output: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    json_output: JsonOutput = False,
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot BLEU against lag to this image.")
     ] = None,

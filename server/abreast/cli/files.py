@@ -15,23 +15,24 @@ from rich.markup import escape
 from rich.progress import Progress
 
 from abreast.errors import InputError
-from abreast.options import GlossaryEntry
 from abreast.text.formats.files import read_chunks
-from abreast.text.formats.glossary import read_glossary_file
 
 
 def input_name(file: Path) -> str:
     return "standard input" if str(file) == "-" else str(file)
 
 
+def open_input(file: Path) -> io.FileIO:
+    """Unbuffered, since a thread that waits in a buffered read would hold its lock at exit."""
+    return io.FileIO(sys.stdin.fileno(), closefd=False) if str(file) == "-" else io.FileIO(file)
+
+
 def read_input(
     file: Path, encoding: str, on_progress: Callable[[float], None], *, as_written: bool = False
 ) -> Iterator[str]:
     """`on_progress` gets the share of a file that has been dealt with."""
-    piped = str(file) == "-"
-    # Unbuffered, since a thread that waits in a buffered read would hold its lock at exit.
-    with io.FileIO(sys.stdin.fileno() if piped else file, closefd=not piped) as stream:
-        size = 0 if piped or not stream.seekable() else file.stat().st_size
+    with open_input(file) as stream:
+        size = 0 if str(file) == "-" or not stream.seekable() else file.stat().st_size
         for chunk in read_chunks(stream, input_name(file), encoding, as_written=as_written):
             yield chunk
             if size:
@@ -77,9 +78,3 @@ def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float], N
     ) as progress:
         bar = progress.add_task(escape(title), total=1)
         yield lambda share: progress.update(bar, completed=share)
-
-
-def read_glossary(
-    path: Path | None, encoding: str, target: str = "", source: str | None = None
-) -> dict[str, GlossaryEntry]:
-    return read_glossary_file(path, encoding, target, source) if path else {}

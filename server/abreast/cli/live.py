@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import TextIO
@@ -10,45 +10,72 @@ from typing import TextIO
 import typer
 
 import abreast_client
+from abreast.cli.doubts import report_doubt, stand_in
 from abreast.engine import Engine
 from abreast.options import StreamOptions
-from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, segment_separator
+from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, Refused, Segment, segment_separator
 from abreast.pipeline.stream import Stream
 from abreast.text.formats.lines import indentation
-from abreast_client import AbreastError
 
 _MOST_QUEUED = 1000
 
+AnyEvent = Event | abreast_client.Event
+AnyStream = Stream | abreast_client.Stream
 
-def translate_live(engine: Engine, chunks: Iterable[str], options: StreamOptions, out: TextIO) -> None:
+
+def translate_live(
+    engine: Engine, chunks: Iterable[str], name: str, options: StreamOptions, out: TextIO
+) -> None:
     events: SimpleQueue[Event] = SimpleQueue()
     stream, shown = engine.open_stream(options, events.put), threading.Event()
 
-    def keep_pace() -> None:
-        while stream.backlog + events.qsize() > _MOST_QUEUED:  # A file is read no faster than this.
-            shown.wait()
-            shown.clear()
+    def paced() -> Iterable[str]:
+        for chunk in chunks:
+            yield chunk
+            while stream.backlog + events.qsize() > _MOST_QUEUED:  # A file is read no faster than this.
+                shown.wait()
+                shown.clear()
 
     def received() -> Iterable[Event]:
         while not isinstance(event := events.get(), Done):
             yield event
             shown.set()
 
-    _pipe(chunks, stream, received(), out, keep_pace)
+    pipe(paced(), name, stream, received(), out)
 
 
-def translate_remotely(stream: abreast_client.Stream, chunks: Iterable[str], out: TextIO) -> None:
-    _pipe(chunks, stream, stream, out, keep_pace=lambda: None)  # The server's back-pressure does that.
-
-
-def _pipe(
-    chunks: Iterable[str],
-    stream: Stream | abreast_client.Stream,
-    events: Iterable[Event | abreast_client.Event],
-    out: TextIO,
-    keep_pace: Callable[[], None],
-) -> None:
+def exchange(feed: Callable[[], None], stream: AnyStream, events: Iterable[AnyEvent]) -> Iterator[AnyEvent]:
+    """The stream's output while a thread feeds it. Bad input ends it, once what came before is translated."""
     failures: list[Exception] = []
+
+    def feed_and_end() -> None:
+        try:
+            feed()
+        except Exception as error:
+            failures.append(error)
+        with suppress(abreast_client.AbreastError):  # Iteration raises it too.
+            stream.end()
+
+    threading.Thread(target=feed_and_end, daemon=True).start()
+    for event in events:
+        match event:
+            case Failed(error):
+                raise error
+            case Refused(error):
+                typer.echo(f"Warning: {error}", err=True)
+            case abreast_client.Error(code, message):
+                if event.segment is None and not code.startswith("recording_"):
+                    raise abreast_client.AbreastError(code, message)
+                typer.echo(f"Warning: {message}", err=True)
+            case _:
+                yield event
+    if failures:
+        raise failures[0]
+
+
+def pipe(
+    chunks: Iterable[str], name: str, stream: AnyStream, events: Iterable[AnyEvent], out: TextIO
+) -> None:
     indents = deque([""])  # One for each line that is sent and not yet all shown.
     has_words = False
 
@@ -62,47 +89,40 @@ def _pipe(
         stream.send_text(text, final=final)
 
     def feed() -> None:
-        """Each line's end is a flush. Bad input ends the stream, once what came before it is translated."""
-        try:
-            for chunk in chunks:
-                *lines, rest = chunk.split("\n")
-                for line in lines:
-                    send(line, final=True)
-                    stream.flush()
-                send(rest)
-                keep_pace()
-            stream.send_text("", final=True)
-        except Exception as error:
-            failures.append(error)
-        with suppress(AbreastError):  # Iteration raises it too.
-            stream.end()
+        for chunk in chunks:
+            *lines, rest = chunk.split("\n")
+            for line in lines:
+                send(line, final=True)
+                stream.flush()
+            send(rest)
+        stream.send_text("", final=True)
 
-    threading.Thread(target=feed, daemon=True).start()
-    _show(events, indents, out)
-    if failures:
-        raise failures[0]
+    _show(exchange(feed, stream, events), name, indents, out)
 
 
-def _show(events: Iterable[Event | abreast_client.Event], indents: deque[str], out: TextIO) -> None:
-    last_shown, last_segment = "", -1
+def _show(events: Iterable[AnyEvent], name: str, indents: deque[str], out: TextIO) -> None:
+    last_shown, last_segment, line = "", -1, 1
+
+    def write(segment: int, text: str) -> None:
+        nonlocal last_shown, last_segment
+        separator = segment_separator(last_shown) if segment != last_segment else ""
+        last_shown, last_segment = (separator if last_shown else indents[0]) + text, segment
+        print(last_shown, end="", file=out, flush=True)
+
     try:
         for event in events:
             match event:
                 case Delta(segment, text) | abreast_client.Delta(segment, text):
-                    separator = segment_separator(last_shown) if segment != last_segment else ""
-                    last_shown = (separator if last_shown else indents[0]) + text
-                    last_segment = segment
-                    print(last_shown, end="", file=out, flush=True)
+                    write(segment, text)
+                case Segment() | abreast_client.Segment() if event.warnings:
+                    if text := stand_in(event):
+                        write(event.segment, text)
+                    typer.echo(err=True, nl=out.isatty())  # On a terminal, the translation's line is open.
+                    report_doubt(event, f"{name}, line {line}")
                 case Flushed() | abreast_client.Flushed():
                     print(file=out, flush=True)
                     indents.popleft()
-                    last_shown = ""
-                case Failed(error):
-                    raise error
-                case abreast_client.Error(code, message) if code.startswith("recording_"):
-                    typer.echo(f"Warning: {message}", err=True)
-                case abreast_client.Error(code, message):
-                    raise AbreastError(code, message)
+                    last_shown, line = "", line + 1
     finally:
         if last_shown:
             print(file=out)

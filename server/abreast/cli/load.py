@@ -13,8 +13,6 @@ import numpy as np
 from abreast_client import AbreastError, AsyncClient, AsyncStream, Delta, Error, Segment
 from abreast_client.protocol import StreamOptions
 
-Sentence = Sequence[str]
-
 _WARM_UP_SECONDS = 6.0
 """Speakers join over the first half of this, and its words are not counted."""
 PATIENCE_SECONDS = 10.0
@@ -43,7 +41,7 @@ class Load:
 class Crowd:
     """Speakers keep their pace whatever the server does, so that falling behind shows as latency."""
 
-    sentences: Sequence[Sentence]
+    sentences: Sequence[Sequence[str]]
     target: str
     options: StreamOptions
     seconds: float
@@ -69,7 +67,7 @@ class Crowd:
         return load
 
     async def _talk(
-        self, stream: AsyncStream, sentences: Iterator[Sentence], counted_from: float, load: Load
+        self, stream: AsyncStream, sentences: Iterator[Sequence[str]], counted_from: float, load: Load
     ) -> None:
         started, until, interval = perf_counter(), counted_from + self.seconds, 60 / self.words_a_minute
         due = np.arange(started, until, interval).tolist()

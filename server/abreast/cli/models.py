@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColumn
 from rich.table import Table
 
-from abreast.cli.parameters import Device, DeviceChoice
+from abreast.cli.parameters import Device, DeviceChoice, JsonOutput
 from abreast.engine import Engine
 from abreast.errors import InputError, quote
 from abreast.options import Options
@@ -36,7 +36,7 @@ def list_models(
     source: Annotated[str | None, typer.Option("--from", help="Only models from this language.")] = None,
     target: Annotated[str | None, typer.Option("--to", help="Only models into this language.")] = None,
     cached: Annotated[bool, typer.Option("--cached", help="Only models that are on disk.")] = False,
-    json_output: Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")] = False,
+    json_output: JsonOutput = False,
     device: Device = DeviceChoice.CPU,
 ) -> None:
     if context.invoked_subcommand:

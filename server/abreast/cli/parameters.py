@@ -62,7 +62,6 @@ Policy = Annotated[str, typer.Option(help=_help("policy"))]
 Beam = Annotated[int, typer.Option(help=_help("beam"))]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
 ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]
-Lag = Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")]
 ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]
 Glossary = Annotated[
     Path | None,
@@ -72,6 +71,11 @@ Glossary = Annotated[
         help="Names to keep and terms with their translations: CSV, or with tabs.",
     ),
 ]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", metavar="PATH", help="A file or a folder. By default, standard output."),
+]
+JsonOutput = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 OutputFormat = Annotated[
     TranscriptFormat | None,
     typer.Option(help="What a recording becomes. By default, what the output's name says."),

@@ -1,19 +1,18 @@
 """Sends a recording through a server's stream, and writes what comes back."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import TextIO
 
-import typer
-
+from abreast.cli.doubts import moment, report_doubt, stand_in
+from abreast.cli.live import exchange
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import BYTES_A_SECOND
 from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
-from abreast_client import AbreastError, Delta, Error, Heard, Progress, Segment, Stream
+from abreast_client import Delta, Heard, Progress, Segment, Stream
 
 _FRAME_BYTES = BYTES_A_SECOND // 10
 
@@ -27,25 +26,17 @@ def stream_recording(
     *,
     in_real_time: bool,
 ) -> None:
-    failures: list[Exception] = []
-
     def feed() -> None:
         started, sent = time.monotonic(), 0
-        try:
-            for frame in _frames(recording):
-                sent += len(frame)
-                if in_real_time:
-                    time.sleep(max(started + sent / BYTES_A_SECOND - time.monotonic(), 0))
-                stream.send_audio(frame)
-        except Exception as error:
-            failures.append(error)
-        with suppress(AbreastError):  # Iteration raises it too.
-            stream.end()
+        for frame in _frames(recording):
+            sent += len(frame)
+            if in_real_time:
+                time.sleep(max(started + sent / BYTES_A_SECOND - time.monotonic(), 0))
+            stream.send_audio(frame)
 
-    threading.Thread(target=feed, daemon=True).start()
     heard: deque[TimedWord] = deque()
     sentences: list[Sentence] = []
-    for event in stream:
+    for event in exchange(feed, stream, stream):
         match event:
             case Heard():
                 heard.extend(TimedWord(word.text, word.start, word.end) for word in event.words)
@@ -57,14 +48,9 @@ def stream_recording(
                 sentence = _sentence(event, heard)
                 if kind is not TranscriptFormat.TEXT:
                     sentences.append(sentence)
-                elif event.text:
-                    print(file=out, flush=True)
-            case Error(code, message) if code.startswith("recording_"):
-                typer.echo(f"Warning: {message}", err=True)
-            case Error(code, message):
-                raise AbreastError(code, message)
-    if failures:
-        raise failures[0]
+                elif sentence.text:
+                    print(stand_in(event), file=out, flush=True)
+                report_doubt(event, f"{recording.name}, {moment(sentence.start)}")
     out.write(write_transcript(sentences, kind))
 
 
@@ -85,4 +71,4 @@ def _sentence(segment: Segment, heard: deque[TimedWord]) -> Sentence:
     start, end, spoken = segment.start or 0, segment.end or 0, []
     while heard and heard[0].end <= end:
         spoken.append(heard.popleft())
-    return Sentence(segment.text, start, end, spoken)
+    return Sentence(segment.text or stand_in(segment), start, end, spoken)

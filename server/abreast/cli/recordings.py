@@ -1,15 +1,14 @@
 """Translates an audio or video file, with no server."""
 
 import logging
-import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager
-from io import FileIO
 from pathlib import Path
 from typing import TypeVar
 
-from abreast.cli.files import input_name
+from abreast.cli.doubts import moment, report_doubt
+from abreast.cli.files import input_name, open_input
 from abreast.cli.models import lease, wait_with_bars
 from abreast.engine import Engine
 from abreast.options import Options
@@ -33,8 +32,7 @@ logger = logging.getLogger(__name__)
 
 @contextmanager
 def open_recording(file: Path) -> Iterator[MediaFile]:
-    piped = str(file) == "-"
-    with FileIO(sys.stdin.fileno() if piped else file, closefd=not piped) as stream:
+    with open_input(file) as stream:
         recording = MediaFile(stream, input_name(file))
         recording.check()
         yield recording
@@ -68,6 +66,9 @@ def translate_recording(
             logger.warning("No speech was heard in %s", recording.name)
         if not is_translated:
             return sentences
-        job = engine.submit([each.text for each in sentences], options)
+        job = engine.start(engine.prepare([each.text for each in sentences], options, warn=True))
         translated = job.result(lambda share: on_progress(1 - (1 - _LISTENING_SHARE) * (1 - share)))
+    for sentence, segments in zip(sentences, translated, strict=True):
+        for segment in segments:
+            report_doubt(segment, f"{recording.name}, {moment(sentence.start)}")
     return [each._replace(text=joined_text(found)) for each, found in zip(sentences, translated, strict=True)]

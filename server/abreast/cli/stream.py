@@ -1,20 +1,21 @@
 """`abreast stream`"""
 
 import sys
-from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from abreast.cli.destinations import destinations, transcript_format
-from abreast.cli.files import input_name, open_output, progress_bar, read_glossary, read_input
-from abreast.cli.live import translate_remotely
+from abreast.cli.files import input_name, open_output, progress_bar, read_input
+from abreast.cli.live import pipe
 from abreast.cli.parameters import (
     ApiKey,
     Encoding,
     Glossary,
+    Output,
     OutputFormat,
     Policy,
     ServedModel,
@@ -27,9 +28,10 @@ from abreast.cli.recordings import open_recording
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.speech.media.samples import SAMPLE_RATE
+from abreast.text.formats.glossary import read_glossary_file
 from abreast.text.formats.kinds import Format, format_by_name
-from abreast_client import Client, Loading
-from abreast_client.protocol import http_url, query_of
+from abreast_client import Client
+from abreast_client.protocol import http_url
 
 
 def stream(
@@ -51,9 +53,7 @@ def stream(
         Path | None,
         typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="Plain text, audio or video."),
     ] = None,
-    output: Annotated[
-        str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, standard output.")
-    ] = None,
+    output: Output = None,
     kind: Annotated[
         Format, typer.Option("--format", metavar="auto|text|recording", help="auto goes by the file's name.")
     ] = Format.AUTO,
@@ -76,12 +76,15 @@ def stream(
         raise InputError("invalid_option", "--output-format, --recognizer and --live are for recordings")
     (path,) = destinations([file], output, target, [file] * is_sound, output_format).values()
     written = transcript_format(path, output_format) if is_sound else None
-    values = {"target": target, "k": k or ("full" if is_sound and not live else 5)}
-    options = StreamOptions.parse(values | {"glossary": read_glossary(glossary, encoding, target, source)})
+    terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
+    options = StreamOptions.parse(
+        {"target": target, "k": k or ("full" if is_sound and not live else 5), "glossary": terms}
+    )
     sound: dict[str, Any] = {"audio": "pcm16", "sample_rate": SAMPLE_RATE, "recognizer": recognizer}
     sound["pace"] = "live" if live else "recording"
-    # A server of release 0.1.0 refuses these options, so they are sent only if they are set.
-    event: dict[str, Any] = query_of(record=record, speaker=speaker, shared=shared)
+    announce = cache(
+        lambda name: typer.echo(f"Waiting while the server fetches {name}", err=True)
+    )  # Once each.
     with (
         open_recording(file) if is_sound else nullcontext() as recording,
         open_output(path) as out,
@@ -95,29 +98,20 @@ def stream(
             glossary=options.glossary,
             channel=channel,
             languages=languages,
-            on_loading=_announcer(),
-            **event,
+            record=record,
+            speaker=speaker,
+            shared=shared,
+            on_loading=lambda loading: announce(loading.model),
             **(sound if is_sound else {}),
         ) as opened,
         progress_bar(input_name(file), shown=is_sound and bool(path or not sys.stdout.isatty())) as show,
     ):
         if about := opened.ready.channel:
             query = f"?token={about['viewer_token']}" if about["viewer_token"] else ""
-            typer.echo(f"Viewers can follow at {http_url(url)}/watch/{channel}{query}", err=True)
+            typer.echo(f"Viewers can follow at {http_url(url)}/watch/{about['name']}{query}", err=True)
         if talk := opened.ready.talk:
             typer.echo(f"The talk is kept at {http_url(url)}/v1/talks/{talk}", err=True)
         if recording and written:
             stream_recording(opened, recording, written, out, show, in_real_time=live)
         else:
-            translate_remotely(opened, read_input(file, encoding, lambda share: None), out)
-
-
-def _announcer() -> Callable[[Loading], None]:
-    announced: set[str] = set()
-
-    def announce(loading: Loading) -> None:
-        if loading.model not in announced:
-            announced.add(loading.model)
-            typer.echo(f"Waiting while the server fetches {loading.model}", err=True)
-
-    return announce
+            pipe(read_input(file, encoding, lambda share: None), input_name(file), opened, opened, out)

@@ -10,7 +10,7 @@ import typer
 
 from abreast.cli.destinations import destinations, transcript_format
 from abreast.cli.documents import translate_file
-from abreast.cli.files import input_name, open_output, progress_bar, read_glossary
+from abreast.cli.files import input_name, open_output, progress_bar
 from abreast.cli.models import lease
 from abreast.cli.parameters import (
     BackwardWeight,
@@ -21,6 +21,7 @@ from abreast.cli.parameters import (
     Glossary,
     MaxSegmentWords,
     ModelName,
+    Output,
     OutputFormat,
     Policy,
     SourceLanguage,
@@ -33,6 +34,7 @@ from abreast.errors import InputError
 from abreast.options import Options, StreamOptions
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
+from abreast.text.formats.glossary import read_glossary_file
 from abreast.text.formats.kinds import Format, format_by_name
 from abreast.text.formats.transcripts import write_transcript
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
@@ -49,15 +51,7 @@ def translate(
             help="Text, subtitles, Markdown, HTML, audio or video. By default, standard input.",
         ),
     ] = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="PATH",
-            help="A file, or a folder for several. By default, standard output.",
-        ),
-    ] = None,
+    output: Output = None,
     source: SourceLanguage = None,
     model: ModelName = None,
     k: Annotated[
@@ -81,14 +75,9 @@ def translate(
     output_format: OutputFormat = None,
 ) -> None:
     """Translate text, subtitles, Markdown, HTML or recorded speech, with no server."""
-    values: dict[str, object] = {
-        "target": target,
-        "source": source,
-        "policy": policy,
-        "beam": beam,
-        "backward_weight": backward_weight,
-    }
-    values |= {"glossary": read_glossary(glossary, encoding, target, source)}
+    terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
+    values: dict[str, object] = {"target": target, "source": source, "glossary": terms}
+    values |= {"policy": policy, "beam": beam, "backward_weight": backward_weight}
     options = Options.parse(values) if k is None else StreamOptions.parse(values | {"k": k})
     kinds = {
         file: format_by_name(str(file)) if kind is Format.AUTO else kind for file in files or [Path("-")]

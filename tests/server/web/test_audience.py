@@ -128,7 +128,7 @@ def test_a_server_with_a_key(visit, tiny_bundle):
         expect(finished(visit(watch_link), "source")).to_have_text(["The house is small."])
         expect(visit(overlay_link).locator("body")).to_have_attribute("data-state", "live")
         stranger = visit(f"{url}/watch/private")
-        expect_state(stranger, "Disconnected")
+        expect_state(stranger, "Key needed")
         expect(stranger.get_by_role("alert")).to_have_text(re.compile("Ask the speaker"))
         stored = speaker.evaluate("JSON.stringify([localStorage, sessionStorage, document.cookie])")
         assert addresses

@@ -1,13 +1,20 @@
 """The web pages: static files from `abreast/web`."""
 
 import hashlib
+import html
+import json
 import re
 from pathlib import Path
+from typing import Any
 
+from babel import Locale
 from fastapi import APIRouter, HTTPException, Request, Response
-from fastapi.responses import RedirectResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _FOLDER = Path(__file__).parents[2] / "web"
+_CLIENT_FOLDERS = (_FOLDER / "client", _FOLDER.parents[2] / "clients/js")
+"""Where the JavaScript client is in a wheel, and in a checkout."""
 _CHANNEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _AROUND_A_LINK = " /.,;:!?()<>\"'"
 """What a link picks up from the sentence that it stands in."""
@@ -21,8 +28,8 @@ _POLICY = (
 
 
 class _File:
-    def __init__(self, path: Path, policy: str = _POLICY) -> None:
-        self._content, self._media_type = path.read_bytes(), _MEDIA_TYPES[path.suffix]
+    def __init__(self, path: Path, policy: str = _POLICY, content: str = "") -> None:
+        self._content, self._media_type = content.encode() or path.read_bytes(), _MEDIA_TYPES[path.suffix]
         self._headers = {
             "Cache-Control": "no-cache",  # Or an upgrade could mix old modules with new ones.
             "Content-Security-Policy": policy,
@@ -46,9 +53,13 @@ def page_routes() -> APIRouter:
     join, rooms = _File(_FOLDER / "join.html"), _File(_FOLDER / "rooms.html", unframed)
     assets = {
         path.relative_to(_FOLDER).as_posix(): _File(path)
-        for pattern in ("*.svg", "styles/*.css", "scripts/*.js", "client/*.js")
+        for pattern in ("*.svg", "styles/*.css", "scripts/*.js")
         for path in _FOLDER.glob(pattern)
     }
+    client = next(folder for folder in _CLIENT_FOLDERS if folder.is_dir())
+    assets |= {f"client/{path.name}": _File(path) for path in client.glob("*.js")}
+    names = f"export default {json.dumps(dict(Locale('en').languages))};"
+    assets["scripts/names.js"] = _File(Path("names.js"), content=names)
 
     @router.get("/")
     async def speaker_page(request: Request) -> Response:
@@ -88,6 +99,43 @@ def page_routes() -> APIRouter:
         return assets[name].answer(request)
 
     return router
+
+
+class ErrorPages:
+    """Middleware that gives a page in place of JSON when a browser opens an address that is refused."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app, self._page = app, (_FOLDER / "error.html").read_text(encoding="utf-8")
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Some HTTP libraries ask for HTML too, but only a browser that opens an address asks for XHTML.
+        if scope["type"] != "http" or "xhtml" not in Request(scope).headers.get("Accept", ""):
+            return await self._app(scope, receive, send)
+        refused = 0
+
+        async def replace_refusal(message: Message) -> None:
+            nonlocal refused
+            if (
+                message.get("status", 0) >= 400
+                and (b"content-type", b"application/json") in message["headers"]
+            ):
+                refused = message["status"]
+            elif refused:
+                await self._explain(refused, json.loads(message["body"]), scope["path"])(scope, receive, send)
+            else:
+                await send(message)
+
+        return await self._app(scope, receive, replace_refusal)
+
+    def _explain(self, status: int, answer: dict[str, Any], path: str) -> Response:
+        error = answer.get("error", answer)  # Each drop-in API has its own shape.
+        reason = error["message"] if isinstance(error, dict) else error
+        page = self._page.format(
+            root="./" + "../" * (path.count("/") - 1),
+            title="There is no page at this address" if status == 404 else "This address cannot be opened",
+            reason=html.escape(reason[:1].upper() + reason[1:]),
+        )
+        return HTMLResponse(page, status, {"Content-Security-Policy": _POLICY})
 
 
 def _redirect(path: str, request: Request) -> Response:

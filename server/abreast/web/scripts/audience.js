@@ -1,28 +1,42 @@
 /** Following the channel that the page's address names, for the viewer's page and the overlay alike. */
 
-/** @import { ChannelDelta, ChannelSegment, ChannelStatus, Viewer } from "../client/types.js" */
+/** @import { ChannelClear, ChannelDelta, ChannelEvent, ChannelSegment, ChannelStatus } from "../client/types.js" */
 /** @import { Caption } from "./captions.js" */
-/** @import { State } from "./status.js" */
 import { AbreastError } from "../client/abreast.js";
-import { connect, persist } from "./server.js";
+import { connect } from "./server.js";
 
-export const channel = location.pathname.split("/").at(-1) ?? "";
+export const channel = (location.pathname.split("/").at(-1) ?? "").toLowerCase();
 /** A link may have picked up the full stop of the sentence that it stood in. */
 export const query = new URLSearchParams(location.search.replace(/[.,;:!)]+$/, ""));
-export const viewerClient = connect({ token: query.get("token") ?? undefined });
 
-const BAD_LINK = "This link has expired, or is not complete. Ask the speaker for a new one.";
+const RETRY_SECONDS = 2;
+/** These need another address. Anything else may pass, and is waited out. */
+const REFUSALS = ["unauthorized", "forbidden", "sitting_over", "unsupported_language", "invalid_option"];
+
+let client = connect({ token: query.get("token") ?? undefined });
+
+export function viewerClient() {
+  return client;
+}
+
+/** In place of the link's token. It stays in memory. @param {string} apiKey */
+export function useKey(apiKey) {
+  client = connect({ apiKey });
+}
 
 /**
  * @typedef {object} Screen
- * @property {(state: State, problem?: string) => void} connection
- * @property {(status: ChannelStatus) => void} [described]
- * @property {() => void} [caughtUp] The history has been given, and what follows is live.
+ * @property {(state: "live" | "waiting" | "reconnecting") => void} connection
+ * @property {(refusal: AbreastError) => void} refused Nothing more will come.
+ * @property {(status: ChannelStatus) => void} described
+ * @property {() => void} caughtUp The history has been given, and what follows is live.
+ * @property {boolean} [showsRecording] Whether the recorded talk stands in for a history that is empty.
  * @property {() => void} [missed] Segments came before the next one that the server no longer has.
  * @property {(captions: Caption[]) => void} progressed With all that are unfinished.
- * @property {(caption: Caption) => void} corrected
- * @property {() => void} cleared
  * @property {(caption: Caption) => void} finished
+ * @property {(caption: Caption) => void} corrected
+ * @property {(isGone: (key: string) => boolean) => void} cleared
+ * @property {() => void} restarted Another sitting has begun.
  */
 
 /**
@@ -30,20 +44,36 @@ const BAD_LINK = "This link has expired, or is not complete. Ask the speaker for
  * @param {Screen} screen @param {AbortSignal} [signal]
  */
 export async function watch(language, screen, signal) {
+  const feed = new CaptionFeed(screen);
+  while (!signal?.aborted) {
+    try {
+      const viewer = await client.follow(channel, { language, markCaughtUp: true });
+      if (signal?.aborted) return viewer.close();
+      signal?.addEventListener("abort", () => viewer.close());
+      for await (const event of viewer) {
+        feed.take(event);
+        if (!screen.showsRecording || !language || !feed.lacksRecording) continue;
+        const segments = await recordedEnd(language);
+        if (!signal?.aborted) feed.recall(segments);
+      }
+    } catch (error) {
+      if (!(error instanceof AbreastError)) throw error;
+      if (signal?.aborted) return;
+      if (REFUSALS.includes(error.code)) return screen.refused(error);
+      feed.take({ type: "connection", state: "reconnecting", cause: error });
+      const seconds = error.retryAfter + RETRY_SECONDS * (0.5 + Math.random() / 2);
+      await new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+    }
+  }
+}
+
+/** If it cannot be had, the next segment leaves a gap from which to try again. @param {string} language */
+async function recordedEnd(language) {
   try {
-    const viewer = await persist(
-      () => viewerClient.follow(channel, { language, markCaughtUp: Boolean(screen.caughtUp) }),
-      () => screen.connection("reconnecting"),
-    );
-    if (signal?.aborted) return viewer.close();
-    signal?.addEventListener("abort", () => viewer.close());
-    await relay(viewer, screen);
+    return (await client.earlier(channel, { language })).segments;
   } catch (error) {
     if (!(error instanceof AbreastError)) throw error;
-    screen.connection(
-      "failed",
-      ["unauthorized", "forbidden"].includes(error.code) ? BAD_LINK : error.message,
-    );
+    return [];
   }
 }
 
@@ -53,54 +83,106 @@ export function captionOf({ talk, segment, speaker, source, source_language = ""
   return { key: `${talk}/${segment}`, speaker, warnings, ...sides };
 }
 
-/** @param {Viewer} viewer @param {Screen} screen */
-async function relay(viewer, screen) {
+/** Turns a channel's events into changes to a screen. */
+class CaptionFeed {
+  #screen;
   /** @type {Partial<ChannelStatus>} */
-  let status = {};
+  #status = {};
+  /** @type {string | undefined} */
+  #sitting;
   /** @type {Map<string, Caption>} Each talk's unfinished caption. */
-  const open = new Map();
-  /** @type {Map<string, number>} Each talk's last segment. */
-  const reached = new Map();
+  #open = new Map();
+  /** @type {Map<string, number>} Each talk's last segment that was shown or cleared. */
+  #reached = new Map();
+  #hasShown = false;
+  #hasRecalled = false;
+  #isCaughtUp = false;
 
-  /** @param {ChannelDelta | ChannelSegment} event */
-  function take(event) {
-    const caption = captionOf({ source: "", source_language: status.source ?? "", ...event });
-    for (const [talk, each] of open) {
-      // A speaker who left in the middle of a sentence never ends it.
-      const isSpeaking = talk !== event.talk && status.speakers?.includes(each.speaker ?? "");
-      if (each.key !== caption.key && !isSpeaking && open.delete(talk)) screen.finished(each);
-    }
-    const last = reached.get(event.talk);
-    // Where a shared channel's history starts, one mark stands for all of its speakers.
-    const isMarked = last === undefined && event.speaker && reached.size;
-    if (event.segment > (last ?? -1) + 1 && !isMarked) screen.missed?.();
-    reached.set(event.talk, event.segment);
-    if (event.type === "delta") {
-      caption.target.text = (open.get(event.talk)?.target.text ?? "") + event.text;
-      open.set(event.talk, caption);
-    } else {
-      open.delete(event.talk);
-      screen.finished(caption);
-    }
-    screen.progressed([...open.values()]);
+  /** @param {Screen} screen */
+  constructor(screen) {
+    this.#screen = screen;
   }
 
-  for await (const event of viewer) {
+  /** A server that has restarted has the recording, but no history. */
+  get lacksRecording() {
+    return Boolean(this.#status.recorded) && this.#isCaughtUp && !this.#hasShown && !this.#hasRecalled;
+  }
+
+  /** @param {Omit<ChannelSegment, "type">[]} segments */
+  recall(segments) {
+    this.#hasRecalled = true;
+    for (const segment of segments) this.#show({ ...segment, type: "segment" });
+  }
+
+  /** @param {ChannelEvent} event */
+  take(event) {
     if (event.type === "connection") {
-      if (event.state === "reconnecting") screen.connection("reconnecting");
+      this.#isCaughtUp = false;
+      if (event.state === "reconnecting") this.#screen.connection("reconnecting");
     } else if (event.type === "channel") {
-      status = event;
-      screen.connection(event.live ? "live" : "waiting");
-      screen.described?.(event);
+      this.#describe(event);
     } else if (event.type === "caught_up") {
-      screen.caughtUp?.();
+      this.#isCaughtUp = true;
+      this.#screen.caughtUp();
     } else if (event.type === "correction") {
-      screen.corrected(captionOf(event));
+      this.#screen.corrected(captionOf(event));
     } else if (event.type === "clear") {
-      open.clear();
-      screen.cleared();
+      this.#clear(event);
     } else {
-      take(event);
+      this.#show(event);
     }
+  }
+
+  /** @param {ChannelStatus} status */
+  #describe(status) {
+    if (status.sitting && status.sitting !== this.#sitting) {
+      this.#sitting = status.sitting;
+      this.#open.clear();
+      this.#reached.clear();
+      this.#hasShown = this.#hasRecalled = false;
+      this.#screen.restarted();
+    }
+    this.#status = status;
+    this.#screen.connection(status.live ? "live" : "waiting");
+    this.#screen.described(status);
+  }
+
+  /** @param {ChannelClear} clear */
+  #clear({ talk, before }) {
+    /** @param {string} key */
+    const isGone = (key) => key.startsWith(`${talk}/`) && Number(key.split("/")[1]) < before;
+    if (isGone(this.#open.get(talk)?.key ?? "")) this.#open.delete(talk);
+    this.#reached.set(talk, Math.max(this.#reached.get(talk) ?? -1, before - 1));
+    this.#screen.cleared(isGone);
+  }
+
+  /** @param {ChannelDelta | ChannelSegment} event */
+  #show(event) {
+    const caption = captionOf({ source: "", source_language: this.#status.source ?? "", ...event });
+    const last = this.#reached.get(event.talk);
+    if (event.segment <= (last ?? -1) && this.#open.get(event.talk)?.key !== caption.key) {
+      // A speaker that resumes may say a segment again, in other words.
+      if (event.type === "segment") this.#screen.corrected(caption);
+      return;
+    }
+    for (const [talk, each] of this.#open) {
+      // A speaker who left in the middle of a sentence never ends it.
+      const isSpeaking = talk !== event.talk && this.#status.speakers?.includes(each.speaker ?? "");
+      if (each.key !== caption.key && !isSpeaking && this.#open.delete(talk)) this.#screen.finished(each);
+    }
+    // Where a shared channel's history starts, one mark stands for all of its speakers.
+    const isMarked = last === undefined && event.speaker && this.#hasShown;
+    if (event.segment > (last ?? -1) + 1 && !isMarked) this.#screen.missed?.();
+    this.#reached.set(event.talk, event.segment);
+    this.#hasShown = true;
+    if (event.type === "delta") {
+      const before = event.index ? this.#open.get(event.talk)?.target.text : "";
+      caption.target.text = (before ?? "") + event.text;
+      this.#open.set(event.talk, caption);
+    } else {
+      this.#open.delete(event.talk);
+      this.#screen.finished(caption);
+    }
+    this.#screen.progressed([...this.#open.values()]);
   }
 }

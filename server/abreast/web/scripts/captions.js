@@ -1,13 +1,12 @@
 import { byId, element, keepLast, setText } from "./dom.js";
 import { doubtAbout, isUntranslated, shownSide } from "./doubts.js";
 import { ownName, writtenIn } from "./languages.js";
+import { ReadingPlace } from "./place.js";
 
 const ROWS_KEPT = 200;
 const ROWS_KEPT_WHILE_READING = 5000;
 const ANNOUNCED_AT_ONCE = 3;
 const ANNOUNCE_DELAY_MS = 300;
-/** A reader who has scrolled back less than this is still following. */
-const SLACK_PIXELS = 8;
 
 /**
  * @typedef {object} Side One language of a segment.
@@ -27,6 +26,7 @@ const SLACK_PIXELS = 8;
 export class Captions {
   #view = byId("captions");
   #rows = byId("rows");
+  #place = new ReadingPlace(this.#view, this.#rows);
   #announcer = byId("announcer");
   /** @type {HTMLElement[]} */
   #openRows = [];
@@ -48,7 +48,7 @@ export class Captions {
     this.#gapAbove = gapAbove;
     this.#rows.addEventListener("keydown", moveBetweenButtons);
     const button = byId("to-live");
-    this.#view.addEventListener("scroll", () => (button.hidden = !this.isScrolledBack));
+    this.#view.addEventListener("scroll", () => (button.hidden = !this.#place.isScrolledBack));
     button.addEventListener("click", () => {
       this.#view.scrollTop = 0;
       this.#view.focus();
@@ -85,6 +85,22 @@ export class Captions {
   correct(caption) {
     const row = this.#rowOf(caption);
     this.#keepingPlace(() => row && (hasText(caption) ? this.#fill(row, caption) : row.remove()));
+    if (row && !hasText(caption)) this.#forgetAnnouncements((key) => key === caption.key);
+  }
+
+  /** Take rows away, and the gaps that lead up to them. @param {(key: string) => boolean} isGone */
+  remove(isGone) {
+    this.#keepingPlace(() => {
+      const gone = [...this.#rows.children].filter((row) => isGone(row.getAttribute("data-key") ?? ""));
+      for (const row of gone) {
+        if (row.previousElementSibling?.matches(".gap:not(:first-child)")) row.previousElementSibling.remove();
+        row.remove();
+      }
+      this.#openRows = this.#openRows.filter((row) => row.isConnected);
+      // The first gap may stand for other speakers' segments too.
+      if (!this.#rows.querySelector("[data-key]")) this.clear();
+    });
+    this.#forgetAnnouncements(isGone);
   }
 
   /** Say that segments are missing here. @param {HTMLElement} gap */
@@ -100,12 +116,14 @@ export class Captions {
   /** @param {HTMLElement} gap @param {Caption[]} captions Those just before its end. @param {boolean} hasMore */
   fillGap(gap, captions, hasMore) {
     const missing = captions.filter((caption) => !this.#rowOf(caption));
-    for (const caption of [...missing].reverse()) {
-      const row = this.#addRow("");
-      this.#complete(row, caption);
-      gap.after(row);
-    }
-    if (!hasMore || missing.length < captions.length) gap.remove();
+    this.#place.keep(() => {
+      for (const caption of [...missing].reverse()) {
+        const row = this.#addRow("");
+        this.#complete(row, caption);
+        gap.after(row);
+      }
+      if (!hasMore || missing.length < captions.length) gap.remove();
+    });
   }
 
   /** A row in other languages than these is labelled with its own. @param {string[]} languages */
@@ -117,30 +135,28 @@ export class Captions {
   clear() {
     this.#rows.replaceChildren();
     this.#openRows = [];
+    this.#forgetAnnouncements(() => true);
   }
 
-  /** The view scrolls from its end, so its position is never positive. */
-  get isScrolledBack() {
-    return this.#view.scrollTop < -SLACK_PIXELS;
-  }
-
-  /**
-   * Holds the text still for a reader who has scrolled back. Not every browser does so itself.
-   * @param {() => void} change
-   */
+  /** Make a change, and let the oldest rows go. @param {() => void} change */
   #keepingPlace(change) {
-    const anchor = this.isScrolledBack
-      ? (this.#openRows[0]?.previousElementSibling ?? this.#rows.lastElementChild)
-      : null;
-    const before = anchor?.getBoundingClientRect().top ?? 0;
-    change();
-    const most = anchor ? ROWS_KEPT_WHILE_READING : ROWS_KEPT;
-    if (this.#rows.childElementCount > most) {
+    const most = this.#place.isScrolledBack ? ROWS_KEPT_WHILE_READING : ROWS_KEPT;
+    this.#place.keep(() => {
+      change();
+      if (this.#rows.childElementCount <= most) return;
       const gap = this.#gapAbove?.();
       keepLast(this.#rows, gap ? most - 1 : most);
       if (gap) this.#rows.prepend(gap);
-    }
-    if (anchor?.isConnected) this.#view.scrollTop += anchor.getBoundingClientRect().top - before;
+    });
+  }
+
+  /**
+   * Words that were taken back must not stay where a screen reader finds them.
+   * @param {(key: string) => boolean} isGone
+   */
+  #forgetAnnouncements(isGone) {
+    this.#unannounced = this.#unannounced.filter(({ key = "" }) => !isGone(key));
+    this.#announcer.replaceChildren();
   }
 
   /** @param {string} className */

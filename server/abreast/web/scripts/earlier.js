@@ -12,15 +12,23 @@ export class Earlier {
   /** @type {string | undefined} */
   language;
   #captions;
+  #isCaughtUp = false;
   #approaching = new IntersectionObserver((entries) => {
     for (const { isIntersecting, target } of entries) {
-      if (isIntersecting && this.#captions.isScrolledBack) target.querySelector("button")?.click();
+      if (isIntersecting && this.#isCaughtUp) target.querySelector("button")?.click();
     }
   });
 
   /** @param {Captions} captions */
   constructor(captions) {
     this.#captions = captions;
+  }
+
+  /** A gap is filled when it comes into view, unless the history is about to push it out again. */
+  set isCaughtUp(/** @type {boolean} */ value) {
+    this.#isCaughtUp = value;
+    this.#approaching.disconnect();
+    for (const gap of document.querySelectorAll(".gap")) this.#approaching.observe(gap);
   }
 
   gap() {
@@ -40,7 +48,8 @@ export class Earlier {
     button.disabled = true;
     try {
       const place = { language: this.language, talk, segment: Number(segment) };
-      const { segments, more } = await viewerClient.earlier(channel, place);
+      const { segments, more } = await viewerClient().earlier(channel, place);
+      if (!gap.isConnected) return; // The language or the sitting has changed meanwhile.
       if (!segments.length) gap.textContent = UNAVAILABLE;
       else this.#captions.fillGap(gap, segments.map(captionOf), more);
     } catch (error) {

@@ -1,11 +1,15 @@
+import englishNames from "./names.js";
+
 /** @type {Map<string, string>} English names from the server, for languages that the browser does not know. */
-export const serversNames = new Map();
+export const serversNames = new Map(Object.entries(englishNames));
 
 /** A language's name, or its code if the browser knows none. @param {string} code @param {string} locale */
 export function languageName(code, locale = "en") {
   try {
-    const name = new Intl.DisplayNames([locale], { type: "language" }).of(code) ?? code;
-    return name === code ? (serversNames.get(code) ?? code) : name[0].toLocaleUpperCase(locale) + name.slice(1);
+    const name = new Intl.DisplayNames([locale], { type: "language", fallback: "none" }).of(code);
+    if (name) return name[0].toLocaleUpperCase(locale) + name.slice(1);
+    const [base, ...rest] = code.split("-");
+    return serversNames.get(code) ?? serversNames.get(base)?.concat(` (${rest.join(", ")})`) ?? code;
   } catch {
     return code; // A model may name its languages as it likes.
   }

@@ -4,6 +4,7 @@ import { AbreastError } from "../client/abreast.js";
 import { byId, element, saveFile, setText } from "./dom.js";
 import { languageName } from "./languages.js";
 import { reasonOf } from "./notices.js";
+import { Proofreading } from "./proofreading.js";
 import { showProblem } from "./status.js";
 
 const PAGE = 50;
@@ -16,10 +17,16 @@ export class PastTalks {
   /** @type {Map<string, HTMLTableRowElement>} */
   #rows = new Map();
   #pages = 1;
+  #proofreading;
+  /** @type {Map<string, Talk>} */
+  #talks = new Map();
+  /** @type {HTMLElement | undefined} The button that has the focus back after proofreading. */
+  #opener;
 
   /** @param {() => Client} client */
   constructor(client) {
     this.#client = client;
+    this.#proofreading = new Proofreading(client, () => this.#opener?.focus());
     byId("more").addEventListener("click", () => {
       this.#pages++;
       void this.refresh();
@@ -48,6 +55,7 @@ export class PastTalks {
   /** @param {Talk[]} talks */
   #show(talks) {
     const body = byId("talk-rows");
+    this.#talks = new Map(talks.map((talk) => [talk.id, talk]));
     this.#rows = new Map(talks.map((talk) => [talk.id, this.#rows.get(talk.id) ?? this.#row(talk)]));
     const rows = [...this.#rows.values()];
     talks.forEach((talk, index) =>
@@ -62,7 +70,11 @@ export class PastTalks {
 
   /** @param {Talk} talk */
   #row(talk) {
-    const [download, remove] = ["Download", "Delete"].map((label) => element("button", {}, label));
+    const [proofread, download, remove] = ["Proofread", "Download", "Delete"].map((label) => element("button", {}, label));
+    proofread.addEventListener("click", () => {
+      this.#opener = proofread;
+      this.#proofreading.open(this.#talks.get(talk.id) ?? talk, `${talk.channel ?? "Talk"}, ${cellsOf(talk)[0]}`);
+    });
     download.addEventListener("click", async () => {
       Object.assign(download, { disabled: true, textContent: "Preparing" });
       await attempt("action-problem", () => this.#download(talk));
@@ -74,7 +86,7 @@ export class PastTalks {
       await this.refresh();
     });
     const cells = Array.from({ length: 4 }, () => element("td"));
-    const actions = element("td", {}, element("div", { className: "actions" }, download, remove));
+    const actions = element("td", {}, element("div", { className: "actions" }, proofread, download, remove));
     return element("tr", {}, element("th", { scope: "row" }), ...cells, actions);
   }
 
@@ -82,20 +94,22 @@ export class PastTalks {
   async #download({ id, channel, began }) {
     const language = this.#language.value || undefined;
     const format = /** @type {ExportOptions["format"]} */ (this.#format.value);
-    const day = new Date(1000 * began).toLocaleDateString("sv"); // Year, month and day.
-    const name = [`${channel ?? "talk"}-${day}`, language, format].filter(Boolean).join(".");
+    // Swedish writes the year first. The id tells apart talks that began in the same minute.
+    const when = new Date(1000 * began).toLocaleString("sv").slice(0, 16).replace(" ", "-").replace(":", "");
+    const name = [`${channel ?? "talk"}-${when}-${id.slice(-6)}`, language, format].filter(Boolean).join(".");
     saveFile(name, await this.#client().exportTalk(id, { language, format }));
   }
 }
 
 /** @param {Talk} talk */
-function cellsOf({ began, channel, seconds, speakers, languages }) {
+function cellsOf({ began, channel, seconds, speakers, languages, gaps, unfinished }) {
+  const length = `${Math.max(Math.round(seconds / 60), 1)} min`;
   return [
     new Date(1000 * began).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
     channel ?? "–",
     speakers.join(", ") || "–",
     languages.map((code) => languageName(code)).join(", "),
-    `${Math.max(Math.round(seconds / 60), 1)} min`,
+    [length, gaps && (gaps > 1 ? `${gaps} gaps` : "1 gap"), unfinished && "unfinished"].filter(Boolean).join(", "),
   ];
 }
 

@@ -1,17 +1,26 @@
 /** The viewer's page. */
 
-/** @import { ChannelStatus } from "../client/types.js" */
-import { channel, query, watch } from "./audience.js";
+/** @import { AbreastError, ChannelStatus } from "../client/types.js" */
+import { channel, query, useKey, watch } from "./audience.js";
 import { Captions } from "./captions.js";
 import { byId, element, onToggle } from "./dom.js";
 import { Earlier } from "./earlier.js";
 import { closestLanguage, languageName, ownName } from "./languages.js";
+import { offerChannelChoice } from "./links.js";
 import { preference, setPreference } from "./memory.js";
-import { qrUrl, serverUrl } from "./server.js";
+import { qrUrl } from "./server.js";
 import { showProblem, showState } from "./status.js";
 import { keepAwake } from "./wakelock.js";
 
 const TEXT_SCALES = [0.7, 0.85, 1, 1.25, 1.5, 2, 2.5];
+const ASK = "Ask the speaker or the organizer for";
+/** @type {Record<string, string>} Why the server will not show this channel. */
+const REFUSALS = {
+  no_token: `This server shows a talk only to those who have its link. ${ASK} the link or the QR code.`,
+  wrong_token: `This link has expired, or is not complete. ${ASK} a new one.`,
+  wrong_key: "The server does not accept this API key.",
+  sitting_over: `The talk that this link was for has ended, and another has begun here. ${ASK} its link.`,
+};
 
 const choice = byId("language", HTMLSelectElement);
 /** @type {Captions} */
@@ -21,6 +30,7 @@ const earlier = new Earlier(captions);
 let wanted = query.get("language")?.replaceAll("_", "-") || undefined;
 /** @type {string | undefined} */
 let following;
+let hasKey = false;
 let subscription = new AbortController();
 
 /** @param {string | undefined} language */
@@ -29,29 +39,49 @@ function follow(language) {
   subscription.abort();
   subscription = new AbortController();
   captions.clear();
+  earlier.isCaughtUp = false;
   void watch(
     language,
     {
-      connection(state, problem = "") {
+      connection(state) {
         showState(state);
-        showProblem(problem);
+        showProblem("");
         keepAwake(state === "live" || state === "reconnecting");
+        if (state === "reconnecting") earlier.isCaughtUp = false;
       },
+      refused: askForAccess,
       described: offerLanguages,
+      caughtUp: () => (earlier.isCaughtUp = true),
+      showsRecording: true,
       missed: () => captions.markGap(earlier.gap()),
       progressed: (unfinished) => captions.update(...unfinished),
       corrected: (caption) => captions.correct(caption),
-      cleared: () => captions.clear(),
+      cleared: (isGone) => captions.remove(isGone),
+      restarted: () => captions.clear(),
       finished: (caption) => captions.finish(caption),
     },
     subscription.signal,
   );
 }
 
+/** @param {AbreastError} refusal */
+function askForAccess({ code, message }) {
+  const credential = hasKey ? "wrong_key" : query.has("token") ? "wrong_token" : "no_token";
+  showState(credential === "no_token" || hasKey ? "locked" : "failed");
+  showProblem(REFUSALS[["unauthorized", "forbidden"].includes(code) ? credential : code] ?? message);
+  showProblem("", "notice");
+  keepAwake(false);
+  document.body.classList.add("refused");
+  choice.disabled = true;
+}
+
 /** @param {ChannelStatus} status */
 function offerLanguages({ source, languages, recorded = false }) {
+  document.body.classList.remove("refused");
   earlier.isRecorded = recorded;
-  byId("unknown-channel").hidden = languages.length > 0;
+  byId("unknown-channel").hidden = languages.length > 0 || Boolean(following);
+  // The server has nothing of a sitting that is over, so another language would only empty the page.
+  choice.disabled = !languages.length;
   if (!languages.length) return;
   if (following && !languages.includes(following)) wanted ??= following;
   const wishes = [wanted, following, preference("language"), ...navigator.languages];
@@ -107,12 +137,14 @@ function offerTextSize() {
   apply();
 }
 
-function offerOtherChannel() {
-  const name = byId("channel", HTMLInputElement);
-  name.value = channel;
-  byId("unknown-channel").addEventListener("submit", (event) => {
+function offerKey() {
+  const field = byId("key", HTMLInputElement);
+  byId("key-form").addEventListener("submit", (event) => {
     event.preventDefault();
-    location.assign(serverUrl(`watch/${name.value}`, Object.fromEntries(query)));
+    useKey(field.value.trim());
+    field.value = "";
+    hasKey = byId("share").hidden = true; // There is no link to pass on.
+    follow(undefined);
   });
 }
 
@@ -123,7 +155,10 @@ byId("share").addEventListener("click", () => {
 offerLanguageChoice();
 offerOriginal();
 offerTextSize();
-offerOtherChannel();
+offerKey();
+offerChannelChoice(byId("channel", HTMLInputElement), "watch");
+offerChannelChoice(byId("link", HTMLInputElement), "watch");
+byId("channel", HTMLInputElement).value = channel;
 byId("title").textContent = channel;
 document.title = `${channel} · Abreast`;
 follow(undefined); // To learn which languages there are.

@@ -1,0 +1,33 @@
+"""Tells the user which segments are probably not translations. That goes to standard error."""
+
+import typer
+
+import abreast_client
+from abreast.engine import Segment
+from abreast.errors import quote
+
+_REASONS = {
+    "wrong_source_language": "seems to be in another language (see --from)",
+    "untranslated": "seems not to have been translated",
+    "too_short": "may have lost words in translation",
+    "too_long": "may have gained words in translation",
+}
+
+
+def report_doubt(segment: Segment | abreast_client.Segment, place: str) -> None:
+    if segment.warnings:
+        reasons = " and ".join(_REASONS.get(code, f"is doubtful ({code})") for code in segment.warnings)
+        typer.echo(f"Warning: {place}: {quote(segment.source, 80)} {reasons}", err=True)
+
+
+def stand_in(segment: Segment | abreast_client.Segment) -> str:
+    """What is written for a segment that could not be translated at all. For any other, nothing."""
+    return (
+        f"[not translated] {segment.source}"
+        if "untranslated" in segment.warnings and not segment.text
+        else ""
+    )
+
+
+def moment(seconds: float) -> str:
+    return f"at {int(seconds) // 60}:{int(seconds) % 60:02}"

@@ -1,1 +1,0 @@
-../../../../clients/js/abreast.js
