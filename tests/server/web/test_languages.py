@@ -40,3 +40,20 @@ def test_text_runs_in_its_languages_direction_whatever_its_first_letter(visit, s
         for line in (finished(viewer), overlay.locator("#lines p")):
             expect(line).to_have_text([ARABIC])
             expect(line).to_have_css("direction", "rtl")
+
+
+def test_words_wait_in_one_row_for_a_model_that_cannot_be_fetched(visit, tmp_path, default_bundle, tiny_bundle):
+    with stand_in_sources(tmp_path, default_bundle) as sources, sources.serving(tiny_bundle) as client:
+        page = visit(client.url)
+        page.get_by_label("To", exact=True).select_option("Spanish")
+        sources.firefox.failing = True
+        box = page.get_by_label("Text to translate")
+        for word in ("The ", "house ", "is "):
+            box.fill(word)
+            expect(page.locator("#outage")).to_contain_text("could not get a model")
+        expect(page.locator("#rows .source")).to_have_text(["The house is"])
+        expect(page.locator("#outage")).not_to_contain_text("http")
+        page.get_by_label("To", exact=True).select_option("English (captions)")
+        say(page, "small.")
+        expect(finished(page)).to_have_text(["The house is small."])
+        expect(page.locator("#outage")).to_be_empty()

@@ -1,11 +1,13 @@
 import { AbreastError } from "../client/abreast.js";
 import { byId } from "./dom.js";
-import { acrossReloads } from "./memory.js";
+import { acrossReloads } from "./reloads.js";
 import { connect } from "./server.js";
 import { showProblem } from "./status.js";
 
 /** The longest that a speaker's token can last. */
 const TOKEN_SECONDS = 3600;
+/** The longest that a viewer's can. */
+const STANDING_SECONDS = 30 * 24 * 3600;
 const RENEW_MS = 5 * 60_000;
 
 /**
@@ -33,6 +35,12 @@ export class Access {
   /** One that the server accepts now. */
   token() {
     return (this.#obtaining ??= this.#obtain().finally(() => (this.#obtaining = undefined)));
+  }
+
+  /** For every sitting of a channel. Only a key gets one, and a reloaded page has none. @param {string} channel */
+  async standingToken(channel) {
+    if (!this.#key) return undefined;
+    return connect({ apiKey: this.#key }).token({ role: "viewer", channel, seconds: STANDING_SECONDS });
   }
 
   async #obtain() {

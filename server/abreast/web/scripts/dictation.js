@@ -1,4 +1,4 @@
-/** @import { Talk } from "./talk.js" */
+/** @import { Speech } from "./speech.js" */
 import { byId, onSingleClick } from "./dom.js";
 import { showProblem } from "./status.js";
 
@@ -22,15 +22,15 @@ export class Dictation {
   static streamOptions = { stable_partials: 3 };
 
   #button = byId("listen");
-  #talk;
+  #speech;
   #language;
   /** @type {any} */
   #recognition;
   #partial = "";
 
-  /** @param {Talk} talk @param {() => string} language */
-  constructor(talk, language) {
-    this.#talk = talk;
+  /** @param {Speech} speech @param {() => string} language */
+  constructor(speech, language) {
+    this.#speech = speech;
     this.#language = language;
     onSingleClick(this.#button, () => (this.#recognition ? this.stop() : this.#listen()));
   }
@@ -79,13 +79,13 @@ export class Dictation {
     for (const result of results.slice(firstChanged)) if (result.isFinal) this.#confirm(result[0].transcript);
     const unstable = results.filter((result) => !result.isFinal);
     const partial = unstable.map((result) => result[0].transcript).join("");
-    if (partial !== this.#partial) this.#talk.guess(` ${partial}`);
+    if (partial !== this.#partial) this.#speech.guess(` ${partial}`);
     this.#partial = partial;
   }
 
   /** @param {string} text */
   #confirm(text) {
-    if (text || this.#partial) this.#talk.say(` ${text}`, true);
+    if (text || this.#partial) this.#speech.say(` ${text}`, true);
     this.#partial = "";
   }
 }

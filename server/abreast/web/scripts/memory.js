@@ -1,5 +1,8 @@
 /** What the pages keep in the browser. Where storage is refused or full, they only forget. */
 
+/** @type {Map<string, () => unknown>} */
+const snapshots = new Map();
+
 /**
  * What this tab held under this name before it was reloaded, or left and come back to.
  * @template T
@@ -7,27 +10,18 @@
  * @returns {T | undefined}
  */
 export function acrossReloads(name, snapshot) {
-  const save = () => write(() => sessionStorage, name, snapshot());
+  snapshots.set(name, snapshot);
   addEventListener("pagehide", save);
   document.addEventListener("visibilitychange", save); // A phone discards a hidden page without notice.
   return read(() => sessionStorage, name);
 }
 
-/** Gives controls their earlier values, in order, as if they had been chosen. @param {string[]} ids */
-export function restoreControls(ids) {
-  const controls = ids.map((id) => /** @type {HTMLInputElement} */ (document.getElementById(id)));
-  const isTicked = (/** @type {HTMLInputElement} */ { type }) => type === "checkbox" || type === "radio";
-  const earlier = acrossReloads("controls", () =>
-    Object.fromEntries(controls.map((each) => [each.id, isTicked(each) ? each.checked : each.value])),
-  );
-  for (const control of controls) {
-    const property = isTicked(control) ? "checked" : "value";
-    const value = earlier?.[control.id];
-    const isGone = control instanceof HTMLSelectElement && ![...control].some((each) => each.value === value);
-    if (value === undefined || value === control[property] || isGone) continue;
-    Object.assign(control, { [property]: value });
-    if (control.type !== "radio" || value) control.dispatchEvent(new Event("change"));
-  }
+export function save() {
+  for (const [name, snapshot] of snapshots) write(() => sessionStorage, name, snapshot());
+}
+
+export function stopSaving() {
+  snapshots.clear();
 }
 
 export function randomName() {
@@ -45,7 +39,7 @@ export function setPreference(name, value) {
 }
 
 /** @param {() => Storage} storage Even naming it may throw. @param {string} name */
-function read(storage, name) {
+export function read(storage, name) {
   try {
     return JSON.parse(storage().getItem(`abreast-${name}`) ?? "null") ?? undefined;
   } catch {
@@ -54,8 +48,9 @@ function read(storage, name) {
 }
 
 /** @param {() => Storage} storage @param {string} name @param {unknown} value */
-function write(storage, name, value) {
+export function write(storage, name, value) {
   try {
+    storage().removeItem(`abreast-${name}`); // If there is no room, the old value must not pass for the new.
     storage().setItem(`abreast-${name}`, JSON.stringify(value ?? null));
   } catch {
     // The value then lasts as long as the page.

@@ -1,10 +1,11 @@
 /** @import { Capture } from "./capture.js" */
-/** @import { Talk } from "./talk.js" */
+/** @import { Speech } from "./speech.js" */
 import { AbreastError } from "../client/abreast.js";
 import { CaptureError, SHARED_TAB, canShareTab, capture, microphones, obstacle } from "./capture.js";
 import { byId, onSingleClick, setText } from "./dom.js";
 import { Level } from "./level.js";
-import { acrossReloads, preference, setPreference } from "./memory.js";
+import { preference, setPreference } from "./memory.js";
+import { acrossReloads } from "./tab.js";
 import { showProblem } from "./status.js";
 import { keepAwake } from "./wakelock.js";
 
@@ -21,15 +22,15 @@ export class Microphone {
   #meter = byId("level", HTMLMeterElement);
   #note = byId("microphone-note");
   #usualNote = this.#note.textContent ?? "";
-  #talk;
+  #speech;
   /** @type {Capture | undefined} */
   #capture;
   /** @type {AbortController | undefined} Set from the click on, while the browser may still be asking. */
   #session;
 
-  /** @param {Talk} talk */
-  constructor(talk) {
-    this.#talk = talk;
+  /** @param {Speech} speech */
+  constructor(speech) {
+    this.#speech = speech;
     onSingleClick(this.#button, () => (this.#session ? this.stop() : this.#start()));
     this.#source.addEventListener("change", () => {
       setPreference("microphone", this.#source.value);
@@ -57,7 +58,7 @@ export class Microphone {
     if (!this.#capture) return;
     this.#capture.stop();
     this.#capture = undefined;
-    this.#talk.restart();
+    this.#speech.restart();
   }
 
   async #start() {
@@ -74,7 +75,7 @@ export class Microphone {
       );
       if (signal.aborted) return started.stop();
       this.#capture = started;
-      this.#talk.restart();
+      this.#speech.restart();
       await this.#offerSources();
     } catch (error) {
       if (!(error instanceof CaptureError)) throw error;
@@ -88,7 +89,7 @@ export class Microphone {
     this.#meter.value = level.decibels;
     setText(this.#note, level.isDead && !isTab ? DEAD : this.#usualNote);
     try {
-      this.#talk.hear(frame, level.isPause);
+      this.#speech.hear(frame, level.isPause);
     } catch (error) {
       if (!(error instanceof AbreastError)) throw error;
       this.#fail(error.code === "buffer_full" ? OUT_OF_ROOM : error.message);

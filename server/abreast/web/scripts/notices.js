@@ -7,6 +7,7 @@ import { showProblem, showState } from "./status.js";
 
 const CHECK_MS = 3000;
 const UNREACHABLE = "the server cannot be reached";
+const NO_MODEL = "the server could not get a model that this needs";
 const LARGER_STEPS = "No word is lost, but captions come in larger steps.";
 const KEEP_GOING = "Keep going: your words will be translated when it is back.";
 
@@ -29,7 +30,13 @@ export class Notices {
 
   /** @param {AbreastError} error */
   failed(error) {
-    this.#show("failed", error.message);
+    this.#show("failed", reasonOf(error));
+  }
+
+  /** The server cannot work with the chosen settings. @param {AbreastError} error */
+  blocked(error) {
+    const retry = error.retryAfter ? ", or wait while the page tries again" : "";
+    this.#show("failed", `${reasonOf(error)}. Your words are kept: choose other languages or settings${retry}.`);
   }
 
   /** @param {Loading} loading */
@@ -83,7 +90,8 @@ export class Notices {
   }
 }
 
-/** @param {AbreastError} cause */
+/** @param {{ code: string, message: string }} cause */
 export function reasonOf({ code, message }) {
+  if (code === "model_unavailable") return NO_MODEL;
   return code.startsWith("connection_") ? UNREACHABLE : message;
 }

@@ -1,65 +1,86 @@
-/** The part of a talk that one stream carries. It takes input at once, and connects when its turn comes. */
+/** The part of a speech that one stream carries. It takes input at once, and connects when its turn comes. */
 
 /** @import { Client } from "../client/abreast.js" */
-/** @import { Side } from "./captions.js" */
 /** @import { Notices } from "./notices.js" */
+/** @import { Fate } from "./pending.js" */
 /** @import { TimedCaption } from "./transcript.js" */
-/** @import { Delta, Heard, Ready, Segment, Stream, StreamEvent, StreamOptions } from "../client/types.js" */
+/** @import * as types from "../client/types.js" */
 import { AbreastError } from "../client/abreast.js";
 import { randomName } from "./memory.js";
-import { PendingWords } from "./pending.js";
-import { persist } from "./server.js";
+import { isShown } from "./pending.js";
 
 const HANDOVER_MS = 1000;
-/** Less than the client takes, so that all of it can be handed over once there is a stream. */
-const MOST_UNSENT_SECONDS = 240;
+const RETRY_SECONDS = 2;
+const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
 
 /**
- * @typedef {StreamOptions & { client: Client, source: string, target: string }} Settings
+ * @typedef {types.StreamOptions & { source: string, target: string }} Settings
  *
- * @typedef {object} Thread Streams that follow one another, with one run of segments and one recorded talk.
+ * @typedef {object} Thread Streams that follow one another, with one sitting, run of segments and recorded talk.
  * @property {string} name
  * @property {number} began By `Date.now()`.
  * @property {object} [bookmark]
- * @property {boolean} [isCleared]
+ * @property {{ state: "on" | "delayed" | "failed", problem?: string }} [recording] As the server last told it.
  *
- * @typedef {object} Display
+ * @typedef {{ language: string, text: string, warnings?: string[] }} Retranslation Of a corrected segment.
+ *
+ * @typedef {object} Listener
  * @property {Notices} notices
- * @property {(ready: Ready) => void} opened
+ * @property {(passage: Passage, ready: types.Ready) => void} opened
  * @property {(cause: AbreastError) => void} delayed The stream could not be opened yet.
- * @property {(captions: TimedCaption[], deltas: Delta[]) => void} progressed With the first one's deltas.
- * @property {(caption: TimedCaption, deltas: Delta[], segment?: Segment) => void} finished
- * @property {(key: string, source: string, target: Side) => void} corrected
- * @property {(message: string) => void} refused
- * @property {(problem: string) => void} recording Empty once all is stored again.
+ * @property {() => void} changed Its caption, or the state of its recording, has.
+ * @property {(caption: TimedCaption, fate: Fate, deltas: types.Delta[], segment?: types.Segment) => void} finished
+ * @property {() => void} paused A sentence has ended.
+ * @property {(key: string, source: string, translation: Retranslation) => void} corrected Without being asked.
+ * @property {(error: types.Refusal) => void} refused
+ * @property {(passage: Passage, error: AbreastError) => void} unpublished It may not publish or record.
  * @property {(error: AbreastError) => void} failed
+ *
+ * @typedef {"sendText" | "sendPartial" | "sendAudio" | "correct" | "flush" | "clear" | "end"} Method
  */
 
 /** A subclass sends its kind of input, and knows the source words that no segment has taken yet. */
-class Passage {
+export class Passage {
   takesInput = true;
-  /** @type {Delta[]} */
+  /** @type {types.Delta[]} */
   deltas = [];
-  /** @type {Stream | undefined} */
+  /** @type {types.Stream | undefined} */
   stream;
-  /** @type {TimedCaption[]} */
-  finished = [];
-  #display;
+  isConnected = false;
+  /** Whether the deltas and the draft together translate all of the input. */
+  isUpToDate = false;
+  /** The server has refused its settings, so its input waits for others. */
+  isBlocked = false;
+  /** @type {Promise<void>} */
+  over;
+  #markOver = () => {};
+  #wake = () => {};
   #draft = "";
   /** @type {number | undefined} When the open segment's first word was seen. */
   #since;
-  /** @type {((stream: Stream) => void)[]} */
+  /** @type {[Method, unknown[]][]} */
   #unsent = [];
+  /** @type {object | undefined} Its stream before a reload. */
+  #resumeFrom;
+  /** @type {{ segment: number, resolve: (answer?: Retranslation) => void, reject: (error: Error) => void } | undefined} */
+  #correcting;
 
-  /**
-   * @param {Settings} settings @param {Thread} thread @param {Display} display
-   * @param {() => void} changed Its caption has.
-   */
-  constructor(settings, thread, display, changed) {
+  /** @param {Settings} settings @param {Thread} thread @param {Listener} listener @param {any} [saved] A snapshot. */
+  constructor(settings, thread, listener, saved) {
     this.settings = settings;
     this.thread = thread;
-    this.#display = display;
-    this.changed = changed;
+    this.listener = listener;
+    this.over = new Promise((resolve) => (this.#markOver = resolve));
+    if (!saved) return;
+    ({ takesInput: this.takesInput, deltas: this.deltas, since: this.#since } = saved);
+    ({ unsent: this.#unsent, resumeFrom: this.#resumeFrom } = saved);
+  }
+
+  snapshot() {
+    const { settings, takesInput, deltas } = this;
+    const unsent = this.#unsent.filter(([method]) => method !== "sendAudio");
+    const resumeFrom = this.stream?.snapshot() ?? this.#resumeFrom;
+    return { settings, thread: this.thread.name, takesInput, deltas, since: this.#since, unsent, resumeFrom };
   }
 
   /** @returns {{ text: string, draft: string }} */
@@ -67,102 +88,30 @@ class Passage {
     return { text: "", draft: "" };
   }
 
+  /** @returns {Fate} That of the open segment. */
+  get fate() {
+    return "kept";
+  }
+
+  /** Its settings are fixed from then on. */
+  get hasBegun() {
+    return Boolean(this.stream ?? this.#resumeFrom);
+  }
+
   /** @returns {TimedCaption} */
   get caption() {
     const { source, settings } = this;
     const now = Date.now();
-    this.#since = source.text || source.draft ? (this.#since ?? now) : undefined;
+    const hasWords = Boolean(source.text || source.draft);
+    this.#since = hasWords ? (this.#since ?? now) : undefined;
     const text = this.deltas.map((delta) => delta.text).join("");
     return {
       source: { language: settings.source, ...source },
-      target: { language: settings.target, text, draft: this.#draft },
+      target: { language: settings.target, ...(isShown(this.fate) ? { text, draft: this.#draft } : { text: "" }) },
       start: this.#since ?? now,
       end: now,
+      isIncomplete: hasWords ? !this.isUpToDate : Boolean(settings.audio) && !this.isConnected,
     };
-  }
-
-  end() {
-    this.send((stream) => stream.end());
-    this.takesInput = false;
-  }
-
-  /** @param {number} segment @param {string} source @param {string} language */
-  correct(segment, source, language) {
-    this.send((stream) => stream.correct(segment, source, { language: language === "auto" ? undefined : language }));
-  }
-
-  /** If it has yet to connect, it will do so without a channel. */
-  unpublish() {
-    this.settings = { ...this.settings, channel: undefined, languages: undefined, shared: undefined, record: undefined };
-  }
-
-  /** Resolves when the stream is over. @param {() => void} segmentFinished */
-  async run(segmentFinished) {
-    const { notices } = this.#display;
-    notices.connection("connecting");
-    try {
-      const stream = await persist(
-        () => this.#connect(),
-        (cause) => {
-          // Waiting it out would also hold up the speaker's next choice of languages.
-          if (cause.code === "model_unavailable") throw cause;
-          notices.connection("reconnecting", cause);
-          this.#display.delayed(cause);
-        },
-      );
-      this.stream = stream;
-      notices.connection("live");
-      this.thread.bookmark = stream.bookmark;
-      this.#display.opened(stream.ready);
-      for (const action of this.#unsent.splice(0)) action(stream);
-      for await (const event of stream) {
-        this.thread.bookmark = stream.bookmark;
-        this.receive(event);
-        this.changed();
-        if (event.type === "segment") segmentFinished();
-      }
-      notices.connection("ready");
-    } catch (error) {
-      this.takesInput = false;
-      this.stream?.close();
-      if (this.source.text) this.#finish();
-      if (!(error instanceof AbreastError)) reportError(error);
-      else if (error.code === "idle_timeout") notices.connection("ready");
-      else this.#display.failed(error);
-    }
-  }
-
-  /** @param {(stream: Stream) => void} action */
-  send(action) {
-    if (this.stream) action(this.stream);
-    else this.#unsent.push(action);
-  }
-
-  /** @param {StreamEvent} event */
-  receive(event) {
-    const { notices } = this.#display;
-    if (event.type === "connection") {
-      if (event.state === "connected") notices.connection("live");
-      else notices.connection("reconnecting", event.cause);
-      this.#draft = "";
-    } else if (event.type === "delta") {
-      notices.flowing();
-      this.deltas.push(event);
-      this.#draft = "";
-    } else if (event.type === "draft") {
-      this.#draft = event.text;
-    } else if (event.type === "segment") {
-      this.#finish(event);
-    } else if (event.type === "behind") {
-      notices.behind(event);
-    } else if (event.type === "correction") {
-      const target = { language: this.settings.target, text: event.text };
-      this.#display.corrected(`${this.thread.name}/${event.segment}`, event.source, target);
-    } else if (event.type === "recorded") {
-      this.#display.recording("");
-    } else if (event.type === "error") {
-      this.#display[event.code.startsWith("recording_") ? "recording" : "refused"](event.message);
-    }
   }
 
   /** By `Date.now()`, what the stream's times count from. */
@@ -170,14 +119,175 @@ class Passage {
     return this.thread.began;
   }
 
-  async #connect() {
+  end() {
+    this.send("end");
+    this.takesInput = false;
+  }
+
+  /**
+   * One at a time. There is no answer if the stream is over first.
+   * @param {number} segment @param {string} source @param {string | undefined} language
+   * @returns {Promise<Retranslation | undefined>}
+   */
+  correct(segment, source, language) {
+    this.send("correct", segment, source, { language });
+    return new Promise((resolve, reject) => (this.#correcting = { segment, resolve, reject }));
+  }
+
+  /** If it has yet to connect, it will do so with these. @param {Partial<Settings>} changes */
+  change(changes) {
+    if (this.hasBegun) return;
+    this.settings = { ...this.settings, ...changes };
+    this.#wake();
+  }
+
+  /** If it has yet to connect, no viewer gets its words. They still complete a recording that has begun. */
+  unpublish() {
+    this.change({ ...PRIVATE, record: this.settings.record && this.thread.recording && true });
+  }
+
+  /** Resolves when the stream is over. @param {Client} client */
+  async run(client) {
+    const { listener } = this;
+    listener.notices.connection("connecting");
+    try {
+      const stream = (this.stream = await this.#open(client));
+      this.thread.bookmark = stream.bookmark;
+      if (stream.ready.talk) this.thread.recording ??= { state: "on" };
+      this.#connected();
+      for (const [method, values] of this.#unsent.splice(0)) this.send(method, ...values);
+      listener.opened(this, stream.ready);
+      for await (const event of stream) {
+        this.thread.bookmark = stream.bookmark;
+        this.receive(event);
+        listener.changed();
+        if (event.type === "segment") listener.paused();
+      }
+      listener.notices.connection("ready");
+    } catch (error) {
+      this.takesInput = false;
+      this.stream?.close();
+      if (this.source.text) this.#abandon();
+      if (!(error instanceof AbreastError)) reportError(error);
+      else if (error.code === "idle_timeout") listener.notices.connection("ready");
+      else if (this.settings.channel && !mayPass(error)) listener.unpublished(this, error);
+      else listener.failed(error);
+    }
+    this.#correcting?.resolve();
+    this.#markOver();
+  }
+
+  /** @param {Method} method @param {unknown[]} values */
+  send(method, ...values) {
+    if (this.stream) Reflect.apply(this.stream[method], this.stream, values);
+    else this.#unsent.push([method, values]);
+  }
+
+  /** Words have been refused. */
+  inputRefused() {}
+
+  /** @param {types.StreamEvent} event */
+  receive(event) {
+    const { notices } = this.listener;
+    if (event.type === "connection") {
+      this.#draft = "";
+      this.isConnected = this.isUpToDate = false;
+      if (event.state === "connected") this.#connected();
+      else notices.connection("reconnecting", event.cause);
+    } else if (event.type === "delta") {
+      notices.flowing();
+      this.deltas.push(event);
+      this.#draft = "";
+      this.isUpToDate = false;
+    } else if (event.type === "draft") {
+      this.#draft = event.text;
+      this.isUpToDate = true;
+    } else if (event.type === "segment") {
+      this.#finish(event);
+    } else if (event.type === "behind") {
+      notices.behind(event);
+    } else if (event.type === "correction") {
+      const translation = { language: this.settings.target, text: event.text, warnings: event.warnings };
+      const asked = this.#takeCorrecting(event.segment);
+      if (asked) asked.resolve(translation);
+      else this.listener.corrected(`${this.thread.name}/${event.segment}`, event.source, translation);
+    } else if (event.type === "recorded") {
+      this.#recordingCaughtUp();
+    } else if (event.type === "error") {
+      this.#refused(event);
+    }
+  }
+
+  /** @param {types.Refusal} error */
+  #refused(error) {
+    const { code, message, retry_after, segment } = error;
+    if (code.startsWith("recording_")) {
+      const state = code === "recording_delayed" ? "delayed" : "failed";
+      if (this.thread.recording?.state !== "failed") this.thread.recording = { state, problem: message };
+      return;
+    }
+    const asked = this.#takeCorrecting(segment);
+    if (asked) return asked.reject(new AbreastError(code, message, retry_after));
+    this.listener.refused(error);
+    if (segment === undefined) this.inputRefused();
+  }
+
+  /** @param {number} [segment] None for a message that the server could not read. */
+  #takeCorrecting(segment) {
+    const asked = this.#correcting;
+    if (segment !== undefined && segment !== asked?.segment) return undefined;
+    this.#correcting = undefined;
+    return asked;
+  }
+
+  #connected() {
+    this.isConnected = true;
+    this.listener.notices.connection("live");
+    this.#recordingCaughtUp(); // If it has not, the new connection is told so at once.
+  }
+
+  #recordingCaughtUp() {
+    if (this.thread.recording?.state === "delayed") this.thread.recording = { state: "on" };
+  }
+
+  /** Input waits, until the server is ready for these settings or is given others. @param {Client} client */
+  async #open(client) {
+    for (;;) {
+      const { settings, listener } = this;
+      try {
+        return await this.#connect(client);
+      } catch (error) {
+        if (!(error instanceof AbreastError)) throw error;
+        if (settings !== this.settings) continue;
+        if (!mayPass(error) && !this.hasBegun && (settings.channel || settings.record)) {
+          listener.unpublished(this, error);
+          continue;
+        }
+        // A microphone is stopped, since its sound would pile up.
+        if (!error.isTemporary && (settings.audio || (this.hasBegun && !mayPass(error)))) throw error;
+        this.isBlocked = !error.isTemporary;
+        if (this.isBlocked) listener.notices.blocked(error);
+        else listener.notices.connection("reconnecting", error);
+        listener.delayed(error);
+        const seconds = error.retryAfter + RETRY_SECONDS * (0.5 + Math.random() / 2);
+        await new Promise((resolve) => {
+          this.#wake = () => resolve(undefined);
+          if (mayPass(error)) setTimeout(resolve, seconds * 1000);
+        });
+      }
+    }
+  }
+
+  /** @param {Client} client */
+  async #connect(client) {
     const open = () => {
-      const { client, target, ...options } = this.settings;
+      const { target, ...options } = this.settings;
       return client.stream(target, {
         ...options,
         drafts: true,
         after: this.thread.bookmark,
-        onLoading: (loading) => this.#display.notices.loading(loading),
+        resumeFrom: this.#resumeFrom,
+        onLoading: (loading) => this.listener.notices.loading(loading),
       });
     };
     return open().catch(async (error) => {
@@ -188,155 +298,31 @@ class Passage {
     });
   }
 
-  /** @param {Segment} [segment] None if the stream failed. */
+  /** @param {types.Segment} segment */
   #finish(segment) {
-    const { source, target, ...times } = this.caption;
-    const { start = 0, end = 0 } = segment ?? {};
+    const { start = 0, end = 0, warnings } = segment;
     const caption = {
-      key: segment ? `${this.thread.name}/${segment.segment}` : randomName(),
-      source: { language: segment?.source_language ?? source.language, text: segment?.source ?? source.text },
-      target: { language: target.language, text: segment?.text ?? target.text },
-      ...(segment ? { start: this.origin + 1000 * start, end: this.origin + 1000 * end } : times),
+      key: `${this.thread.name}/${segment.segment}`,
+      source: { language: segment.source_language ?? this.settings.source, text: segment.source },
+      target: { language: this.settings.target, text: segment.text },
+      ...{ warnings, start: this.origin + 1000 * start, end: this.origin + 1000 * end },
     };
-    this.finished.push(caption);
-    if (!this.thread.isCleared) this.#display.finished(caption, this.deltas, segment);
+    this.listener.finished(caption, this.fate, this.deltas, segment);
     this.deltas = [];
     this.#draft = "";
     this.#since = undefined;
+    this.isUpToDate = false;
+  }
+
+  /** The words of a stream that has failed stay on the page, where they can be sent again as a correction. */
+  #abandon() {
+    const { source, target, start, end } = this.caption;
+    const sides = { source: { ...source, draft: "" }, target: { language: target.language, text: "" } };
+    this.listener.finished({ key: randomName(), ...sides, warnings: ["untranslated"], start, end }, "kept", []);
   }
 }
 
-export class TextPassage extends Passage {
-  #words = new PendingWords();
-  /** @type {(() => void)[]} One for each flush that has yet to be answered. */
-  #afterFlushes = [];
-  #isOver = false;
-
-  /** @param {Settings} settings @param {Thread} thread @param {Display} display @param {() => void} changed */
-  constructor(settings, thread, display, changed) {
-    // A pause does not end a sentence, so that a slow typist's are not cut.
-    super({ ...settings, idle_flush_ms: 0 }, thread, display, changed);
-  }
-
-  get source() {
-    return { text: this.#words.text, draft: this.#words.partial };
-  }
-
-  /** A new stream would be sent again what this one has committed early from a guess. */
-  get isMidSentence() {
-    return this.#words.isMidSentence || Boolean(this.settings.stable_partials && this.#words.isGuessing);
-  }
-
-  /** @param {string} text @param {boolean} final */
-  say(text, final) {
-    this.#words.add(text);
-    // A space completes the last word, unless the script has none.
-    const ending = /^\s/.test(text) ? " " : "";
-    const stamp = this.#stamp();
-    this.send((stream) => stream.sendText(text + ending, { final, ...stamp }));
-    if (final) this.#flush();
-    this.changed();
-  }
-
-  /** @param {string} text */
-  guess(text) {
-    this.#words.guess(text);
-    const stamp = this.#stamp();
-    this.send((stream) => stream.sendPartial(text, stamp));
-    this.changed();
-  }
-
-  /**
-   * Ends the sentence, and gives its finished captions from number `first` up to that one.
-   * @param {number} first @returns {Promise<TimedCaption[]>}
-   */
-  finishFrom(first) {
-    return new Promise((resolve) => {
-      const done = () => resolve(this.finished.slice(first));
-      if (this.takesInput) this.#flush(done);
-      else if (this.#isOver) done();
-      else this.#afterFlushes.push(done);
-    });
-  }
-
-  /** @param {() => void} segmentFinished */
-  async run(segmentFinished) {
-    await super.run(segmentFinished);
-    this.#isOver = true;
-    for (const action of this.#afterFlushes.splice(0)) action();
-  }
-
-  end() {
-    this.guess("");
-    super.end();
-  }
-
-  /** @param {StreamEvent} event */
-  receive(event) {
-    super.receive(event);
-    if (event.type === "segment") this.#words.segmentFinished(event.source);
-    else if (event.type === "flushed") {
-      this.#words.flushAnswered();
-      this.#afterFlushes.shift()?.();
-    } else if (event.type === "error" && !event.code.startsWith("recording_") && this.takesInput) {
-      this.#flush(); // Its answer takes the refused words off the page.
-    }
-  }
-
-  /** Words may wait for a connection, so the page says when they were typed. */
-  #stamp() {
-    return { end: Math.max(Date.now() - this.origin, 0) / 1000 };
-  }
-
-  #flush(answered = () => {}) {
-    this.#afterFlushes.push(answered);
-    this.#words.flushSent();
-    this.send((stream) => stream.flush());
-  }
-}
-
-export class SoundPassage extends Passage {
-  /** A pause decides: by the time the server reports a sentence's end, the next may have begun. */
-  isMidSentence = false;
-  /** @type {Heard["words"]} */
-  #words = [];
-  #tail = "";
-  #seconds = 0;
-  /** @type {number | undefined} */
-  #startedAt;
-
-  get source() {
-    return {
-      text: this.#words
-        .map((word) => word.text)
-        .join("")
-        .trimStart(),
-      draft: this.#tail,
-    };
-  }
-
-  /** @param {Float32Array} samples @param {boolean} isPause */
-  hear(samples, isPause) {
-    if (!this.stream && this.#seconds > MOST_UNSENT_SECONDS) {
-      throw new AbreastError("buffer_full", "too much sound is waiting for a stream");
-    }
-    this.#startedAt ??= Date.now();
-    this.#seconds += samples.length / Number(this.settings.sample_rate);
-    this.isMidSentence = !isPause;
-    this.send((stream) => stream.sendAudio(samples));
-  }
-
-  /** @param {StreamEvent} event */
-  receive(event) {
-    super.receive(event);
-    if (event.type === "heard") this.#words.push(...event.words);
-    if (event.type === "segment")
-      this.#words = this.#words.filter(({ end }) => end > (event.end ?? Infinity));
-    if (event.type === "tail") this.#tail = event.text;
-    else if (["heard", "connection", "done"].includes(event.type)) this.#tail = "";
-  }
-
-  get origin() {
-    return this.#startedAt ?? 0;
-  }
+/** Whether the same request may be granted later. @param {AbreastError} error */
+function mayPass(error) {
+  return error.isTemporary || error.code === "model_unavailable";
 }

@@ -1,14 +1,17 @@
 /** @import { AbreastError } from "../client/abreast.js" */
 /** @import { Ready } from "../client/types.js" */
+/** @import { Speech } from "./speech.js" */
 import { byId, element, offerCopy, setText } from "./dom.js";
 import { languageName } from "./languages.js";
-import { acrossReloads, randomName } from "./memory.js";
+import { randomName } from "./memory.js";
 import { reasonOf } from "./notices.js";
+import { acrossReloads, isCopy } from "./tab.js";
 import { qrUrl, serverUrl } from "./server.js";
 import { showProblem } from "./status.js";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 const BUTTON_LABELS = { off: "Publish", starting: "Cancel", on: "Stop publishing" };
+const RECORDING_LABELS = { on: ", recording", delayed: ", recording delayed", failed: ", recording failed" };
 
 /** The dialog that opens a channel, and gives the links to it. */
 export class Publishing {
@@ -22,9 +25,16 @@ export class Publishing {
   #state = "off";
   /** @type {Map<string, boolean>} The languages that the speaker has ticked or unticked. */
   #chosen = new Map();
+  /** @type {{ channel: string, token: string } | undefined} */
+  #standing = acrossReloads("standing", () => this.#standing);
+  #standingToken;
 
-  /** @param {() => void} changed */
-  constructor(changed) {
+  /**
+   * @param {(isTakeover: boolean) => void} changed
+   * @param {(channel: string) => Promise<string | undefined>} standingToken
+   */
+  constructor(changed, standingToken) {
+    this.#standingToken = standingToken;
     const earlier = acrossReloads("channel", () => ({
       name: this.#name.value,
       chosen: [...this.#chosen],
@@ -42,7 +52,14 @@ export class Publishing {
     const showSharing = () => (byId("speaker-choice").hidden = !(this.#speaker.required = this.#shared.checked));
     this.#shared.addEventListener("change", showSharing);
     showSharing();
-    this.#turn(earlier?.isOn ? "starting" : "off");
+    this.#turn(earlier?.isOn && !isCopy ? "starting" : "off");
+    byId("copied").hidden = !(earlier?.isOn && isCopy);
+    setText(byId("copied-channel"), this.#name.value);
+    byId("take-over").addEventListener("click", () => {
+      this.#name.value = earlier?.name ?? "";
+      this.#turn("starting");
+      changed(true);
+    });
 
     byId("loopback-note").hidden = !LOOPBACK.test(location.hostname);
     byId("share").addEventListener("click", () => byId("share-dialog", HTMLDialogElement).showModal());
@@ -51,9 +68,9 @@ export class Publishing {
     byId("publish-form").addEventListener("submit", (event) => {
       event.preventDefault();
       this.#turn(this.#state === "off" ? "starting" : "off");
-      changed();
+      changed(false);
     });
-    for (const page of ["watch", "overlay"]) offerCopy(byId(`copy-${page}-link`), byId(`${page}-link`));
+    for (const page of ["watch", "standing", "overlay"]) offerCopy(byId(`copy-${page}-link`), byId(`${page}-link`));
   }
 
   /** @param {string} target */
@@ -81,7 +98,7 @@ export class Publishing {
 
   /** @param {Ready} ready */
   opened({ channel }) {
-    if (channel?.name !== this.#name.value || this.#state === "off") return;
+    if (!channel || this.#state === "off") return;
     const { name, languages, viewer_token: token } = channel;
     // A language that viewers or an overlay may be showing stays, whatever the speaker reads next.
     for (const language of languages) this.#chosen.set(language, true);
@@ -89,11 +106,22 @@ export class Publishing {
       watch: { token },
       overlay: { language: languages[0], token },
     })) {
-      const link = byId(`${page}-link`, HTMLAnchorElement);
-      link.href = link.textContent = serverUrl(`${page}/${name}`, query);
+      showLink(`${page}-link`, serverUrl(`${page}/${name}`, query));
     }
     for (const id of ["qr", "stage-qr"]) byId(id, HTMLImageElement).src = qrUrl(name, token);
     this.#turn("on");
+    // Without keys, the viewer link has no token, and so is a standing one.
+    byId("link-note").hidden = !token;
+    if (token) void this.#offerStandingLink(name);
+  }
+
+  /** @param {Speech["recording"]} recording */
+  showRecording(recording) {
+    const { state = "on", problem = "", isOver = true } = recording ?? {};
+    setText(byId("on-air-recording"), isOver ? "" : RECORDING_LABELS[state]);
+    byId("record-note").hidden = isOver;
+    const ending = state === "failed" ? "is incomplete" : "was not all stored yet when it stopped";
+    showProblem(problem && isOver ? `The last recording ${ending}: ${problem}` : problem, "recording-problem");
   }
 
   /** @param {AbreastError} cause */
@@ -103,11 +131,30 @@ export class Publishing {
     showProblem(`Not published yet: ${reasonOf(cause)}. The page keeps trying.`, "publish-problem");
   }
 
-  /** @param {string} reason */
-  failed(reason) {
-    if (this.#state === "off") return;
+  /** @param {AbreastError} error */
+  failed(error) {
+    const channel = `the channel “${this.#name.value}”`;
+    const busy =
+      this.#state === "on"
+        ? `Someone else, or another tab, has taken over ${channel}`
+        : `Someone else is using ${channel}. Wait until they have finished, or choose another name`;
+    const reasons = { channel_busy: busy, sitting_over: `This meeting is over, and another has begun on ${channel}` };
+    const problem = `Not on air. ${Reflect.get(reasons, error.code) ?? `The server says: ${reasonOf(error)}`}.`;
     this.#turn("off");
-    showProblem(reason, "publish-problem");
+    showProblem(problem, "publish-problem");
+    showProblem(problem, "off-air");
+  }
+
+  /** @param {string} channel */
+  async #offerStandingLink(channel) {
+    if (this.#standing?.channel !== channel) {
+      byId("standing").hidden = true;
+      const token = await this.#standingToken(channel).catch(() => undefined); // The next stream asks again.
+      if (!token) return;
+      this.#standing = { channel, token };
+    }
+    showLink("standing-link", serverUrl(`watch/${channel}`, { token: this.#standing.token }));
+    byId("standing").hidden = false;
   }
 
   /** @param {keyof typeof BUTTON_LABELS} state */
@@ -118,7 +165,12 @@ export class Publishing {
     this.#button.classList.toggle("primary", state === "off");
     byId("links").hidden = byId("invitation").hidden = byId("on-air").hidden = state !== "on";
     setText(byId("on-air-channel"), this.#name.value);
-    byId("on-air-recording").hidden = byId("record-note").hidden = !this.#record.checked;
-    showProblem("", "publish-problem");
+    byId("copied").hidden = true;
+    for (const place of ["publish-problem", "off-air"]) showProblem("", place);
   }
+}
+
+/** @param {string} id @param {string} address */
+function showLink(id, address) {
+  Object.assign(byId(id), { href: address, textContent: address });
 }

@@ -1,7 +1,9 @@
-/** @import { Talk } from "./talk.js" */
+/** @import { Speech } from "./speech.js" */
 import { byId, onSingleClick } from "./dom.js";
 import { splitWords } from "./languages.js";
-import { acrossReloads } from "./memory.js";
+import { acrossReloads } from "./tab.js";
+
+/** @typedef {{ word: string, final: boolean }} Step */
 
 /** Speaks a pasted text, a word at a time. A blank line ends a sentence, as the end of the text does. */
 export class Replay {
@@ -9,48 +11,68 @@ export class Replay {
   #pace = byId("pace", HTMLSelectElement);
   #button = byId("play");
   #rewind = byId("rewind");
-  #talk;
+  #speech;
   /** @type {number} How many of the script's words have been spoken. */
   #position = acrossReloads("replayed", () => this.#position) ?? 0;
+  /** @type {Step[]} The script as it was when `#position` was counted. */
+  #steps = [];
   /** @type {number | undefined} */
   #timer;
 
-  /** @param {Talk} talk */
-  constructor(talk) {
-    this.#talk = talk;
+  /** @param {Speech} speech */
+  constructor(speech) {
+    this.#speech = speech;
     onSingleClick(this.#button, () => (this.#timer === undefined ? this.#play() : this.#pause()));
     this.#rewind.addEventListener("click", () => {
       this.#backToTop();
       this.#button.focus();
     });
-    this.#script.addEventListener("input", () => this.#timer === undefined && this.#backToTop());
+    this.#script.addEventListener("input", () => this.#keepPlace());
+    this.#script.addEventListener("change", () => (this.#steps = this.#readScript()));
+    this.#steps = this.#readScript();
     this.#pause();
   }
 
   /** Unlike a pause, it ends the sentence. */
   stop() {
     this.#pause();
-    if (this.#position) this.#talk.say("", true);
+    if (this.#position) this.#speech.say("", true);
   }
 
-  #play() {
-    const steps = this.#script.value.split(/\n\s*\n/).flatMap((paragraph) => {
+  /** @returns {Step[]} */
+  #readScript() {
+    return this.#script.value.split(/\n\s*\n/).flatMap((paragraph) => {
       const words = splitWords(` ${paragraph}`);
       return words.map((word, index) => ({ word, final: index === words.length - 1 }));
     });
-    if (!steps.length) return this.#script.focus();
-    if (this.#position >= steps.length) this.#position = 0;
-    this.#button.textContent = "Pause";
-    this.#rewind.hidden = true;
-    this.#speak(steps);
   }
 
-  /** @param {{ word: string, final: boolean }[]} steps */
-  #speak(steps) {
-    this.#timer = setTimeout(() => this.#speak(steps), 60_000 / Number(this.#pace.value));
-    const { word, final } = steps[this.#position++];
-    this.#talk.say(word, final);
-    if (this.#position === steps.length) this.#backToTop();
+  /** The next word stays the next after an edit. If the edit took it away, the new words come next. */
+  #keepPlace() {
+    const [old, steps] = [this.#steps, (this.#steps = this.#readScript())];
+    const shorter = Math.min(old.length, steps.length);
+    let [before, after] = [0, 0];
+    while (before < shorter && old[before].word === steps[before].word) before++;
+    while (before + after < shorter && old.at(-1 - after)?.word === steps.at(-1 - after)?.word) after++;
+    if (before >= this.#position && this.#position < steps.length) return;
+    const position = this.#position >= old.length - after ? this.#position + steps.length - old.length : before;
+    if (position && position < steps.length) this.#position = position;
+    else this.#backToTop();
+  }
+
+  #play() {
+    if (!this.#steps.length) return this.#script.focus();
+    if (this.#position >= this.#steps.length) this.#position = 0;
+    this.#button.textContent = "Pause";
+    this.#rewind.hidden = true;
+    this.#speak();
+  }
+
+  #speak() {
+    this.#timer = setTimeout(() => this.#speak(), 60_000 / Number(this.#pace.value));
+    const { word, final } = this.#steps[this.#position++];
+    this.#speech.say(word, final);
+    if (this.#position === this.#steps.length) this.#backToTop();
   }
 
   #pause() {

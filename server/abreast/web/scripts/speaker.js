@@ -1,24 +1,25 @@
-/** The speaker's page: joins the controls and the inputs to a talk, and the talk to what shows it. */
+/** The speaker's page: joins the controls and the inputs to the speech, and that to what shows it. */
 
-/** @import { Display } from "./passage.js" */
+/** @import { Display } from "./speech.js" */
 import { Access } from "./access.js";
 import { Captions } from "./captions.js";
+import { Corrections } from "./corrections.js";
 import { Dictation } from "./dictation.js";
 import { byId, saveFile } from "./dom.js";
 import { Editing } from "./editing.js";
 import { Glossary } from "./glossary.js";
 import { languageName, ownName, writtenIn } from "./languages.js";
-import { acrossReloads, restoreControls } from "./memory.js";
 import { showMeters } from "./meters.js";
 import { Microphone } from "./microphone.js";
-import { Notices } from "./notices.js";
+import { Notices, reasonOf } from "./notices.js";
 import { AUTO, PairChoice } from "./pair.js";
 import { offerPresenting } from "./presenting.js";
 import { Publishing } from "./publishing.js";
+import { acrossReloads, restoreControls } from "./tab.js";
 import { Replay } from "./replay.js";
 import { connect, persist } from "./server.js";
+import { Speech } from "./speech.js";
 import { showProblem } from "./status.js";
-import { Talk } from "./talk.js";
 import { Transcript } from "./transcript.js";
 import { Typing } from "./typing.js";
 
@@ -29,19 +30,24 @@ const MODES = /** @type {(keyof typeof MAIN_CONTROLS)[]} */ (Object.keys(MAIN_CO
 const adaptiveBox = byId("adaptive", HTMLInputElement);
 const kSlider = byId("k", HTMLInputElement);
 const notices = new Notices();
-const editing = new Editing((caption, source) => talk.correct(caption, source), focusInput);
+const editing = new Editing((caption, source) => corrections.add(caption, source), focusInput);
 const captions = new Captions({
   edit(key) {
     const caption = transcript.find(key);
-    if (caption) editing.open(caption);
+    if (caption) editing.open(corrections.foresee(caption));
   },
 });
 const access = new Access((isLocked) => notices.locked(isLocked));
 const glossary = new Glossary(settingsChanged);
-const publishing = new Publishing(() => {
-  inputs.dictate.restart();
-  talk.startOver();
-});
+const publishing = new Publishing(
+  (isTakeover) => {
+    inputs.dictate.restart();
+    if (isTakeover) speech.takeOver();
+    else speech.startOver();
+    if (isTakeover) focusInput();
+  },
+  (channel) => access.standingToken(channel),
+);
 
 /** @type {Display} */
 const display = {
@@ -53,23 +59,29 @@ const display = {
     const source = unfinished[0]?.source;
     if (source?.text || deltas.length) showMeters(source, deltas);
     offerTranscript();
+    publishing.showRecording(speech.recording);
   },
   finished(caption, deltas, segment) {
     captions.finish(caption);
     transcript.captions.push(caption);
     showMeters(caption.source, deltas, segment?.latency.al);
   },
-  corrected(key, source, target) {
-    const caption = transcript.correct(key, source, target);
+  withdrawn: (caption) => corrections.add(caption, ""),
+  corrected(key, source, translation) {
+    const caption = transcript.correct(key, source, translation);
     if (caption) captions.correct(caption);
     offerTranscript();
   },
-  refused: showProblem,
-  recording: (problem) => showProblem(problem, "recording-problem"),
+  refused: (error) => showProblem(reasonOf(error)),
+  unpublished(error) {
+    publishing.failed(error);
+    notices.connection("ready");
+  },
   failed(error) {
-    publishing.failed(error.message);
-    if (mode !== "type") inputs[mode].stop();
     notices.failed(error);
+    if (mode === "type") return;
+    inputs[mode].stop();
+    showProblem(`The input has stopped: ${reasonOf(error)}.`);
   },
 };
 
@@ -77,19 +89,16 @@ const display = {
 let mode = "type";
 /** Until then, settings are being restored, and no stream may open. */
 let hasStarted = false;
-const talk = new Talk(settings, display);
+const speech = new Speech(access.client, settings, display);
+const corrections = new Corrections(access.client, speech, settings, display.corrected);
 const inputs = {
-  type: new Typing(talk, () => transcript.captions.at(-1)),
-  microphone: new Microphone(talk),
-  replay: new Replay(talk),
-  dictate: new Dictation(talk, () => (pair.source === AUTO ? navigator.language : pair.source)),
+  type: new Typing(speech, lastCaption),
+  microphone: new Microphone(speech),
+  replay: new Replay(speech),
+  dictate: new Dictation(speech, () => (pair.source === AUTO ? navigator.language : pair.source)),
 };
 /** @type {Transcript} */
 const transcript = new Transcript(acrossReloads("transcript", () => transcript.captions));
-/** @type {string[]} The sentences that a reload interrupted. */
-const interrupted =
-  acrossReloads("unfinished", () => [...interrupted, ...talk.unfinished.map(({ source }) => source.text)]) ??
-  [];
 
 const visitor = connect();
 const listings = await waitForServer(() =>
@@ -114,10 +123,10 @@ function chosenK() {
   return kSlider.value === kSlider.max ? /** @type {const} */ ("full") : kSlider.valueAsNumber;
 }
 
+/** @returns {import("./passage.js").Settings} */
 function settings() {
   const { source, target, model } = pair;
   return {
-    client: access.client,
     ...{ source, target, model, k: chosenK(), glossary: glossary.terms },
     policy: pair.canAdapt && adaptiveBox.checked ? "adaptive" : "wait-k",
     ...(mode === "dictate" ? Dictation.streamOptions : inputs.microphone.streamOptions),
@@ -125,8 +134,14 @@ function settings() {
   };
 }
 
+/** As it will be once the corrections are saved. */
+function lastCaption() {
+  const foreseen = transcript.captions.map((caption) => corrections.foresee(caption));
+  return foreseen.filter(({ source }) => source.text).at(-1);
+}
+
 function settingsChanged() {
-  if (hasStarted) talk.settingsChanged();
+  if (hasStarted) speech.settingsChanged();
 }
 
 function focusInput() {
@@ -174,34 +189,49 @@ function offerInputs() {
       byId(`${name}-panel`).hidden = false;
       const changesOptions = [mode, name].includes("dictate");
       document.body.dataset.mode = mode = name;
-      if (changesOptions && hasStarted) talk.restart();
+      if (changesOptions && hasStarted) speech.restart();
     });
   }
   byId("microphone-mode").addEventListener("change", () => showProblem(inputs.microphone.notice));
 }
 
 function offerTranscript() {
-  const isEmpty =
-    !transcript.captions.length && !talk.unfinished.some(({ target }) => target.text || target.draft);
+  const isEmpty = !transcript.captions.length && !new Transcript(speech.unfinished).languages.length;
   byId("downloads", HTMLFieldSetElement).disabled = isEmpty;
+}
+
+/** @param {"txt" | "srt" | "vtt"} format */
+function download(format) {
+  const shown = new Transcript([...transcript.captions, ...speech.unfinished]);
+  // Swedish writes the local time as 2025-12-31 23:59:59.
+  const time = new Date().toLocaleString("sv").replace(" ", "-").replaceAll(":", "");
+  saveFile(`${settings().channel ?? "transcript"}-${time}.${shown.languages.join("+")}.${format}`, shown.write(format));
+  const lacks = [
+    ...(shown.captions.some((each) => each.isIncomplete) ? ["its end is not translated yet, and is marked so"] : []),
+    ...(corrections.count ? ["it lacks the corrections that are not saved yet"] : []),
+  ];
+  showProblem(lacks.length ? `The download is incomplete: ${lacks.join(", and ")}.` : "");
+}
+
+function clear() {
+  const { channel, record } = settings();
+  const published = record ? "here, for the viewers and in the recording" : "here and for the viewers";
+  if (!confirm(`Clear the captions and the transcript ${channel ? published : "on this page"}?`)) return;
+  inputs.dictate.restart();
+  inputs.type.leaveAsItWas();
+  corrections.dropPublished();
+  transcript.captions.length = 0;
+  captions.clear();
+  speech.clear();
+  if (mode === "type") inputs.type.resume();
+  focusInput();
 }
 
 function offerDownloads() {
   for (const format of /** @type {const} */ (["txt", "srt", "vtt"])) {
-    byId(`download-${format}`).addEventListener("click", () => {
-      const shown = new Transcript([...transcript.captions, ...talk.unfinished]);
-      saveFile(`transcript.${shown.languages.join("+")}.${format}`, shown[format]());
-    });
+    byId(`download-${format}`).addEventListener("click", () => download(format));
   }
-  byId("clear").addEventListener("click", () => {
-    const where = "channel" in settings() ? "here, for the viewers and in the recording" : "on this page";
-    if (!confirm(`Clear the captions and the transcript ${where}?`)) return;
-    talk.clear();
-    transcript.captions.length = 0;
-    captions.clear();
-    display.progressed(talk.unfinished, []);
-    focusInput();
-  });
+  byId("clear").addEventListener("click", clear);
 }
 
 function start() {
@@ -209,13 +239,12 @@ function start() {
   notices.connection("ready");
   byId("composer").hidden = byId("share").hidden = false;
   focusInput();
-  talk.restart();
-  // Only typing and a replay can go on with a sentence.
-  const canGoOn = mode === "type" || mode === "replay";
-  interrupted
-    .splice(0)
-    .forEach((text, index, all) => talk.say(` ${text}`, !canGoOn || index < all.length - 1));
+  speech.start(mode === "type" || mode === "replay");
   if (mode === "type") inputs.type.resume();
+  editing.resume();
+  void corrections.saveAll();
+  // A reload would lose none of it, but the browser does not say which of the two is coming.
+  addEventListener("beforeunload", (event) => (speech.isWaiting || corrections.count) && event.preventDefault());
 }
 
 offerSettings();
@@ -224,7 +253,7 @@ offerDownloads();
 offerPresenting(focusInput);
 restoreControls([
   ...["source", "target", "model", "k", "adaptive", "glossary"],
-  ...[...MODES.map((name) => `${name}-mode`), "typed", "script", "pace"],
+  ...[...MODES.map((name) => `${name}-mode`), "script", "pace"],
 ]);
 captions.restore(transcript.captions);
 offerTranscript();

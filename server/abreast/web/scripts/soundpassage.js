@@ -1,0 +1,73 @@
+/** @import { Listener, Settings, Thread } from "./passage.js" */
+/** @import { Heard, StreamEvent } from "../client/types.js" */
+import { AbreastError } from "../client/abreast.js";
+import { Passage } from "./passage.js";
+
+/** Less than the client takes, so that all of it can be handed over once there is a stream. */
+const MOST_UNSENT_SECONDS = 240;
+
+/** A passage that the server recognizes from sound. */
+export class SoundPassage extends Passage {
+  /** A pause decides: by the time the server reports a sentence's end, the next may have begun. */
+  isMidSentence = false;
+  /** @type {Heard["words"]} */
+  #words;
+  #tail = "";
+  #seconds = 0;
+  /** @type {number | undefined} */
+  #startedAt;
+  /** @type {number} Until the server has answered them all, what it sends has been cleared. */
+  #clears;
+
+  /** @param {Settings} settings @param {Thread} thread @param {Listener} listener @param {any} [saved] */
+  constructor(settings, thread, listener, saved) {
+    super(settings, thread, listener, saved);
+    this.#words = saved?.words ?? [];
+    this.#startedAt = saved?.startedAt;
+    this.#clears = saved?.clears ?? 0;
+  }
+
+  snapshot() {
+    return { ...super.snapshot(), words: this.#words, startedAt: this.#startedAt, clears: this.#clears };
+  }
+
+  get source() {
+    const text = this.#words.map((word) => word.text).join("");
+    return this.#clears ? { text: "", draft: "" } : { text: text.trimStart(), draft: this.#tail };
+  }
+
+  get fate() {
+    return this.#clears ? "cleared" : "kept";
+  }
+
+  get origin() {
+    return this.#startedAt ?? 0;
+  }
+
+  /** @param {Float32Array} samples @param {boolean} isPause */
+  hear(samples, isPause) {
+    if (!this.stream && this.#seconds > MOST_UNSENT_SECONDS) {
+      throw new AbreastError("buffer_full", "too much sound is waiting for a stream");
+    }
+    this.#startedAt ??= Date.now();
+    this.#seconds += samples.length / Number(this.settings.sample_rate);
+    this.isMidSentence = !isPause;
+    this.send("sendAudio", samples);
+  }
+
+  clear() {
+    this.#clears++;
+    if (this.takesInput) this.send("clear");
+  }
+
+  /** @param {StreamEvent} event */
+  receive(event) {
+    super.receive(event);
+    if (event.type === "heard") this.#words.push(...event.words);
+    if (event.type === "segment")
+      this.#words = this.#words.filter(({ end }) => end > (event.end ?? Infinity));
+    if (event.type === "flushed") this.#clears--;
+    if (event.type === "tail") this.#tail = event.text;
+    else if (["heard", "connection", "flushed", "done"].includes(event.type)) this.#tail = "";
+  }
+}

@@ -1,0 +1,274 @@
+/** All that the speaker says is one stream after another: new settings need a new one, as does a long silence. */
+
+/** @import { AbreastError, Client } from "../client/abreast.js" */
+/** @import { Delta, Ready, Segment } from "../client/types.js" */
+/** @import { Listener, Passage, Settings, Thread } from "./passage.js" */
+/** @import { TimedCaption } from "./transcript.js" */
+import { randomName } from "./memory.js";
+import { isShown } from "./pending.js";
+import { acrossReloads, isCopy, save, unfinishedWork, whenLeaving } from "./tab.js";
+import { SoundPassage } from "./soundpassage.js";
+import { TextPassage } from "./textpassage.js";
+
+/**
+ * @typedef {Pick<Listener, "notices" | "delayed" | "corrected" | "refused" | "failed"> & OwnEvents} Display
+ *
+ * @typedef {object} OwnEvents
+ * @property {(ready: Ready) => void} opened
+ * @property {(captions: TimedCaption[], deltas: Delta[]) => void} progressed With the first one's deltas.
+ * @property {(caption: TimedCaption, deltas: Delta[], segment?: Segment) => void} finished
+ * @property {(caption: TimedCaption) => void} withdrawn
+ * @property {(error: AbreastError) => void} unpublished The server has taken the page off the air.
+ */
+
+export class Speech {
+  #client;
+  #settings;
+  #display;
+  /** @type {Listener} */
+  #listener;
+  /** @type {(TextPassage | SoundPassage)[]} The first has the stream, and the others wait their turn. */
+  #passages;
+  /** @type {Thread[]} The current one is the last. */
+  #threads = acrossReloads("threads", () => this.#threads) ?? [newThread()];
+  /** @type {string | undefined} The thread that was published last. */
+  #aired = acrossReloads("aired", () => this.#aired);
+  /** @type {boolean} */
+  #hasNewSettings = unfinishedWork("new-settings", () => this.#hasNewSettings) ?? false;
+  /** @type {string} */
+  #guess = unfinishedWork("guess", () => this.#guess) ?? "";
+  /** @type {{ text: string, captions: TimedCaption[] } | undefined} With those of its words that are finished. */
+  #reopened = unfinishedWork("reopened", () => this.#reopened);
+
+  /** @param {Client} client @param {() => Settings} settings @param {Display} display */
+  constructor(client, settings, display) {
+    this.#client = client;
+    this.#settings = settings;
+    this.#display = display;
+    this.#listener = {
+      ...display,
+      opened: (passage, ready) => this.#opened(passage, ready),
+      changed: () => this.#show(),
+      paused: () => this.#changeBetweenSentences(),
+      finished: (caption, fate, deltas, segment) => {
+        if (isShown(fate)) display.finished(caption, deltas, segment);
+        if (fate === "reopened") this.#reopened?.captions.push(caption);
+        if (fate === "withdrawn") display.withdrawn(caption);
+      },
+      unpublished: (passage, error) => this.#unpublished(passage, error),
+    };
+    const saved = unfinishedWork("passages", () => this.#passages.map((each) => each.snapshot())) ?? [];
+    this.#passages = saved.map((each) =>
+      this.#newPassage(each.settings, this.#threadNamed(each.thread) ?? this.#thread, each),
+    );
+    if (isCopy) this.#threads.push(newThread());
+    whenLeaving(() => this.#leave());
+  }
+
+  /** What has been said, but is in no finished segment yet. */
+  get unfinished() {
+    return this.#passages.map((passage) => passage.caption);
+  }
+
+  /** Whether there is input that the server cannot have been sent. */
+  get isWaiting() {
+    return this.#passages.some((passage) => !passage.isConnected && passage.caption.isIncomplete);
+  }
+
+  /** That of the last time on air. */
+  get recording() {
+    const thread = this.#threadNamed(this.#aired);
+    return thread?.recording && { ...thread.recording, isOver: thread !== this.#thread };
+  }
+
+  get reopened() {
+    return this.#reopened?.text;
+  }
+
+  /** Goes on where a reload stopped. @param {boolean} hasSameInput Otherwise the sentence ends here. */
+  start(hasSameInput) {
+    if (this.#passages.length) void this.#carryPassages();
+    if (hasSameInput) this.#changeBetweenSentences();
+    else {
+      if (this.#guess.trim()) this.say(this.#guess, true);
+      this.restart();
+    }
+    if (this.#settings().channel) this.#open();
+    this.#show();
+  }
+
+  /** Whole words, with the space before them. `final` ends the sentence. @param {string} text */
+  say(text, final = false) {
+    this.#guess = "";
+    if (text.trim() || this.#current) /** @type {TextPassage} */ (this.#open()).say(text, final);
+    this.#changeBetweenSentences();
+  }
+
+  /** Words that may still change. @param {string} text */
+  guess(text) {
+    this.#guess = text;
+    if (text.trim() || this.#current) /** @type {TextPassage} */ (this.#open()).guess(text);
+  }
+
+  /** The settings must ask for sound. @param {Float32Array} samples @param {boolean} isPause */
+  hear(samples, isPause) {
+    /** @type {SoundPassage} */ (this.#open()).hear(samples, isPause);
+    this.#changeBetweenSentences();
+  }
+
+  /** @param {string} thread */
+  isOnAir(thread) {
+    return thread === this.#thread.name && Boolean(this.#settings().channel);
+  }
+
+  /** A segment of the thread that is on air. @type {Passage["correct"]} */
+  correct(segment, source, language) {
+    return this.#open().correct(segment, source, language);
+  }
+
+  /** Where a thread that is over ended, if it was recorded. @param {string} name */
+  async endOfRecording(name) {
+    const thread = this.#threadNamed(name);
+    if (!thread?.recording) return undefined;
+    await Promise.all(this.#passages.filter((each) => each.thread === thread).map((each) => each.over));
+    return thread.bookmark;
+  }
+
+  /** Offers the unfinished sentence for mending, or else the last one. @param {TimedCaption} [last] */
+  reopen(last) {
+    for (const passage of this.#textPassages.reverse()) {
+      const text = passage.reopen();
+      if (text) return void (this.#reopened = { text, captions: [] });
+    }
+    this.#reopened = last && { text: last.source.text, captions: [last] };
+  }
+
+  /** @param {"kept" | "withdrawn"} fate That of the sentence that was reopened. */
+  settle(fate) {
+    for (const passage of this.#textPassages) passage.settle(fate);
+    if (fate === "withdrawn") this.#reopened?.captions.forEach((caption) => this.#display.withdrawn(caption));
+    this.#reopened = undefined;
+  }
+
+  /** Erase what has been said, from the channel and the recorded talk too. The sitting goes on. */
+  clear() {
+    if (this.#settings().channel) this.#open();
+    for (const passage of this.#passages) passage.clear();
+    this.#show();
+  }
+
+  /** What follows is another sitting for viewers, and another talk in the record. */
+  startOver() {
+    this.#threads.push(newThread());
+    this.restart();
+  }
+
+  /** What follows belongs to the sitting and the talk that the original of this copy was publishing. */
+  takeOver() {
+    this.#threads.push(this.#threadNamed(this.#aired) ?? newThread());
+    this.restart();
+  }
+
+  /** They take effect from the next sentence, since one that is cut in two translates badly. */
+  settingsChanged() {
+    if (this.#passages[0]?.isBlocked) {
+      const { source, target, model, k, policy, glossary, languages } = this.#settings();
+      for (const passage of this.#passages) {
+        const published = passage.settings.channel ? { languages } : {};
+        passage.change({ source, target, model, k, policy, glossary, ...published });
+      }
+      this.#show();
+    }
+    this.#hasNewSettings = true;
+    this.#changeBetweenSentences();
+  }
+
+  /** Take up the settings now. A channel opens at once; otherwise a stream waits for its first word. */
+  restart() {
+    this.#hasNewSettings = false;
+    this.#current?.end();
+    if (this.#settings().channel) this.#open();
+    else for (const passage of this.#passages) passage.unpublish();
+    if (this.#guess.trim()) this.guess(this.#guess);
+    this.#show();
+  }
+
+  get #thread() {
+    return this.#threads[this.#threads.length - 1];
+  }
+
+  /** @param {string | undefined} name */
+  #threadNamed(name) {
+    return this.#threads.filter((thread) => thread.name === name).at(-1);
+  }
+
+  get #current() {
+    const last = this.#passages.at(-1);
+    return last?.takesInput ? last : undefined;
+  }
+
+  get #textPassages() {
+    return this.#passages.filter((passage) => passage instanceof TextPassage);
+  }
+
+  #changeBetweenSentences() {
+    if (this.#hasNewSettings && !this.#current?.isMidSentence) this.restart();
+  }
+
+  #open() {
+    if (this.#current) return this.#current;
+    const passage = this.#newPassage(this.#settings(), this.#thread);
+    if (this.#passages.push(passage) === 1) void this.#carryPassages();
+    return passage;
+  }
+
+  /** @param {Settings} settings @param {Thread} thread @param {object} [saved] */
+  #newPassage(settings, thread, saved) {
+    return new (settings.audio ? SoundPassage : TextPassage)(settings, thread, this.#listener, saved);
+  }
+
+  async #carryPassages() {
+    while (this.#passages.length) {
+      await this.#passages[0].run(this.#client);
+      this.#passages.shift();
+      this.#show();
+    }
+  }
+
+  /** @param {Passage} passage @param {Ready} ready */
+  #opened({ thread }, ready) {
+    if (!ready.channel || thread !== this.#thread) return;
+    this.#aired = thread.name;
+    this.#display.opened(ready);
+    this.#show();
+    save(); // After a crash, the page can then go back to this sitting.
+  }
+
+  /** The words that were waiting are translated for this page alone. @param {Passage} passage @param {AbreastError} error */
+  #unpublished({ thread }, error) {
+    const rest = newThread(thread.began);
+    for (const passage of this.#passages.filter((each) => each.thread === thread && !each.hasBegun)) {
+      passage.thread = rest;
+      passage.unpublish();
+    }
+    if (thread !== this.#thread) return this.#display.refused({ ...error, type: "error", message: error.message });
+    this.#threads.push(rest);
+    this.#display.unpublished(error);
+  }
+
+  /** The server records the open sentence once the socket closes, but without a word that is only guessed. */
+  #leave() {
+    const passage = this.#current;
+    if (passage instanceof TextPassage && this.#guess.trim()) passage.say(this.#guess, false);
+    for (const { stream } of this.#passages.splice(0)) stream?.close();
+  }
+
+  #show() {
+    this.#display.progressed(this.unfinished, this.#passages[0]?.deltas ?? []);
+  }
+}
+
+/** @returns {Thread} */
+function newThread(began = Date.now()) {
+  return { name: randomName(), began };
+}
