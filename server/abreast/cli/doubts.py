@@ -3,7 +3,7 @@
 import typer
 
 import abreast_client
-from abreast.engine import Segment
+from abreast.pipeline.events import Segment
 from abreast.errors import quote
 
 _REASONS = {
