@@ -14,7 +14,7 @@ import httpx
 import typer
 
 from abreast.cli.load import Crowd, Load
-from abreast.pipeline.timing import Said
+from abreast.pipeline.resume import Said
 from abreast.talks.address import locate
 from abreast.talks.records import AddSegment, Recording, StoredText
 from abreast.talks.store import TalkStore

@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "abreast.text.lexicon abreast.text.repeats",
     "abreast.speech": ENGINE,
     "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags "
-    "abreast.pipeline.timing",
+    "abreast.pipeline.resume",
     "abreast.pipeline": ENGINE,
     "abreast.engine": f"{ENGINE} abreast.speech",
     "abreast.translator": f"{ENGINE} abreast.engine",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from abreast.errors import BusyError, InputError, quote
-from abreast.pipeline.timing import Said
+from abreast.pipeline.resume import Said
 from abreast.text.warnings import WarningCode
 
 

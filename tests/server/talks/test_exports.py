@@ -7,7 +7,7 @@ from itertools import pairwise
 import pysubs2
 import pytest
 
-from abreast.pipeline.timing import Said
+from abreast.pipeline.resume import Said
 from abreast.talks.archive import Archive
 from abreast.talks.export import Export
 from abreast.talks.records import AddSegment, EndRecording, Recording, StoredText

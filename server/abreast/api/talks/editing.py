@@ -8,14 +8,14 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from abreast.api.service import Service
 from abreast.errors import InputError, describe, quote
 from abreast.options import LanguageTag, Options
-from abreast.pipeline.corrections import MOST_CHARACTERS
+from abreast.pipeline.resume import MOST_CORRECTED_CHARACTERS
 from abreast.talks.records import AmendSegment, StoredText
 from abreast.text.warnings import WarningCode
 from abreast_models import tags
 
 NO_MODEL = ("model_unavailable", "unsupported_language")
 
-_Text = Annotated[str, Field(max_length=MOST_CHARACTERS)]
+_Text = Annotated[str, Field(max_length=MOST_CORRECTED_CHARACTERS)]
 
 
 class SegmentEdit(BaseModel):
