@@ -3,8 +3,8 @@
 import typer
 
 import abreast_client
-from abreast.pipeline.events import Segment
 from abreast.errors import quote
+from abreast.pipeline.events import Segment
 
 _REASONS = {
     "wrong_source_language": "seems to be in another language (see --from)",

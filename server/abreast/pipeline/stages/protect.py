@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 from abreast.pipeline.chain import Stage
 from abreast.pipeline.route import Hop
 from abreast.scheduling.tasks import Events, Steps
-from abreast.text.protecting.icu import Branch, Message, MessageFinder
+from abreast.text.protecting.icu import Branch, IcuMessage, MessageFinder
 from abreast.text.protecting.preparer import Preparer
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.segmenting.segmenter import Read
@@ -46,7 +46,7 @@ class ProtectStage(Stage[Read, Protected]):
         self._source += (event.word,) if event.word else ()
         self._heard = max(self._heard, len(self._source) + event.held)
         for item in self._messages.add(event.word, bool(event.end)):
-            if isinstance(item, Message):
+            if isinstance(item, IcuMessage):
                 yield from self._add_message(item)
             else:
                 preparer.add(item, is_last=False)
@@ -61,7 +61,7 @@ class ProtectStage(Stage[Read, Protected]):
         shared = (hop, hop.glossary, hop.backend.capabilities.lexicon, self._translate)
         return deepcopy(self, {id(each): each for each in shared})
 
-    def _add_message(self, message: Message) -> Steps[None]:
+    def _add_message(self, message: IcuMessage) -> Steps[None]:
         """The sentence around it sees the finished message as one stand-in."""
         text = ""
         for branch in message.branches:

@@ -22,7 +22,7 @@ _TOGGLE = re.compile(r"\{\\[ibus]([01])\}")
 _WORD_TIMING = re.compile(r"<\d\d:|\\[kK]")
 
 
-class Caption:
+class StyledLine:
     def __init__(self, line: CueLine) -> None:
         self.line, self.source = line, "".join(line.parts)
         # The engine gets a short tag for each override, which may hold spaces or be a comment.
@@ -67,7 +67,7 @@ class Caption:
         return "".join(map("".join, zip(closing, [*spaces, ""], opening, [*words, ""], strict=True)))
 
 
-def write_cue(captions: Sequence[Caption], shares: Sequence[str]) -> list[str]:
+def write_cue(captions: Sequence[StyledLine], shares: Sequence[str]) -> list[str]:
     """Tags follow their words from line to line, but never into another cue, where they would be unpaired."""
     counts = [len(_TAG.findall(share)) for share in shares]
     own = [len(caption.tags) for caption in captions]

@@ -81,12 +81,12 @@ class _Prose(Passage):
 
 def translate_markdown(source: str, translate: Translate) -> str:
     front_matter = found[0] if (found := _FRONT_MATTER.match(source)) else ""
-    document = _Document(source[len(front_matter) :])
+    document = _MarkdownTree(source[len(front_matter) :])
     blocks = list(document.blocks())
     return front_matter + "".join(map(document.tidy, translate_blocks(blocks, translate, document.is_intact)))
 
 
-class _Document:
+class _MarkdownTree:
     def __init__(self, source: str) -> None:
         self._bytes, self._labels = source.encode(), set[str]()
         self._long_forms: dict[str, str] = {}

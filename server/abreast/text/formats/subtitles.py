@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from abreast.text.formats.captions import Caption, without_tags, write_cue
+from abreast.text.formats.captions import StyledLine, without_tags, write_cue
 from abreast.text.formats.cues import ParsedCue, read_cues
 from abreast.text.formats.sharing import Sentences, share_out, split_words
 from abreast.text.formats.substation import is_substation, read_dialogue
@@ -23,7 +23,7 @@ _PAUSE_SECONDS = 3.0
 _SLACK_SECONDS = 0.5
 """A gap or an overlap this short is only loose timing."""
 _MOST_AT_ONCE = 16
-"""How many passages may be open to a next cue, which bounds the cost of choosing one."""
+"""How many turns may be open to a next cue, which bounds the cost of choosing one."""
 
 
 class _Screen:
@@ -31,7 +31,7 @@ class _Screen:
 
     def __init__(self, cue: ParsedCue) -> None:
         self.start, self.end, self.speaker = cue.start, cue.end, cue.speaker
-        self.captions = [caption for line in cue.lines if (caption := Caption(line)).words]
+        self.captions = [caption for line in cue.lines if (caption := StyledLine(line)).words]
         text = " ".join(word for caption in self.captions for word in caption.words)
         position = _POSITION.search("".join(part for line in cue.lines for part in line.parts[1::2]))
         self.place = (cue.style, position and position[0])
@@ -44,12 +44,12 @@ class _Screen:
 class _Line:
     """Words that are said once. Captions that roll show them in several cues, perhaps a few at first."""
 
-    fullest: Caption
-    passage: "_Passage"
+    fullest: StyledLine
+    turn: "_Turn"
 
 
 @dataclass(eq=False)
-class _Passage:
+class _Turn:
     """Lines by one speaker with no pause, in which a sentence may span cues."""
 
     last: _Screen
@@ -71,22 +71,22 @@ class Subtitles:
         )
         self._is_staggered = staggered > max(2, len(self._screens) / 2)
 
-        self._passages: list[_Passage] = []
-        self._open: deque[_Passage] = deque(maxlen=_MOST_AT_ONCE)
-        self._line_of: dict[Caption, _Line] = {}
+        self._turns: list[_Turn] = []
+        self._open: deque[_Turn] = deque(maxlen=_MOST_AT_ONCE)
+        self._line_of: dict[StyledLine, _Line] = {}
         for previous, screen in zip([None, *self._screens], self._screens, strict=False):
             self._add(screen, previous)
 
     @property
     def texts(self) -> list[str]:
-        return [" ".join(line.fullest.text for line in passage.lines) for passage in self._passages]
+        return [" ".join(line.fullest.text for line in turn.lines) for turn in self._turns]
 
     def render(self, translations: Sequence[Sentences]) -> str:
         """Each of `texts` comes as (source, translation) sentences. Each is shared out as its source was."""
         shares: dict[_Line, str] = {}
-        for passage, sentences in zip(self._passages, translations, strict=True):
-            texts = [line.fullest.text for line in passage.lines]
-            shares.update(zip(passage.lines, share_out(texts, sentences), strict=True))
+        for turn, sentences in zip(self._turns, translations, strict=True):
+            texts = [line.fullest.text for line in turn.lines]
+            shares.update(zip(turn.lines, share_out(texts, sentences), strict=True))
         edits: list[tuple[int, int, str]] = []
         for screen in self._screens:
             own = [self._share_of(caption, shares) for caption in screen.captions]
@@ -101,7 +101,7 @@ class Subtitles:
             done = end
         return "".join([*pieces, self._source[done:]])
 
-    def _share_of(self, caption: Caption, shares: dict[_Line, str]) -> str:
+    def _share_of(self, caption: StyledLine, shares: dict[_Line, str]) -> str:
         line = self._line_of[caption]
         if len(caption.words) == len(line.fullest.words):
             return shares[line]
@@ -113,27 +113,27 @@ class Subtitles:
         for earlier, caption in repeats:
             line = self._line_of[caption] = self._line_of[earlier]
             line.fullest = max(line.fullest, caption, key=lambda each: len(each.words))
-        passage = self._line_of[repeats[-1][1]].passage if repeats else self._passage_before(screen)
+        turn = self._line_of[repeats[-1][1]].turn if repeats else self._turn_before(screen)
         for caption in screen.captions[len(repeats) :]:
             speaker = voice[1] if (voice := _VOICE.search(caption.before)) else screen.speaker
             is_in_cue = caption is not screen.captions[0]
-            if not passage or _breaks_off(passage, caption, speaker, is_in_cue):
-                if passage and passage in self._open:
-                    self._open.remove(passage)
-                passage = _Passage(screen, speaker)
-                self._passages.append(passage)
-                self._open.append(passage)
-            passage.lines.append(self._line_of.setdefault(caption, _Line(caption, passage)))
-        if passage:
-            passage.last = screen
+            if not turn or _breaks_off(turn, caption, speaker, is_in_cue):
+                if turn and turn in self._open:
+                    self._open.remove(turn)
+                turn = _Turn(screen, speaker)
+                self._turns.append(turn)
+                self._open.append(turn)
+            turn.lines.append(self._line_of.setdefault(caption, _Line(caption, turn)))
+        if turn:
+            turn.last = screen
 
-    def _passage_before(self, screen: _Screen) -> _Passage | None:
-        """The passage that a cue continues. It need not be the last one, since a sign may come between."""
+    def _turn_before(self, screen: _Screen) -> _Turn | None:
+        """The turn that a cue continues. It need not be the last one, since a sign may come between."""
 
-        def fit(passage: _Passage) -> tuple[bool, bool, bool, bool, float]:
-            last = passage.last
+        def fit(turn: _Turn) -> tuple[bool, bool, bool, bool, float]:
+            last = turn.last
             return (
-                passage.speaker == screen.speaker,
+                turn.speaker == screen.speaker,
                 screen.starts_in_sentence and not last.ends_sentence,
                 last.place == screen.place,
                 not self._overlap(last, screen),
@@ -167,7 +167,7 @@ class Subtitles:
         return screen.start < last.end - _SLACK_SECONDS or screen.end <= last.end
 
 
-def _repeats(previous: _Screen, screen: _Screen) -> list[tuple[Caption, Caption]]:
+def _repeats(previous: _Screen, screen: _Screen) -> list[tuple[StyledLine, StyledLine]]:
     """The first lines of a cue that are the last of the one before it. The last of them may have grown."""
     if screen.start - previous.end <= _SLACK_SECONDS:
         for count in range(min(len(previous.captions), len(screen.captions), _MOST_AT_ONCE), 0, -1):
@@ -180,11 +180,11 @@ def _repeats(previous: _Screen, screen: _Screen) -> list[tuple[Caption, Caption]
     return []
 
 
-def _breaks_off(passage: _Passage, caption: Caption, speaker: str, is_in_cue: bool) -> bool:
+def _breaks_off(turn: _Turn, caption: StyledLine, speaker: str, is_in_cue: bool) -> bool:
     """Whether another speaker, a sound, a song's next line or a new paragraph begins."""
-    last = passage.lines[-1].fullest
+    last = turn.lines[-1].fullest
     return (
-        speaker not in ("", passage.speaker)
+        speaker not in ("", turn.speaker)
         or bool(_NEW_SPEAKER.search(caption.before))
         or caption.text[0] in "[("
         or last.text[-1] in "])"

@@ -35,7 +35,7 @@ class Cue(NamedTuple):
     lines: tuple[str, ...]
 
 
-class _Token(NamedTuple):
+class _TimedToken(NamedTuple):
     text: str
     """With the space before it, if it has one."""
     start: float
@@ -60,7 +60,7 @@ def make_cues(sentences: Iterable[Sentence], earlier: Sequence[Cue] = ()) -> lis
     return cues
 
 
-def _tokens(sentence: Sentence) -> Iterator[_Token]:
+def _tokens(sentence: Sentence) -> Iterator[_TimedToken]:
     """A token is timed by the words that are as far into the spoken sentence as it is into the text."""
     text = " ".join(sentence.text.split())
     spoken = [word for word in sentence.spoken if _size(word.text)] or [TimedWord(".", *sentence[1:3])]
@@ -79,13 +79,13 @@ def _tokens(sentence: Sentence) -> Iterator[_Token]:
             end = spoken[opening].end
         is_spaced = bool(match[1]) if done else not UNSPACED.match(text)
         done += _size(match[2])
-        yield _Token(" " * is_spaced + match[2], start, end, done == size)
+        yield _TimedToken(" " * is_spaced + match[2], start, end, done == size)
 
 
 class _Layout:
     """Chooses where cues and lines end, by the lowest sum of costs. A place is a token's index."""
 
-    def __init__(self, tokens: Sequence[_Token]) -> None:
+    def __init__(self, tokens: Sequence[_TimedToken]) -> None:
         self._tokens = tokens
         self._offsets = [0, *accumulate(_width(token.text) for token in tokens)]
         self._break_costs = [0, *map(_break_cost, tokens, tokens[1:]), 0]
@@ -140,7 +140,7 @@ class _Layout:
             yield end, 1 + inside + hurry + stub + self._break_costs[end]
 
 
-def _break_cost(before: _Token, after: _Token) -> float:
+def _break_cost(before: _TimedToken, after: _TimedToken) -> float:
     if before.ends_sentence:
         return 0
     if before.text.endswith(_CLAUSE_ENDS):

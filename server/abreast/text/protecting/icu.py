@@ -51,7 +51,7 @@ class Branch(NamedTuple):
         return self.text.replace(self.text.strip(), translation, 1) if translation else self.text
 
 
-class Message(NamedTuple):
+class IcuMessage(NamedTuple):
     before: str
     branches: list[Branch]
     closing: str
@@ -64,7 +64,7 @@ class MessageFinder:
     def __init__(self) -> None:
         self._held: list[str] = []
 
-    def add(self, word: str | None, is_last: bool) -> list[str | Message]:
+    def add(self, word: str | None, is_last: bool) -> list[str | IcuMessage]:
         self._held += [word] if word else []
         if not self._held or (not is_last and is_inside_a_message(self._held)):
             return []
@@ -73,7 +73,7 @@ class MessageFinder:
         if not 0 < text.count("{") <= _MOST_BRACES or not (matches := list(_MESSAGE.finditer(text))):
             return [*words]
         *earlier, before = text[: matches[0].start()].split(" ")
-        found: list[str | Message] = [*earlier]
+        found: list[str | IcuMessage] = [*earlier]
         for match, following in zip(matches, [*matches[1:], None], strict=True):
             after, *later = text[match.end() : following.start() if following else None].split(" ")
             found += [_parse(match, before, after), *filter(None, later)]
@@ -92,9 +92,9 @@ def is_inside_a_message(words: Sequence[str]) -> bool:
     return opening is not None and text.count("{", opening.start()) > text.count("}", opening.start())
 
 
-def _parse(match: regex.Match[str], before: str, after: str) -> Message:
+def _parse(match: regex.Match[str], before: str, after: str) -> IcuMessage:
     branches, done = [], match.start()
     for start, end in match.spans("branch"):
         branches.append(Branch(match.string[done:start], match.string[start:end]))
         done = end
-    return Message(before, branches, match.string[done : match.end()], after)
+    return IcuMessage(before, branches, match.string[done : match.end()], after)
