@@ -1,0 +1,69 @@
+"""A sitting's recent captions in one language, for a viewer who joins or comes back."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from abreast.channels.events import Caption, ChannelCorrection, ChannelDelta, ChannelSegment, Published
+
+HISTORY_SEGMENTS = 50
+_MOST_CORRECTIONS = 500
+_MOST_REPLAYED = 1000
+
+Place = tuple[str, int]
+
+
+class History:
+    def __init__(self) -> None:
+        self._segments: dict[Place, list[Published]] = {}
+        """Each segment's deltas so far, or else the finished segment."""
+        self._corrections: dict[Place, Published] = {}
+
+    def add(self, entry: Published) -> bool:
+        """Returns whether it is news: a speaker that resumes publishes its open segment again."""
+        caption = entry.caption
+        place = (caption.stream, caption.segment)
+        if isinstance(caption, ChannelCorrection):
+            self._correct(place, entry, caption)
+            return True
+        if place in self._corrections and place not in self._segments:
+            return False
+        entries = self._segments.setdefault(place, [])
+        match entries[-1].caption if entries else None, caption:
+            case ChannelSegment() as old, ChannelSegment():
+                if place in self._corrections or (old.source, old.text) == (caption.source, caption.text):
+                    return False
+            case ChannelSegment(), _:
+                return False
+            case ChannelDelta() as last, ChannelDelta() if caption.index <= last.index:
+                return False
+        is_open = isinstance(caption, ChannelDelta)
+        if not is_open:
+            entries.clear()
+        entries.append(entry)
+        while len(self._segments) > HISTORY_SEGMENTS + is_open:
+            del self._segments[next(iter(self._segments))]
+        return True
+
+    def erase(self, is_doomed: Callable[[Published], bool]) -> None:
+        self._segments = {place: each for place, each in self._segments.items() if not is_doomed(each[0])}
+        self._corrections = {place: each for place, each in self._corrections.items() if not is_doomed(each)}
+
+    def replay(self) -> list[Caption]:
+        """The corrections are for a viewer who comes back with the old words."""
+        recent = [entry.caption for entries in self._segments.values() for entry in entries]
+        return [entry.caption for entry in self._corrections.values()] + recent[-_MOST_REPLAYED:]
+
+    def _correct(self, place: Place, entry: Published, new: ChannelCorrection) -> None:
+        self._corrections.pop(place, None)
+        self._corrections[place] = entry
+        if len(self._corrections) > _MOST_CORRECTIONS:
+            del self._corrections[next(iter(self._corrections))]
+        entries = self._segments.get(place)
+        if entries and new.source and isinstance(old := entries[0].caption, ChannelSegment):
+            language = old.source_language if new.source_language is None else new.source_language
+            mended = replace(
+                old, source=new.source, text=new.text, source_language=language, warnings=new.warnings
+            )
+            entries[:] = [replace(entry, caption=mended)]
+        elif entries:
+            del self._segments[place]

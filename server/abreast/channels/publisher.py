@@ -1,0 +1,133 @@
+"""One speaker's connection to a channel: it keeps the speaker present, and turns events into captions."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from time import perf_counter
+from typing import NoReturn
+
+from abreast.channels.events import (
+    Caption,
+    ChannelClear,
+    ChannelCorrection,
+    ChannelDelta,
+    ChannelSegment,
+    Published,
+)
+from abreast.channels.hub import Channels
+from abreast.channels.sitting import Arrival, Departure, Presence, Sitting, attend, leave
+from abreast.errors import BusyError
+from abreast.pipeline.events import Correction, Delta, Segment
+from abreast_models.config import LanguagePair
+
+RENEW_SECONDS: float = 5
+_TIMED_DELTAS = 100
+
+
+class Publisher:
+    def __init__(self, channels: Channels, sitting: Sitting, speaker: Presence) -> None:
+        """`sitting` is the one that the speaker was last in, or a new one. `arrive` settles both."""
+        self._channels, self.sitting, self.speaker = channels, sitting, speaker
+        self._is_present = False
+        self._departure: Departure | None = None
+        self._turn = asyncio.Lock()
+        self._latencies: deque[float] = deque(maxlen=_TIMED_DELTAS)
+        self._last_finished = -1
+
+    async def arrive(self, arrival: Arrival, shares_talk: bool) -> None:
+        """With `shares_talk`, it is recorded in the same talk as the speakers who have its key."""
+        await self._attend(arrival)
+        present = self.sitting.present(self._channels.now()) if shares_talk else []
+        talk = next((each.talk for each in present if each.talk and each.owner == self.speaker.owner), None)
+        if talk and talk != self.speaker.talk:
+            self.speaker = replace(self.speaker, talk=talk)
+            await self._attend()
+
+    async def publish(self, pair: LanguagePair, event: Delta | Segment | Correction) -> None:
+        """After the speaker has left, only corrections of what viewers already have go out."""
+        if event.segment < self.speaker.first_segment:
+            return
+        if not self._departure:
+            await self._note(event)
+        elif not isinstance(event, Correction):
+            return
+        entry = Published(self.sitting.id, self.speaker.talk, self._caption(pair, event))
+        await self._channels.append(self.sitting.name, entry)
+
+    async def clear(self, before: int) -> None:
+        async with self._turn:
+            self.speaker = replace(self.speaker, cleared_before=max(before, self.speaker.cleared_before))
+        await (self._leave(self._departure) if self._departure else self._attend())
+        await self._channels.purge(self.sitting.name, ChannelClear(self.speaker.stream, before).covers)
+
+    async def leave(self, how: Departure) -> None:
+        if not self._departure:
+            self._departure = how
+            with suppress(BusyError):  # Its presence will lapse.
+                await self._leave(how)
+
+    async def stay(self, is_frozen: Callable[[], bool]) -> NoReturn:
+        """A speaker that is frozen makes way for a backup, and is back if it wakes before one comes."""
+        while True:
+            await asyncio.sleep(RENEW_SECONDS)
+            if not is_frozen():
+                await self._attend()
+            elif self._is_present:
+                await self._leave(Departure.DROPPED)
+
+    async def _note(self, event: Delta | Segment | Correction) -> None:
+        """Each segment renews the presence first, so a connection that has been replaced finishes none."""
+        if isinstance(event, Delta):
+            self._latencies.append(perf_counter() - event.arrived_at)
+        if event.segment >= self.speaker.next_segment:
+            async with self._turn:
+                self.speaker = replace(self.speaker, next_segment=event.segment + 1)
+        if isinstance(event, Segment) and event.segment > self._last_finished:
+            self._last_finished, ordered = event.segment, sorted(self._latencies)
+            latency_ms = round(1000 * ordered[len(ordered) * 95 // 100], 1) if ordered else None
+            async with self._turn:
+                self.speaker = replace(self.speaker, spoke_at=self._channels.now(), latency_ms=latency_ms)
+            await self._attend()
+        elif not self._is_present:
+            await self._attend()
+
+    def _caption(self, pair: LanguagePair, event: Delta | Segment | Correction) -> Caption:
+        speaker = self.speaker
+        about = (speaker.stream, pair.target, event.segment, event.text)
+        if isinstance(event, Delta):
+            return ChannelDelta(*about, event.index, speaker.label if speaker.is_shared else None)
+        if isinstance(event, Correction):
+            return ChannelCorrection(*about, event.source, event.source_language, event.warnings)
+        language = event.source_language or (pair.source if speaker.is_shared else None)
+        return ChannelSegment(
+            *about, event.source, language, event.warnings, event.start, event.end, event.speaker
+        )
+
+    async def _attend(self, arrival: Arrival = Arrival.STAYING) -> None:
+        async with self._turn:
+            if self._departure:
+                return
+            wanted = Sitting(self.sitting.name, self.sitting.group, self.sitting.secret)
+            sitting = await self._channels.update(
+                wanted.name, lambda latest, now: attend(latest, wanted, self.speaker, arrival, now)
+            )
+            if sitting and (speaker := sitting.speaker(self.speaker.stream)):
+                self.sitting, self.speaker, self._is_present = sitting, speaker, True
+
+    async def _leave(self, how: Departure) -> None:
+        async with self._turn:
+            self._is_present = False
+            await self._channels.update(
+                self.sitting.name, lambda latest, now: leave(latest, self.speaker, how, now)
+            )
+
+
+async def publish_edit(channels: Channels, talk: str, corrections: list[ChannelCorrection]) -> None:
+    """Show the proofreading of one segment of a talk to the open sitting that carried it, if there is one."""
+    for sitting, _ in await channels.open_sittings():
+        for correction in corrections:
+            speaker = sitting.speaker(correction.stream.partition("-")[0])
+            if speaker and speaker.talk == talk and correction.segment >= speaker.first_segment:
+                await channels.append(sitting.name, Published(sitting.id, talk, correction))
