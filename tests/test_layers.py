@@ -30,12 +30,14 @@ MAY_IMPORT = {
     "abreast.speech": ENGINE,
     "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags "
     "abreast.pipeline.resume",
+    "abreast.channels": "abreast.errors abreast.text.warnings abreast.pipeline.events abreast_models.tags "
+    "abreast_models.config",
     "abreast.pipeline": ENGINE,
     "abreast.engine": f"{ENGINE} abreast.speech",
     "abreast.translator": f"{ENGINE} abreast.engine",
     "abreast.evaluation": f"{ENGINE} abreast.engine abreast.translator",
     "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.engine "
-    "abreast.speech abreast.talks abreast.scheduling.clock",
+    "abreast.speech abreast.talks abreast.channels abreast.scheduling.clock",
     "abreast.ray_serve": f"{BASICS} abreast.text abreast.registry abreast.engine abreast.api",
     "abreast.cli": f"{BASICS} abreast.text abreast.pipeline abreast.engine abreast.evaluation abreast.api "
     "abreast.registry abreast.speech abreast_client",

@@ -13,8 +13,9 @@ from abreast.api.channels.listing import listing_routes
 from abreast.api.channels.viewers import viewer_routes
 from abreast.api.dropin import dropin_routes
 from abreast.api.errors import install_error_handlers
-from abreast.api.live.socket import socket_routes
+from abreast.api.live.routes import socket_routes
 from abreast.api.operations.settings import Settings
+from abreast.api.operations.sites import SiteGuard
 from abreast.api.operations.upkeep import look_after_memory
 from abreast.api.rest.pages import ErrorPages, page_routes
 from abreast.api.rest.routes import guarded_routes, open_routes
@@ -71,5 +72,7 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     app.include_router(talk_routes(service))
     app.include_router(dropin_routes(service))
     app.include_router(page_routes())
+    if service.access.is_open:
+        app.add_middleware(SiteGuard, service)
     app.add_middleware(ErrorPages)
     return app

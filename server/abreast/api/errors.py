@@ -19,6 +19,7 @@ REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorResponse}, 50
 _STATUSES = {
     "unauthorized": 401,
     "forbidden": 403,
+    "sitting_over": 403,
     "unknown_model": 404,
     "unknown_talk": 404,
     "unknown_segment": 404,
@@ -47,34 +48,37 @@ def close_code_of(error: InputError | EngineError) -> int:
     return _CLOSE_CODES.get(error.code, 1013 if isinstance(error, BusyError) else 1008)
 
 
-def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
-    def respond(
-        status: int, code: str, message: str, headers: Mapping[str, str] | None = None
-    ) -> JSONResponse:
-        metrics.count_error(code)
-        return JSONResponse({"error": {"code": code, "message": message}}, status, headers)
+def refusal(
+    error: InputError | EngineError,
+    metrics: Metrics,
+    status: int | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> JSONResponse:
+    metrics.count_error(error.code)
+    body = {"error": {"code": error.code, "message": str(error)}}
+    return JSONResponse(body, status or status_of(error), headers or headers_of(error))
 
+
+def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
     @app.exception_handler(InputError)
     @app.exception_handler(EngineError)
     async def refused(_: Request, error: InputError | EngineError) -> JSONResponse:
-        return respond(status_of(error), error.code, str(error), headers_of(error))
+        return refusal(error, metrics)
 
     @app.exception_handler(RequestValidationError)
     async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        refusal = _explain(error)
-        return respond(400, refusal.code, str(refusal))
+        return refusal(_explain(error), metrics)
 
     @app.exception_handler(HTTPException)
     async def unroutable(_: Request, error: HTTPException) -> JSONResponse:
         if error.status_code == 400:  # FastAPI's word for a body that is not UTF-8.
-            return respond(400, "invalid_json", "the body is not valid JSON in UTF-8")
-        return respond(
-            error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers
-        )
+            return refusal(InputError("invalid_json", "the body is not valid JSON in UTF-8"), metrics)
+        problem = InputError(HTTPStatus(error.status_code).name.lower(), error.detail)
+        return refusal(problem, metrics, error.status_code, error.headers)
 
     @app.exception_handler(Exception)
     async def crashed(_: Request, error: Exception) -> JSONResponse:
-        return respond(500, EngineError.code, "the server failed; its log has the details")
+        return refusal(EngineError("the server failed; its log has the details"), metrics)
 
 
 def _explain(error: RequestValidationError) -> InputError:

@@ -22,12 +22,12 @@ def _refuse_unless(condition: object, message: str) -> None:
         raise PydanticCustomError("refused", "{message}", {"message": message})
 
 
-def _check_channel(name: str) -> str:
+def channel_name(name: str) -> str:
     _refuse_unless(re.fullmatch(CHANNEL_NAME, name), CHANNEL_RULE)
-    return name
+    return name.lower()
 
 
-Channel = Annotated[str, AfterValidator(_check_channel), Field(json_schema_extra={"pattern": CHANNEL_NAME})]
+Channel = Annotated[str, AfterValidator(channel_name), Field(json_schema_extra={"pattern": CHANNEL_NAME})]
 
 
 class SocketOptions(StreamOptions):

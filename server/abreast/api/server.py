@@ -48,7 +48,7 @@ class Server(uvicorn.Server):
         super().handle_exit(sig, frame)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        logger.info("Draining", extra={"fields": {"streams": len(self.service.admission.seats)}})
+        logger.info("Draining", extra={"fields": {"streams": len(self.service.admission.streams)}})
         await self.service.drain.run(self.service.settings.drain_seconds, lambda: self._must_hurry)
         await super().shutdown(sockets)
 

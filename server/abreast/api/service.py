@@ -9,7 +9,6 @@ from time import perf_counter
 
 from starlette.requests import HTTPConnection, Request
 
-from abreast.api.channels import open_channels
 from abreast.api.operations.access import Access, Caller
 from abreast.api.operations.admission import Admission
 from abreast.api.operations.bulk import Bulk
@@ -20,6 +19,7 @@ from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.schemas import Translation
 from abreast.api.waiting import wait_for
+from abreast.channels.hub import Channels
 from abreast.engine import Engine
 from abreast.errors import BusyError, InputError
 from abreast.options import Options
@@ -40,7 +40,7 @@ class Service:
         self.engine, self.settings = engine, settings
         self.access, self.admission, self.drain = Access(settings), Admission(engine, settings), Drain()
         self.bulk = Bulk(self.admission.has_speakers)
-        self.channels = open_channels(settings)
+        self.channels = _open_channels(settings)
         url, days = settings.database, settings.keep_talks_days
         self.archive = Archive(url.get_secret_value() if url else None, days and days * 24 * 3600)
         self._jobs: set[Job] = set()
@@ -52,10 +52,10 @@ class Service:
             ready=lambda: engine.scheduler.is_running and not self.drain.has_begun,
             speakers=lambda: self.admission.speakers,
             speaker_capacity=lambda: self.admission.capacity,
-            behind=lambda: sum(seat.is_behind for seat in self.admission.seats),
+            behind=lambda: sum(each.is_behind for each in self.admission.streams),
             viewers=lambda: self.channels.viewers,
             unstored=lambda: self.archive.backlog,
-            live_words=lambda: sum(seat.backlog for seat in self.admission.seats),
+            live_words=lambda: sum(each.backlog for each in self.admission.streams),
             batch_words=lambda: sum(job.words_left for job in self._jobs),
         )
 
@@ -74,6 +74,7 @@ class Service:
         """A token is handed to a browser, and must not open all that its key has done."""
         if (caller := self.authorize(request)).has_token:
             raise InputError("forbidden", "this needs an API key, and not a token")
+        caller.require_trust()
         return caller
 
     async def offers(self) -> Offers:
@@ -143,6 +144,14 @@ class Service:
         logger.info("Translated a request", extra={"fields": fields})
         metrics = self.metrics.for_pair(job.route.pair)
         return await self.bulk.collect(size, _translations(lines, translated, metrics))
+
+
+def _open_channels(settings: Settings) -> Channels:
+    if settings.redis_url is None:
+        return Channels(settings.max_viewers)
+    from abreast.channels.redis_hub import RedisChannels  # Others start faster without it.
+
+    return RedisChannels(settings.max_viewers, settings.redis_url.get_secret_value())
 
 
 def size_for_bulk(texts: Sequence[str]) -> int:

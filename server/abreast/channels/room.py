@@ -93,7 +93,7 @@ class Room:
                 elif not self._admit(viewer) and was_admitted:
                     viewer.offer(self._blank)
         for speaker in sitting.speakers:
-            if speaker.cleared_before > self._cleared.get(speaker.stream, speaker.first_segment):
+            if speaker.cleared_before > self._cleared.get(speaker.stream, 0):
                 self._clear(ChannelClear(speaker.stream, speaker.cleared_before))
         self._refresh()
 

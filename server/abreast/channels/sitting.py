@@ -132,16 +132,18 @@ def attend(
     if known := sitting.speaker(speaker.stream):
         if arrival is Arrival.STAYING and known.connection != speaker.connection:
             raise InputError("channel_busy", "this stream has gone on in another connection")
+        spoke_elsewhere = arrival is Arrival.AFRESH and speaker.next_segment > known.next_segment
         speaker = replace(
             speaker,
             since=known.since,
-            first_segment=known.first_segment,
+            first_segment=speaker.next_segment if spoke_elsewhere else known.first_segment,
             next_segment=max(known.next_segment, speaker.next_segment),
             cleared_before=max(known.cleared_before, speaker.cleared_before),
         )
+    elif sitting.id == wanted.id:
+        speaker = replace(speaker, since=now)
     else:
-        first = speaker.first_segment if sitting.id == wanted.id else speaker.next_segment
-        speaker = replace(speaker, since=now, first_segment=first)
+        speaker = replace(speaker, since=now, first_segment=speaker.next_segment, cleared_before=0)
     until = now + PRESENT_SECONDS
     sitting = _with_speaker(sitting, replace(speaker, until=until), now)
     return replace(sitting, open_until=until + GRACE_SECONDS, reserved_until=until + GRACE_SECONDS)

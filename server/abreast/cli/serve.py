@@ -20,6 +20,8 @@ from abreast.registry.settings import CatalogueSettings
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL
 
+_DEFAULT_PORT = 8000
+
 logger = logging.getLogger(__name__)
 
 
@@ -46,6 +48,14 @@ def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
+def _port(value: str | int) -> int:
+    if str(value).startswith("tcp://"):  # Kubernetes sets the variable so for a service named abreast.
+        return _DEFAULT_PORT
+    if not str(value).isdecimal() or int(value) > 65535:
+        raise typer.BadParameter("a port is a number from 0 to 65535")
+    return int(value)
+
+
 @_with_settings
 def serve(
     models: Annotated[
@@ -58,8 +68,8 @@ def serve(
     ] = None,
     host: Annotated[str, typer.Option(envvar="ABREAST_HOST", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(envvar="ABREAST_PORT", min=0, max=65535, help="0 picks a free port.")
-    ] = 8000,
+        int, typer.Option(envvar="ABREAST_PORT", parser=_port, metavar="N", help="0 picks a free port.")
+    ] = _DEFAULT_PORT,
     device: Device = DeviceChoice.CPU,
     threads: Threads = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
@@ -82,6 +92,7 @@ def serve(
         **{name: given.pop(name) for name in CatalogueSettings.model_fields if name in given}
     )
     settings = Settings.from_environment(**given)
+    settings = settings.model_copy(update={"allow_host": [*settings.allow_host, host]})
     configure_logs(settings)
     _allow_many_sockets()
     # Typer would split the variable at spaces, which a path may hold.
@@ -101,7 +112,8 @@ def serve(
             _log_loaded(model)
         bound, port, *_ = listener.getsockname()
         if server.service.access.is_open and not ipaddress.ip_address(bound).is_loopback:
-            logger.warning("Anyone who can reach this address can use it: see --api-key-file")
+            opened = "use it, and read its talks" if settings.allow_network else "translate with it"
+            logger.warning("Anyone who can reach this address can %s: see --api-key-file", opened)
         address, speakers = f"[{host}]" if ":" in host else host, server.service.admission.capacity
         logger.info(
             "Serving at http://%s:%d with %d threads, for %d speakers",

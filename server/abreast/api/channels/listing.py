@@ -2,22 +2,24 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Path, Query, Request
+from fastapi import APIRouter, Depends, Query, Request
 from pydantic import BaseModel, Field
 
-from abreast.api.channels.room import Presence, status_of
 from abreast.api.errors import REFUSALS
-from abreast.api.schemas import CHANNEL_NAME, VIEWER_TOKEN_SECONDS
+from abreast.api.schemas import VIEWER_TOKEN_SECONDS, Channel
 from abreast.api.service import Service
+from abreast.channels.sitting import Sitting, Ticket, sitting_over
+from abreast.errors import InputError
 from abreast.options import LanguageTag
 from abreast.talks.records import StoredSegment
+from abreast.text.warnings import WarningCode
 
 _EARLIER_SEGMENTS = 50
 
 
 class ChannelInfo(BaseModel):
     name: str
-    live: bool
+    live: bool = Field(description="False while its last speaker has dropped, and may be back.")
     source: str
     languages: list[str]
     speakers: list[str] = Field([], description="Those who gave a label.")
@@ -44,6 +46,7 @@ class EarlierSegment(BaseModel):
     start: float
     end: float
     speaker: str | None
+    warnings: list[WarningCode]
 
 
 class EarlierSegments(BaseModel):
@@ -52,45 +55,48 @@ class EarlierSegments(BaseModel):
 
 
 def listing_routes(service: Service) -> APIRouter:
-    router, access = APIRouter(prefix="/v1/channels", responses=REFUSALS), service.access
+    router, channels = APIRouter(prefix="/v1/channels", responses=REFUSALS), service.channels
 
     @router.get("")
-    async def channels(request: Request) -> ChannelList:
-        """The channels that have a speaker, on any replica."""
+    async def open_channels(request: Request) -> ChannelList:
+        """The channels on which this key, or one in its group, has an open sitting, on any replica."""
         caller = service.authorize_key(request)
 
-        def describe(name: str, speakers: list[Presence], viewers: int) -> ChannelInfo:
-            own = [each.get("recording") for each in speakers if each["owner"] == access.owner(caller)]
+        def describe(sitting: Sitting, viewers: int) -> ChannelInfo:
+            speakers = sitting.present_or_last(channels.now())
             return ChannelInfo(
-                name=name,
-                **status_of(speakers),
-                talk=next(filter(None, own), None),
+                **vars(sitting.status(channels.now())),
+                talk=next((each.talk for each in speakers if each.talk and each.owner == caller.owner), None),
                 viewers=viewers,
-                viewer_token=None if access.is_open else access.token(caller, VIEWER_TOKEN_SECONDS, name),
-                since=speakers[0]["since"],
-                spoke_at=max((each["spoke_at"] for each in speakers if "spoke_at" in each), default=None),
-                latency_ms=max(
-                    (each["latency_ms"] for each in speakers if "latency_ms" in each), default=None
-                ),
+                viewer_token=service.access.sitting_token(caller, VIEWER_TOKEN_SECONDS, sitting),
+                since=sitting.speakers[0].since,
+                spoke_at=max(filter(None, (each.spoke_at for each in speakers)), default=None),
+                latency_ms=max(filter(None, (each.latency_ms for each in speakers)), default=None),
             )
 
-        return ChannelList(channels=[describe(*each) for each in await service.channels.live()])
+        found = await channels.open_sittings()
+        return ChannelList(channels=[describe(*each) for each in found if each[0].group == caller.group])
 
-    async def authorize_viewer(request: Request) -> None:
-        access.viewer(request, request.path_params["name"])
+    async def ticket_for(request: Request) -> Ticket:
+        return service.access.viewer(request, request.path_params["name"].lower())
 
-    @router.get("/{name}/earlier", dependencies=[Depends(authorize_viewer)])
+    @router.get("/{name}/earlier")
     async def earlier(
-        name: Annotated[str, Path(pattern=CHANNEL_NAME)],
+        ticket: Annotated[Ticket, Depends(ticket_for)],
+        name: Channel,
         language: LanguageTag,
-        talk: Annotated[str, Query(pattern="^[0-9a-f]{8}$")],
-        segment: Annotated[int, Query(ge=0, lt=2**53)],
+        talk: Annotated[str | None, Query(pattern="^[0-9a-f-]{8,40}$")] = None,
+        segment: Annotated[int | None, Query(ge=0, lt=2**53)] = None,
     ) -> EarlierSegments:
-        """Of a recorded talk, up to 50 segments that the channel carried before the one that is named."""
+        """Up to 50 recorded segments of the open sitting: those before the one named, or else the latest."""
+        if (talk is None) != (segment is None):
+            raise InputError("invalid_option", "give both `talk` and `segment`, or neither")
         language, found = service.engine.registry.offers.spelling(language) or language, list[StoredSegment]()
-        if not service.archive.is_unused:
+        if ticket.is_spent(sitting := await channels.sitting(name)):
+            raise sitting_over()
+        if sitting and sitting.is_open(channels.now()) and ticket.admits(sitting) and not service.archive.is_unused:
             found = await service.archive.ask(
-                lambda store: store.read_back(name, talk, segment, language, _EARLIER_SEGMENTS + 1)
+                lambda store: store.read_back(sitting.id, talk, segment, language, _EARLIER_SEGMENTS + 1)
             )
         segments = [_for_viewers(each, language) for each in reversed(found[:_EARLIER_SEGMENTS])]
         return EarlierSegments(segments=segments, more=len(found) > _EARLIER_SEGMENTS)
@@ -110,4 +116,5 @@ def _for_viewers(kept: StoredSegment, language: str) -> EarlierSegment:
         start=kept.place.start,
         end=kept.end,
         speaker=kept.speaker,
+        warnings=list(kept.warnings),
     )

@@ -9,16 +9,21 @@ from typing import Annotated, NoReturn
 from urllib.parse import urlencode
 
 import segno
-from fastapi import APIRouter, Path, Query, Request, Response, WebSocket
+from fastapi import APIRouter, Query, Request, Response, WebSocket
+from pydantic_core import to_json
 from starlette.requests import HTTPConnection
 from starlette.types import Receive, Scope, Send
 
-from abreast.api.channels.room import Viewer
+from abreast.api.channels.messages import encode
 from abreast.api.errors import REFUSALS
-from abreast.api.live import messages, wire
+from abreast.api.live.commands import Ping
+from abreast.api.live.json_codec import JsonCodec, error_message
+from abreast.api.live.wire import Wire, deliver
 from abreast.api.racing import first_of
-from abreast.api.schemas import CHANNEL_NAME, CHANNEL_RULE
+from abreast.api.schemas import CHANNEL_NAME, CHANNEL_RULE, Channel
 from abreast.api.service import Service
+from abreast.channels.events import CaughtUp, ChannelEvent
+from abreast.channels.room import Viewer
 from abreast.errors import InputError
 
 _KEEPALIVE_SECONDS = 15
@@ -28,34 +33,33 @@ _EVENT_HEADERS = [
     (b"x-accel-buffering", b"no"),
 ]
 
-Name = Annotated[str, Path(pattern=CHANNEL_NAME)]
-
 
 def viewer_routes(service: Service) -> APIRouter:
     router = APIRouter(prefix="/v1/channels/{name}", responses=REFUSALS)
 
     @router.websocket("")
     async def follow(socket: WebSocket, name: str, language: str | None = None) -> None:
-        async with wire.accepted(socket, service):
-            service.access.check_origin(socket)
-            async with _watch(socket, service, name, language) as viewer:
-                await _serve(viewer, service, socket.send_text, _refuse_input(socket, service, viewer))
+        wire = Wire(socket, JsonCodec(), service)
+        async with wire.opened():
+            service.access.check_site(socket)
+            async with _watch(socket, service, name.lower(), language) as viewer:
+                await _serve(viewer, service, lambda event: wire.send(encode(event)), _refuse_input(wire, viewer))
 
     @router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
-    async def events(request: Request, name: Name, language: str | None = None) -> Response:
+    async def events(request: Request, name: Channel, language: str | None = None) -> Response:
         """A channel's recent history and then its live captions, as server-sent events."""
         return _EventStream(service, _watch(request, service, name, language))
 
     @router.get("/qr.svg", response_class=Response, responses={200: {"content": {"image/svg+xml": {}}}})
     def qr_code(
-        request: Request, name: Name, link: Annotated[str | None, Query(max_length=500)] = None
+        request: Request, name: Channel, link: Annotated[str | None, Query(max_length=500)] = None
     ) -> Response:
         """A QR code for the channel's viewer page. `link` is that page's address for the audience."""
         service.access.viewer(request, name)
         if link is None:
             token = {key: value for key, value in request.query_params.items() if key == "token"}
             link = f"{request.base_url}watch/{name}?{urlencode(token)}".rstrip("?")
-        if len(link) > 500 or not re.fullmatch(rf"https?://[^?#\s]+/watch/{name}(?:[?#][!-~]*)?", link):
+        if len(link) > 500 or not re.fullmatch(rf"https?://[^?#\s]+/watch/(?i:{name})(?:[?#][!-~]*)?", link):
             raise InputError(
                 "invalid_option", f"link must be an http(s) URL whose path ends in /watch/{name}"
             )
@@ -71,28 +75,28 @@ def _watch(
 ) -> AbstractAsyncContextManager[Viewer]:
     if not re.fullmatch(CHANNEL_NAME, name):
         raise InputError("invalid_option", f"channel: {CHANNEL_RULE}")
-    service.access.viewer(connection, name)
+    ticket = service.access.viewer(connection, name)
     service.drain.require_open()
     offers = service.engine.registry.offers
     if language and not offers.spelling(language):
         raise offers.unsupported_target(language)
-    return service.channels.watch(name, offers.spelling(language) if language else None)
+    return service.channels.watch(name, ticket, offers.spelling(language) if language else None)
 
 
 async def _serve(
-    viewer: Viewer, service: Service, send: Callable[[str], Awaitable[None]], *others: Awaitable[None]
+    viewer: Viewer, service: Service, send: Callable[[ChannelEvent], Awaitable[None]], *others: Awaitable[None]
 ) -> None:
     async def forward() -> NoReturn:
         while True:
-            await wire.deliver(send, await viewer.take(), service)
+            await send(await viewer.take())
 
-    await first_of(*others, forward(), viewer.drop_when_behind(), service.drain.deadline(is_work=False))
+    await first_of(*others, forward(), viewer.wait_for_dismissal(), service.drain.deadline(is_work=False))
 
 
-async def _refuse_input(socket: WebSocket, service: Service, viewer: Viewer) -> NoReturn:
+async def _refuse_input(wire: Wire, viewer: Viewer) -> NoReturn:
     with suppress(InputError):
-        while isinstance(messages.parse(await wire.receive(socket, service)), messages.Ping):
-            viewer.offer(messages.encode(messages.PONG))
+        while wire.codec.decode(await wire.receive()) == [Ping()]:
+            viewer.offer(CaughtUp())
     raise InputError("read_only", "a viewer cannot write to a channel")
 
 
@@ -102,15 +106,17 @@ class _EventStream(Response):
         self._service, self._watching = service, watching
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def write(text: str, more: bool = True) -> None:
-            # With no text it is a comment, which keeps proxies from closing a quiet channel.
-            body = f"data: {text}\n\n" if text else ":\n\n"
-            await send({"type": "http.response.body", "body": body.encode(), "more_body": more})
+        async def write(line: str, more: bool = True) -> None:
+            await send({"type": "http.response.body", "body": f"{line}\n\n".encode(), "more_body": more})
+
+        async def forward(event: ChannelEvent) -> None:
+            # A comment keeps proxies from closing a quiet channel.
+            await deliver(write(":" if isinstance(event, CaughtUp) else f"data: {encode(event)}"), self._service)
 
         async def keep_alive() -> NoReturn:
             while True:
                 await asyncio.sleep(_KEEPALIVE_SECONDS)
-                viewer.offer("")
+                viewer.offer(CaughtUp())
 
         async def departure() -> None:
             while (await receive())["type"] != "http.disconnect":
@@ -119,8 +125,8 @@ class _EventStream(Response):
         async with self._watching as viewer:
             await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
             try:
-                await _serve(viewer, self._service, write, departure(), keep_alive())
+                await _serve(viewer, self._service, forward, departure(), keep_alive())
             except InputError as error:
                 self._service.metrics.count_error(error.code)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(write(messages.encode(messages.from_error(error)), more=False), 1)
+                    await asyncio.wait_for(write(f"data: {to_json(error_message(error)).decode()}", more=False), 1)

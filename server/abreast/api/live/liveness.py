@@ -1,4 +1,4 @@
-"""Tells a silent client from a frozen one, whose kernel keeps the connection open."""
+"""Tells a silent client from a frozen one, and a closed connection from a broken one."""
 
 from time import monotonic
 
@@ -21,7 +21,7 @@ class ProbedProtocol(WebSocketsSansIOProtocol):
     def handle_connect(self, event: Request) -> None:
         super().handle_connect(event)
         if hasattr(self, "scope"):  # A refused handshake has none.
-            self.scope["extensions"][_EXTENSION] = {"quiet_seconds": self._probe}
+            self.scope["extensions"][_EXTENSION] = {"quiet_seconds": self._probe, "state": self.conn}
 
     def _probe(self) -> float:
         if self.conn.state is State.OPEN and not self.transport.is_closing():
@@ -34,3 +34,9 @@ def seems_frozen(socket: WebSocket) -> bool:
     """Ask every few seconds: each call sends the ping whose answer the next looks for."""
     extension = socket.scope.get("extensions", {}).get(_EXTENSION)
     return bool(extension and extension["quiet_seconds"]() > _FROZEN_SECONDS)
+
+
+def closed_on_purpose(socket: WebSocket, code: int | None) -> bool:
+    """uvicorn gives 1005 both for a broken connection and for a browser's `close()` without a code."""
+    extension = socket.scope.get("extensions", {}).get(_EXTENSION)
+    return code in (1000, 1001) or bool(code == 1005 and extension and extension["state"].close_rcvd)

@@ -1,14 +1,15 @@
-"""What speakers' and viewers' WebSockets share: framing, limits, and how an error closes them."""
+"""A WebSocket with a codec: its limits, and how an error closes it. Speakers and viewers both have one."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import asynccontextmanager, suppress
 
 from fastapi import WebSocket, WebSocketDisconnect
 
 from abreast.api.errors import close_code_of
-from abreast.api.live import messages
+from abreast.api.live.commands import Codec, Frame
+from abreast.api.live.liveness import closed_on_purpose
 from abreast.api.service import Service
 from abreast.errors import BusyError, EngineError, InputError
 
@@ -17,64 +18,70 @@ _LAST_WORDS_SECONDS = 1
 logger = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def accepted(socket: WebSocket, service: Service) -> AsyncIterator[None]:
-    """Even a refusal comes on an accepted socket, since a browser cannot read a refused handshake."""
-    await socket.accept()
-    try:
-        yield
-    except WebSocketDisconnect:
-        pass
-    except (InputError, EngineError) as error:
-        await _close_with(error, socket, service)
-    except Exception:
-        logger.exception("A connection failed")
-        await _close_with(EngineError("the server failed; its log has the details"), socket, service)
-    else:
-        async with _if_still_there(service.settings.stall_seconds):
-            await socket.close()
+class ClientLeftError(Exception):
+    def __init__(self, is_on_purpose: bool = False) -> None:
+        self.is_on_purpose = is_on_purpose
 
 
-async def receive(socket: WebSocket, service: Service) -> str | None:
-    """The next frame's text, or None for a binary one."""
-    content = await receive_frame(socket, service)
-    return content if isinstance(content, str) else None
+class Wire:
+    def __init__(self, socket: WebSocket, codec: Codec, service: Service) -> None:
+        self.socket, self.codec, self._service = socket, codec, service
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        """Even a refusal comes on an accepted socket, since a browser cannot read a refused handshake."""
+        await self.socket.accept()
+        try:
+            yield
+        except ClientLeftError:
+            pass
+        except (InputError, EngineError) as error:
+            await self._close_with(error)
+        except Exception:
+            logger.exception("A connection failed")
+            await self._close_with(EngineError("the server failed; its log has the details"))
+        else:
+            async with _if_still_there(self._service.settings.stall_seconds):
+                await self.socket.close()
+
+    async def receive(self, limit: int | None = None) -> Frame:
+        message, limit = await self.socket.receive(), limit or self._service.settings.max_message_bytes
+        if message["type"] == "websocket.disconnect":
+            raise ClientLeftError(closed_on_purpose(self.socket, message.get("code")))
+        frame: Frame = message["bytes"] if message.get("text") is None else message["text"]
+        if len(frame.encode() if isinstance(frame, str) else frame) > limit:
+            raise InputError("message_too_big", f"a message may hold at most {limit} bytes")
+        return frame
+
+    async def send(self, *frames: Frame) -> None:
+        for frame in frames:
+            content = "text" if isinstance(frame, str) else "bytes"
+            await deliver(self.socket.send({"type": "websocket.send", content: frame}), self._service)
+
+    async def _close_with(self, error: InputError | EngineError) -> None:
+        self._service.metrics.count_error(error.code)
+        logger.info("Closed a connection", extra={"fields": {"error": error.code}})
+        async with _if_still_there(_LAST_WORDS_SECONDS):
+            await self.send(*self.codec.encode(error))
+            await self.socket.close(close_code_of(error))
 
 
-async def receive_frame(socket: WebSocket, service: Service, limit: int | None = None) -> str | bytes:
-    frame, limit = await socket.receive(), limit or service.settings.max_message_bytes
-    if frame["type"] == "websocket.disconnect":
-        raise WebSocketDisconnect
-    content: str | bytes = frame["bytes"] if frame.get("text") is None else frame["text"]
-    if len(content.encode() if isinstance(content, str) else content) > limit:
-        raise InputError("message_too_big", f"a message may hold at most {limit} bytes")
-    return content
-
-
-async def deliver(send: Callable[[str], Awaitable[None]], text: str, service: Service) -> None:
+async def deliver(sending: Awaitable[None], service: Service) -> None:
     try:
         async with asyncio.timeout(seconds := service.settings.stall_seconds):
-            await send(text)
+            await sending
     except TimeoutError:
         raise slow_reader(seconds) from None
-    except RuntimeError:  # uvicorn's word for a socket that it has closed itself.
-        raise WebSocketDisconnect from None
+    except (WebSocketDisconnect, RuntimeError):  # The second is uvicorn's word for a socket that it closed.
+        raise ClientLeftError from None
 
 
 def slow_reader(seconds: float) -> BusyError:
     return BusyError("slow_reader", f"the client read nothing for {seconds:g} s")
 
 
-async def _close_with(error: InputError | EngineError, socket: WebSocket, service: Service) -> None:
-    service.metrics.count_error(error.code)
-    logger.info("Closed a connection", extra={"fields": {"error": error.code}})
-    async with _if_still_there(_LAST_WORDS_SECONDS):
-        await socket.send_text(messages.encode(messages.from_error(error)))
-        await socket.close(close_code_of(error))
-
-
 @asynccontextmanager
 async def _if_still_there(patience: float) -> AsyncIterator[None]:
-    with suppress(TimeoutError, WebSocketDisconnect, RuntimeError):
+    with suppress(TimeoutError, BusyError, ClientLeftError, WebSocketDisconnect, RuntimeError):
         async with asyncio.timeout(patience):
             yield

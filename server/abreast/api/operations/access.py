@@ -1,22 +1,26 @@
-"""Who may do what: API keys, the tokens that they sign, and the sites whose pages may connect."""
+"""Who may do what: API keys, their groups, the tokens that they sign, and the sites that may connect."""
 
 import hashlib
 import hmac
 import re
 import time
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection
 
 from abreast.api.operations.settings import Settings
+from abreast.channels.sitting import Sitting, Ticket
 from abreast.errors import InputError, quote
 from abreast.text.formats.files import read_lines
 
 _SCHEMES = ("bearer", "deepl-auth-key")
-_KEY = re.compile(r"[!-~]+")
+_KEY_LINE = re.compile(r"(?P<key>[!-~]+)(?:\s+group=(?P<group>[!-~]+))?")
 _TOKEN = re.compile(
-    r"(?P<claims>(?P<expires>[0-9]{1,12})\.(?P<channel>[\w-]*))\.(?P<seal>[0-9a-f]{32})", re.ASCII
+    r"(?P<claims>(?P<expires>[0-9]{1,12})\.(?P<channel>[\w-]*)(?:\.(?P<sitting>\w+))?)\.(?P<seal>[0-9a-f]{32})",
+    re.ASCII,
 )
 
 
@@ -24,18 +28,40 @@ _TOKEN = re.compile(
 class Caller:
     key: int | None = None
     """Its key's place among the server's; None on a server without keys."""
+    owner: str = ""
+    """Stands for its key where talks are stored. It is the same on every replica."""
+    group: str = ""
+    """Stands for the keys that share channels with it."""
     has_token: bool = False
     channel: str | None = None
     """The one channel that a viewer's token is for."""
+    sitting: str | None = None
+    is_stranger: bool = False
+    """Whether it has come over the network to a server without keys."""
+
+    def require_trust(self) -> None:
+        if self.is_stranger:
+            raise InputError(
+                "forbidden",
+                "a server without API keys opens channels and talks only to its own machine: "
+                "start it with --api-key-file, or with --allow-network if you trust everyone who can reach it",
+            )
 
 
 class Access:
     """A token is signed with the key that asked for it: any replica can check it, and they die together."""
 
     def __init__(self, settings: Settings) -> None:
-        self._keys = [key.encode() for key in _read_keys(settings)]
+        groups = _read_keys(settings)
+        self._keys = [key.encode() for key in groups]
         self._digests = [hashlib.sha256(key).digest() for key in self._keys]
+        self._callers = [
+            Caller(place, owner := _seal(key, "owner"), f"group {group}" if group else owner)
+            for place, (key, group) in enumerate(zip(self._keys, groups.values(), strict=True))
+        ]
         self.origins = [origin.rstrip("/").lower() for origin in settings.allow_origin]
+        self._hosts = {"localhost", *(_host_name(host.rpartition("://")[2]) for host in settings.allow_host)}
+        self._trusts_network = settings.allow_network
 
     @property
     def is_open(self) -> bool:
@@ -47,44 +73,47 @@ class Access:
             raise InputError("forbidden", "a viewer's token cannot be used to translate")
         return caller
 
-    def viewer(self, connection: HTTPConnection, channel: str) -> Caller:
-        if (caller := self._identify(connection)).channel not in (None, channel):
+    def viewer(self, connection: HTTPConnection, channel: str) -> Ticket:
+        (caller := self._identify(connection)).require_trust()
+        if caller.channel not in (None, channel):
             raise InputError("forbidden", "this token is for another channel")
-        return caller
+        return Ticket(caller.group, caller.sitting)
 
     def token(self, caller: Caller, seconds: int, channel: str | None = None) -> str:
         """A speaker's token, or with `channel` a viewer's."""
         claims = f"{int(time.time()) + seconds}.{channel or ''}"
         return f"{claims}.{_seal(b'' if caller.key is None else self._keys[caller.key], claims)}"
 
-    def owner(self, caller: Caller) -> str:
-        """Stands for the caller's key where talks are stored. It is the same on every replica."""
-        return "" if caller.key is None else _seal(self._keys[caller.key], "owner")
+    def sitting_token(self, caller: Caller, seconds: int, sitting: Sitting) -> str | None:
+        return None if self.is_open else self.token(caller, seconds, f"{sitting.name}.{sitting.id}")
 
-    def check_origin(self, connection: HTTPConnection) -> None:
-        """Browsers let any page open a WebSocket, and only tell us whose it is."""
-        origin = connection.headers.get("origin", "").lower()
-        if not origin or origin in self.origins or "*" in self.origins:
-            return
-        try:
-            is_ours = urlsplit(origin).netloc == connection.headers.get("host", "").lower()
-        except ValueError:
-            is_ours = False
-        if not is_ours:
+    def check_site(self, connection: HTTPConnection) -> None:
+        """Any page can make a browser send a request, or point a name of its own at this machine."""
+        host, origin = (connection.headers.get(name, "").lower() for name in ("host", "origin"))
+        if self.is_open and host and not self._is_own_host(_host_name(host), connection):
+            raise InputError("forbidden", f"this server is not known as {quote(host, 80)}: see --allow-host")
+        if origin and origin.partition("://")[2] != host and not {origin, "*"} & set(self.origins):
             raise InputError(
                 "forbidden", f"pages from {quote(origin, 80)} may not connect: see --allow-origin"
             )
 
+    def _is_own_host(self, name: str, connection: HTTPConnection) -> bool:
+        reached, _ = connection.scope.get("server") or ("", 0)
+        if self._hosts & {name, "*"} or name == reached or name.endswith(".localhost"):
+            return True
+        return name in ("0.0.0.0", "::") or _is_loopback(name) is True
+
     def _identify(self, connection: HTTPConnection, key: str | None = None) -> Caller:
         if self.is_open:
-            return Caller()
+            is_remote = connection.client is not None and _is_loopback(connection.client.host) is False
+            return Caller(is_stranger=is_remote and not self._trusts_network)
         scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
         key = credential.strip() if scheme.lower() in _SCHEMES else key
         if key:
             # Digests are all of one length, and every one is compared.
             digest = hashlib.sha256(key.encode(errors="replace")).digest()
             if any(matches := [hmac.compare_digest(digest, each) for each in self._digests]):
-                return Caller(matches.index(True))
+                return self._callers[matches.index(True)]
         if not (given := key or connection.query_params.get("token")):
             raise InputError("unauthorized", "an API key is needed: send it as Authorization: Bearer KEY")
         return self._read_token(given)
@@ -95,22 +124,42 @@ class Access:
             if any(matches) and int(token["expires"]) < time.time():
                 raise InputError("unauthorized", "the token has expired")
             if any(matches):
-                return Caller(matches.index(True), has_token=True, channel=token["channel"] or None)
+                caller, channel = self._callers[matches.index(True)], token["channel"].lower() or None
+                return replace(caller, has_token=True, channel=channel, sitting=token["sitting"])
         raise InputError("unauthorized", "the API key or token is not valid")
+
+
+def _host_name(host: str) -> str:
+    with suppress(ValueError):
+        return urlsplit(f"//{host}").hostname or host
+    return host
+
+
+def _is_loopback(host: str) -> bool | None:
+    """None for what is not an IP address, such as a Unix socket."""
+    with suppress(ValueError):
+        address = ip_address(host)
+        return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+    return None
 
 
 def _seal(key: bytes, claims: str) -> str:
     return hmac.new(key, f"abreast token {claims}".encode(), "sha256").hexdigest()[:32]
 
 
-def _read_keys(settings: Settings) -> list[str]:
-    keys = [key.get_secret_value() for key in settings.api_key]
+def _read_keys(settings: Settings) -> dict[str, str | None]:
+    """Each key with its group."""
+    lines = [key.get_secret_value() for key in settings.api_key]
     if path := settings.api_key_file:
-        lines = [line.strip() for line in read_lines(path)]
-        if not (listed := [line for line in lines if line and not line.startswith("#")]):
+        listed = [line for line in map(str.strip, read_lines(path)) if line and not line.startswith("#")]
+        if not listed:
             raise InputError("invalid_option", f"{path} holds no key, and would leave the server open")
-        keys += listed
-    for number, key in enumerate(keys, 1):
-        if not _KEY.fullmatch(key):
-            raise InputError("invalid_option", f"API key {number} must be printable ASCII without spaces")
-    return keys
+        lines += listed
+    groups: dict[str, str | None] = {}
+    for number, line in enumerate(lines, 1):
+        if not (found := _KEY_LINE.fullmatch(line)):
+            problem = "must be printable ASCII without spaces, and only group=NAME may follow it"
+            raise InputError("invalid_option", f"API key {number} {problem}")
+        if groups.setdefault(found["key"], found["group"]) != found["group"]:
+            raise InputError("invalid_option", f"API key {number} is given twice, with different groups")
+    return groups

@@ -3,13 +3,12 @@
 import asyncio
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import monotonic
 
 from abreast.api.operations.access import Caller
 from abreast.api.operations.settings import Settings
-from abreast.decoding.interface import Backend
 from abreast.engine import Engine
 from abreast.errors import BusyError, InputError
 from abreast.options import Options
@@ -34,11 +33,11 @@ _CHARACTERS_A_LINE = 50
 
 
 @dataclass(eq=False)
-class Seat:
-    """An admitted stream. It keeps its seat whatever the load, unless the caches overflow."""
+class AdmittedStream:
+    """It stays whatever the load, unless the caches overflow."""
 
     caller: Caller
-    weight: float
+    weight: float = 0
     """In speakers of the first model: each language counts, each hop of a pivot, and a recognizer."""
     stream: Stream | None = None
     heard_at: float = field(default_factory=monotonic)
@@ -74,18 +73,18 @@ class Admission:
         engine.recognizers.on_load.append(self._measure_recognizer)
         for recognizer in engine.recognizers.loaded:
             self._measure_recognizer(recognizer)
-        self.seats: set[Seat] = set()
+        self.streams: set[AdmittedStream] = set()
         self._queued_characters = 0
         self._buckets: dict[int, tuple[float, float]] = {}
 
     @property
     def speakers(self) -> float:
         now = monotonic()
-        return sum(seat.weight for seat in self.seats if seat.is_speaking(now) or seat.is_opening(now))
+        return sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now) or admitted.is_opening(now))
 
     def has_speakers(self) -> bool:
         now = monotonic()
-        return any(seat.is_speaking(now) for seat in self.seats)
+        return any(admitted.is_speaking(now) for admitted in self.streams)
 
     def count_request(self, caller: Caller) -> None:
         """A token bucket for each key, which holds a minute's requests."""
@@ -100,46 +99,45 @@ class Admission:
         self._buckets[caller.key] = (left - 1, now)
 
     @contextmanager
-    def stream(self, caller: Caller, models: Sequence[Model]) -> Iterator[Seat]:
-        seat = Seat(caller, self.weight(models))
-        self._require_room(seat)
-        self.seats.add(seat)
+    def stream(self, caller: Caller) -> Iterator[AdmittedStream]:
+        admitted = AdmittedStream(caller)
+        self._require_room(admitted)
+        self.streams.add(admitted)
         try:
-            yield seat
+            yield admitted
         finally:
-            self.seats.remove(seat)
-
-    def weight(self, models: Sequence[Model | Backend]) -> float:
-        """What a stream costs whose words go through each of `models`."""
-        return sum(self.capacity / self._capacities.get(model.fingerprint, self.capacity) for model in models)
+            self.streams.remove(admitted)
 
     def weight_of(self, routes: Routes, hearing: Hearing | None = None) -> float:
         listening = self._listener_weights[hearing.lease.model.name] if hearing else 0
-        return listening + sum(self.weight([each]) * each.capabilities.cost for each in routes.backends)
+        return listening + sum(
+            each.capabilities.cost * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
+            for each in routes.backends
+        )
 
-    async def assign(self, seat: Seat, routes: Routes, hearing: Hearing | None) -> None:
-        """For a seat that was taken before its models were loaded.
+    async def assign(self, admitted: AdmittedStream, routes: Routes, hearing: Hearing | None) -> None:
+        """For a stream that was admitted before its models were loaded.
 
         If a crowd of new streams is all that is in the way, it waits to see whether they speak.
         """
         weight, until = self.weight_of(routes, hearing), monotonic() + _OPENING_SECONDS
         while (now := monotonic()) < until and self._is_over_capacity(self.speakers, weight):
-            if sum(each.is_opening(now) for each in self.seats if each.weight) <= _FEW_OPENING:
+            if sum(each.is_opening(now) for each in self.streams if each.weight) <= _FEW_OPENING:
                 self._require_capacity(self.speakers, weight)
             self._require_capacity(self._speaking(), weight)
             await asyncio.sleep(_POLL_SECONDS)
         self._require_capacity(self._speaking(), weight)
-        seat.weight, seat.heard_at = weight, monotonic()
+        admitted.weight, admitted.heard_at = weight, monotonic()
 
     def enforce_cache_limit(self) -> None:
         """Past the limit, the streams with the longest open segments have to go."""
         if (excess := self._engine.cache_bytes - self._settings.max_cache_mb * 1e6) <= 0:
             return
-        held = {seat: seat.stream.cache_bytes for seat in self.seats if seat.stream}
-        for seat in sorted(held, key=held.__getitem__, reverse=True):
-            if excess > 0 and held[seat]:
-                seat.evicted.set()
-                excess -= held[seat]
+        held = {admitted: admitted.stream.cache_bytes for admitted in self.streams if admitted.stream}
+        for admitted in sorted(held, key=held.__getitem__, reverse=True):
+            if excess > 0 and held[admitted]:
+                admitted.evicted.set()
+                excess -= held[admitted]
 
     def size_of(self, texts: Sequence[str]) -> int:
         """In characters. It refuses too many lines."""
@@ -148,10 +146,6 @@ class Admission:
         if lines > most:
             raise InputError("batch_too_big", f"a request may hold at most {most} lines")
         return sum(map(len, texts)) + _CHARACTERS_A_LINE * lines
-
-    def batch(self, texts: Sequence[str]) -> AbstractContextManager[None]:
-        """`queue`, for greedy search without fusion. It is here for programs that were written against it."""
-        return self.queue(self.size_of(texts), Options(target="und"))
 
     @contextmanager
     def queue(self, size: int, options: Options) -> Iterator[None]:
@@ -180,20 +174,20 @@ class Admission:
         listeners = listener_capacity(engine.recognizers.cost(recognizer), engine.threads)
         self._listener_weights[recognizer.name] = speakers / listeners
 
-    def _require_room(self, seat: Seat) -> None:
-        settings, key = self._settings, seat.caller.key
+    def _require_room(self, admitted: AdmittedStream) -> None:
+        settings, key = self._settings, admitted.caller.key
         if (
             key is not None
-            and sum(each.caller.key == key for each in self.seats) >= settings.max_streams_per_key
+            and sum(each.caller.key == key for each in self.streams) >= settings.max_streams_per_key
         ):
             problem = f"a key may have {settings.max_streams_per_key} streams open"
             raise BusyError("too_many_streams", problem, _RETRY_SECONDS)
-        if len(self.seats) >= settings.max_streams:
+        if len(self.streams) >= settings.max_streams:
             raise BusyError(
                 "overloaded", f"the server has all its {settings.max_streams} streams open", _RETRY_SECONDS
             )
         self._require_cache()
-        self._require_capacity(self._speaking(), seat.weight)
+        self._require_capacity(self._speaking(), admitted.weight)
 
     def _require_cache(self) -> None:
         if self._engine.cache_bytes > self._settings.max_cache_mb * 1e6:
@@ -201,7 +195,7 @@ class Admission:
 
     def _speaking(self) -> float:
         now = monotonic()
-        return sum(seat.weight for seat in self.seats if seat.is_speaking(now))
+        return sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now))
 
     def _is_over_capacity(self, speakers: float, weight: float) -> bool:
         return speakers > 0 and speakers + weight > self.capacity

@@ -22,12 +22,16 @@ _AT_COMMAS = BeforeValidator(
 
 class Settings(EnvironmentSettings):
     api_key: Annotated[list[SecretStr], NoDecode, _AT_COMMAS] = Field(
-        [], description="A key that clients must give."
+        [], description="A key that clients must give. Keys followed by the same group=NAME share channels."
     )
     api_key_file: Path | None = Field(None, description="A file of keys, one a line.")
     allow_origin: Annotated[list[str], NoDecode, _AT_COMMAS] = Field(
         [], description="Another site whose pages may connect, such as https://example.org, or *."
     )
+    allow_host: Annotated[list[str], NoDecode, _AT_COMMAS] = Field(
+        [], description="Without keys, another name by which the server is reached, or *."
+    )
+    allow_network: bool = Field(False, description="Without keys, open channels and talks to other machines.")
     redis_url: SecretStr | None = Field(None, description="Carries channels between replicas.")
     database: SecretStr | None = Field(
         None,

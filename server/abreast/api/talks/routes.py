@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -14,10 +15,12 @@ from abreast.api.rest.body import read_body
 from abreast.api.service import Service
 from abreast.api.talks.editing import NO_MODEL, EditedSegment, SegmentEdit, translate
 from abreast.api.waiting import wait_for
+from abreast.channels.events import ChannelCorrection
+from abreast.channels.publisher import publish_edit
 from abreast.errors import BusyError, InputError
 from abreast.options import LanguageTag, Options
 from abreast.talks.export import Export, Format
-from abreast.talks.records import StoredText, Summary, unknown_talk
+from abreast.talks.records import AmendSegment, StoredText, Summary, unknown_talk
 from abreast_models import tags
 
 _MEDIA_TYPES = {
@@ -37,7 +40,7 @@ def talk_routes(service: Service) -> APIRouter:
     router, archive = APIRouter(prefix="/v1/talks", responses=REFUSALS), service.archive
 
     async def key_owner(request: Request) -> str:
-        return service.access.owner(service.authorize_key(request))
+        return service.authorize_key(request).owner
 
     Owner = Annotated[str, Depends(key_owner)]  # noqa: N806
 
@@ -88,7 +91,10 @@ def talk_routes(service: Service) -> APIRouter:
         await archive.ask(
             lambda store: store.correct(owner, talk, stream, change, keeps_source=edit.source is None)
         )
-        return EditedSegment.of(await archive.ask(lambda store: store.segment(talk, stream, number)))
+        edited = await archive.ask(lambda store: store.segment(talk, stream, number))
+        with suppress(BusyError):  # It is stored, even if Redis is down.
+            await publish_edit(service.channels, talk, _for_viewers(stream, edited, summary.languages))
+        return EditedSegment.of(edited)
 
     @router.delete("/{talk}", status_code=204)
     async def delete(owner: Owner, talk: str) -> None:
@@ -99,6 +105,15 @@ def talk_routes(service: Service) -> APIRouter:
             await service.channels.forget(channel, talk)
 
     return router
+
+
+def _for_viewers(stream: str, edited: AmendSegment, languages: list[str]) -> list[ChannelCorrection]:
+    missing = StoredText("", ["untranslated"] if edited.source else [])
+    texts = {language: edited.translations.get(language, missing) for language in languages}
+    return [
+        ChannelCorrection(stream, language, edited.segment, text, edited.source, edited.language, tuple(warnings))
+        for language, (text, warnings) in texts.items()
+    ]
 
 
 async def _translate_for_export(
