@@ -11,7 +11,7 @@ from tests.support.running import PATIENCE
 def open_socket(url, query="target=de", path="/v1/stream", key=None, **settings):
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     address = f"ws{url.removeprefix('http')}{path}?{query}"
-    return connect(address, additional_headers=headers, **{"max_queue": None} | settings)
+    return connect(address, **{"additional_headers": headers, "max_queue": None} | settings)
 
 
 def send(socket, kind, **fields):

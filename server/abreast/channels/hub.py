@@ -85,7 +85,7 @@ class Channels:
     def _room(self, name: str) -> Room:
         if name not in self._rooms and len(self._rooms) > _MOST_IDLE_ROOMS:
             self._drop_idle_rooms()
-        room = self._rooms[name] = self._rooms.pop(name, None) or Room(name, self.now)
+        room = self._rooms[name] = self._rooms.pop(name) if name in self._rooms else Room(name, self.now)
         return room
 
     def _drop_idle_rooms(self) -> None:

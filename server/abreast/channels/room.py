@@ -119,7 +119,11 @@ class Room:
         if self.sitting and self._status.sitting and viewer.ticket.admits(self.sitting):
             viewer.is_admitted = True
             history = self._histories.get(self._language_of(viewer), History())
-            for event in (self._status, *(ChannelClear(*x) for x in self._cleared.items()), *history.replay()):
+            for event in (
+                self._status,
+                *(ChannelClear(*x) for x in self._cleared.items()),
+                *history.replay(),
+            ):
                 viewer.offer(event)
         return viewer.is_admitted
 

@@ -59,7 +59,10 @@ def test_every_route_that_does_work_is_guarded(url):
         path
         for path, methods in paths.items()
         for method in methods
-        if httpx.request(method, url + path.format(name="hall", talk="0" * 24)).status_code not in (401, 403)
+        if httpx.request(
+            method, url + path.format(name="hall", talk="0" * 24, stream="a", number=0)
+        ).status_code
+        not in (401, 403)
     }
     assert is_open - {"/languages"} == {"/v1/models", "/v1/languages", "/healthz", "/readyz", "/metrics"}
 
@@ -126,7 +129,8 @@ def test_only_our_own_pages_and_listed_ones_may_connect(url):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("# none yet\n\n", "holds no key"), ("two words\n", "key 1 must be")]
+    ("content", "cause"),
+    [("# none yet\n\n", "holds no key"), ("two words\n", "key 1 must be"), ("a group=x\na\n", "given twice")],
 )
 def test_a_key_file_that_would_not_protect_is_refused(tmp_path, content, cause):
     (tmp_path / "keys").write_text(content)

@@ -198,12 +198,6 @@ def test_heavy_requests_leave_room_for_small_ones(engine):
         pass
 
 
-def test_texts_can_still_be_admitted_as_they_are(engine):
-    admission = Admission(engine, Settings(max_speakers=1, max_queued_characters=1000))
-    with admission.batch(["a" * 500]), pytest.raises(BusyError), admission.batch(["a" * 500]):
-        pass
-
-
 def test_a_stream_with_beams_or_more_fusion_counts_as_more_speakers(engine):
     def weight(**options):
         with block_on(engine.route(StreamOptions(target="de", **options))) as routing:

@@ -7,7 +7,10 @@ from contextlib import ExitStack
 import httpx
 import pytest
 
-from abreast.api.channels.room import HISTORY_SEGMENTS, MOST_BEHIND, Room, Viewer
+from abreast.channels.events import ChannelSegment, Published
+from abreast.channels.history import HISTORY_SEGMENTS
+from abreast.channels.room import MOST_BEHIND, Room, Viewer
+from abreast.channels.sitting import Arrival, Presence, Sitting, Ticket, attend
 from abreast.errors import BusyError
 from abreast_client import Client, Segment
 from tests.support.cable import Cable
@@ -155,17 +158,18 @@ def test_a_qr_code_is_only_for_the_viewer_page(server):
 
 def test_a_stalled_viewer_is_dropped_and_history_is_bounded():
     async def main():
-        room, stalled, keen = Room("hall"), Viewer("de"), Viewer("de")
+        room, stalled, keen = Room("hall", lambda: 0), Viewer(Ticket(), "de"), Viewer(Ticket(), "de")
+        sitting = attend(None, Sitting("hall", "", "s"), Presence("t", "c", "en", ("de",)), Arrival.NEW, 0)
+        room.apply(sitting)
         for viewer in (stalled, keen):
             room.join(viewer)
+        await keen.take()
         for number in range(MOST_BEHIND):
-            message = {"type": "segment", "talk": "t", "language": "de", "segment": number, "text": "a"}
-            room.take({"source": "en", "languages": ["de"], "message": message})
-            while json.loads(await keen.take()).get("segment") != number:
-                pass
+            room.apply(Published(sitting.id, None, ChannelSegment("t", "de", number, "a", "a")))
+            assert (await keen.take()).segment == number
         with pytest.raises(BusyError, match="behind"):
-            await asyncio.wait_for(stalled.drop_when_behind(), PATIENCE)
-        room.join(late := Viewer("de"))
-        return [json.loads(await late.take()) for _ in range(2)][1]["segment"]
+            await asyncio.wait_for(stalled.wait_for_dismissal(), PATIENCE)
+        room.join(late := Viewer(Ticket(), "de"))
+        return [await late.take() for _ in range(2)][1].segment
 
     assert asyncio.run(main()) == MOST_BEHIND - HISTORY_SEGMENTS

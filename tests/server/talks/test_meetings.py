@@ -88,12 +88,12 @@ def test_viewers_get_corrections_and_latecomers_never_see_what_was_taken_back(ur
         corrections = [receive_until(viewer, "correction")[-1] for _ in "ab"]
         expected = [(1, "The house is small.", "La maison est petite."), (2, "", "")]
         assert [(x["segment"], x["source"], x["text"]) for x in corrections] == expected
-        assert (
-            sorted({(x["segment"], x["source"], x["text"]) for x in history(urls[1], "fr")[1:]}) == expected
-        )
+        _, clear, *captions = history(urls[1], "fr")
+        assert clear["before"] == 1
+        assert sorted({(x["segment"], x["source"], x["text"]) for x in captions}) == expected
         client.delete_talk(stream.ready.talk)
-        eventually(lambda: len(history(urls[1], "fr")) == 1)
-    assert len(history(urls[0], "de")) == 1
+        eventually(lambda: history(urls[1], "fr")[1:] == [clear])
+        assert history(urls[0], "de")[1:] == [clear]
 
 
 def test_a_late_viewer_reads_back_only_what_its_channel_carried(translator, database):
@@ -104,17 +104,17 @@ def test_a_late_viewer_reads_back_only_what_its_channel_carried(translator, data
             for number in range(120):
                 finish(stream, f"Line {number}.", start=number + 1)
             status, first, *_ = history(server.url, "en")
-        pages, place = [], {"language": "EN", "talk": first["talk"], "segment": first["segment"]}
-        while not pages or pages[-1]["more"]:
-            pages.append(httpx.get(f"{server.url}{HALL}/earlier", params=place).json())
-            place["segment"] = pages[-1]["segments"][0]["segment"]
+            pages, place = [], {"language": "EN", "talk": first["talk"], "segment": first["segment"]}
+            while not pages or pages[-1]["more"]:
+                pages.append(httpx.get(f"{server.url}{HALL}/earlier", params=place).json())
+                place["segment"] = pages[-1]["segments"][0]["segment"]
         elsewhere = httpx.get(f"{server.url}/v1/channels/other/earlier", params=place | {"segment": 9}).json()
     assert (status["recorded"], elsewhere["segments"]) == (True, [])
     assert [x["text"] for page in pages[::-1] for x in page["segments"]] == [f"Line {n}." for n in range(70)]
 
 
 def test_a_frozen_speaker_makes_way_and_a_silent_one_does_not(urls, monkeypatch):
-    monkeypatch.setattr("abreast.api.channels.publisher.RENEW_SECONDS", 0.2)
+    monkeypatch.setattr("abreast.channels.publisher.RENEW_SECONDS", 0.2)
     monkeypatch.setattr("abreast.api.live.liveness._FROZEN_SECONDS", 3)
     with (
         Cable(urls[0]) as cable,
@@ -124,9 +124,9 @@ def test_a_frozen_speaker_makes_way_and_a_silent_one_does_not(urls, monkeypatch)
     ):
         assert receive(silent)["type"] == receive(frozen)["type"] == "ready"
         cable.mute()
-        assert eventually(lambda: len(names := [x["name"] for x in client.channels()]) < 2 and names) == [
-            "quiet"
-        ]
+        eventually(
+            lambda: {x["name"]: x["live"] for x in client.channels()} == {"hall": False, "quiet": True}
+        )
         with client.stream("de", channel="hall") as backup:
             finish(backup, "Hello.")
         assert refusal(open_socket(urls[1], "target=de&channel=quiet")) == ("channel_busy", 1008)

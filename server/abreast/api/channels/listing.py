@@ -94,7 +94,12 @@ def listing_routes(service: Service) -> APIRouter:
         language, found = service.engine.registry.offers.spelling(language) or language, list[StoredSegment]()
         if ticket.is_spent(sitting := await channels.sitting(name)):
             raise sitting_over()
-        if sitting and sitting.is_open(channels.now()) and ticket.admits(sitting) and not service.archive.is_unused:
+        if (
+            sitting
+            and sitting.is_open(channels.now())
+            and ticket.admits(sitting)
+            and not service.archive.is_unused
+        ):
             found = await service.archive.ask(
                 lambda store: store.read_back(sitting.id, talk, segment, language, _EARLIER_SEGMENTS + 1)
             )

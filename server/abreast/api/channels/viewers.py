@@ -43,7 +43,9 @@ def viewer_routes(service: Service) -> APIRouter:
         async with wire.opened():
             service.access.check_site(socket)
             async with _watch(socket, service, name.lower(), language) as viewer:
-                await _serve(viewer, service, lambda event: wire.send(encode(event)), _refuse_input(wire, viewer))
+                await _serve(
+                    viewer, service, lambda event: wire.send(encode(event)), _refuse_input(wire, viewer)
+                )
 
     @router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
     async def events(request: Request, name: Channel, language: str | None = None) -> Response:
@@ -84,7 +86,10 @@ def _watch(
 
 
 async def _serve(
-    viewer: Viewer, service: Service, send: Callable[[ChannelEvent], Awaitable[None]], *others: Awaitable[None]
+    viewer: Viewer,
+    service: Service,
+    send: Callable[[ChannelEvent], Awaitable[None]],
+    *others: Awaitable[None],
 ) -> None:
     async def forward() -> NoReturn:
         while True:
@@ -111,7 +116,9 @@ class _EventStream(Response):
 
         async def forward(event: ChannelEvent) -> None:
             # A comment keeps proxies from closing a quiet channel.
-            await deliver(write(":" if isinstance(event, CaughtUp) else f"data: {encode(event)}"), self._service)
+            await deliver(
+                write(":" if isinstance(event, CaughtUp) else f"data: {encode(event)}"), self._service
+            )
 
         async def keep_alive() -> NoReturn:
             while True:
@@ -129,4 +136,6 @@ class _EventStream(Response):
             except InputError as error:
                 self._service.metrics.count_error(error.code)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(write(f"data: {to_json(error_message(error)).decode()}", more=False), 1)
+                    await asyncio.wait_for(
+                        write(f"data: {to_json(error_message(error)).decode()}", more=False), 1
+                    )

@@ -111,14 +111,18 @@ class Connection:
         routing = wait_for(engine.route(options, options.further_languages), report)
         self._routes = held.enter_context(await first_of(routing, deadline()))
         if options.audio:
-            self._hearing = await first_of(wait_for(engine.hearing(options, self._routes), report), deadline())
+            self._hearing = await first_of(
+                wait_for(engine.hearing(options, self._routes), report), deadline()
+            )
             held.callback(self._hearing.lease.release)
         await self._service.admission.assign(self._admitted, self._routes, self._hearing)
 
     async def _receive_place(self, options: SocketOptions) -> tuple[Arrival, Identity, Resume]:
         if not options.resume:
             return Arrival.NEW, Identity(), Resume()
-        command, _ = await self._receive_first(ResumeStream, "resume", self._service.settings.max_message_bytes)
+        command, _ = await self._receive_first(
+            ResumeStream, "resume", self._service.settings.max_message_bytes
+        )
         identity, place = Identity(**dict(command.point)), command.point.place
         if command.afresh:
             return Arrival.AFRESH, identity, Resume(ResumePoint(segment=place.segment, offset=place.offset))
@@ -138,12 +142,19 @@ class Connection:
     async def _run(self, stream: Stream) -> None:
         """Until the stream is done. The client's leaving and fatal errors are raised."""
         service, opening, publisher = self._service, self._opening, self._opening.publisher
-        token = publisher and service.access.sitting_token(opening.caller, VIEWER_TOKEN_SECONDS, publisher.sitting)
+        token = None
+        if publisher:
+            token = service.access.sitting_token(opening.caller, VIEWER_TOKEN_SECONDS, publisher.sitting)
         recognizer = self._hearing.name if self._hearing else None
         ready = Ready(opening.options, self._routes, opening.start, opening.identity, recognizer, token)
         size = _BYTES_A_TERM * len(opening.options.glossary)
         await self._wire.send(*await service.bulk.run(size, lambda: self._wire.codec.encode(ready)))
-        tasks = [self._send_all(), self._receive_all(stream), self._close_when_idle(), self._close_when_evicted()]
+        tasks = [
+            self._send_all(),
+            self._receive_all(stream),
+            self._close_when_idle(),
+            self._close_when_evicted(),
+        ]
         if publisher:  # A fast sender's pong waits behind its words.
             tasks.append(publisher.stay(lambda: seems_frozen(self._wire.socket) and not stream.backlog))
         await first_of(*tasks, service.drain.deadline())

@@ -19,7 +19,7 @@ from abreast_models.tags import AUTO
 
 Message = dict[str, Any]
 
-COMMANDS = {
+COMMANDS: dict[str, type[Command]] = {
     "words": commands.SendWords,
     "text": commands.SendText,
     "partial": commands.SendPartial,
@@ -72,7 +72,11 @@ class JsonCodec:
 
     def _bookmark(self, place: ResumePoint) -> Message:
         identity = self._identity.model_dump(exclude_none=True)
-        return {"message": place.message, **identity, "place": _PLACE.dump_python(place, exclude_defaults=True)}
+        return {
+            "message": place.message,
+            **identity,
+            "place": _PLACE.dump_python(place, exclude_defaults=True),
+        }
 
 
 def _message(notice: events.Event | Reply) -> Message | None:
@@ -146,5 +150,9 @@ def _ready(ready: Ready) -> Message:
         message["talk"] = ready.identity.recorded_in
     if options.channel:
         languages = [pair.target for pair in ready.routes.pairs]
-        message["channel"] = {"name": options.channel, "languages": languages, "viewer_token": ready.viewer_token}
+        message["channel"] = {
+            "name": options.channel,
+            "languages": languages,
+            "viewer_token": ready.viewer_token,
+        }
     return message

@@ -1,4 +1,4 @@
-"""Where a stream's events go before they reach the speaker: the recorded talk, the channel and the metrics."""
+"""Where a stream's events go before the speaker has them: the recorded talk, the channel and the metrics."""
 
 import logging
 import secrets
@@ -48,7 +48,7 @@ class Sink(Protocol):
 
 
 async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> None:
-    """Fills `sinks` in an order in which a cut at any moment leaves nobody with a segment that is not kept."""
+    """Fills `sinks`, in such an order that nobody is ever shown a segment that is not kept."""
     options, identity = opening.options, opening.identity
     talk = (options.talk or identity.recorded_in or secrets.token_hex(12)) if options.record else ""
     if options.channel:
@@ -56,10 +56,14 @@ async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> N
         sinks.append(channel := ChannelSink(publisher, identity))
         is_new_talk = talk not in ("", options.talk, identity.recorded_in)
         is_member = identity.sitting and identity.sitting.channel == options.channel
-        await publisher.arrive(opening.arrival if is_member else Arrival.NEW, shares_talk=options.shared and is_new_talk)
+        await publisher.arrive(
+            opening.arrival if is_member else Arrival.NEW, shares_talk=options.shared and is_new_talk
+        )
         channel.note_membership()
         talk = publisher.speaker.talk or ""
-        if opening.arrival is Arrival.AFRESH:  # Viewers may have more of its segments than the client knows of.
+        if (
+            opening.arrival is Arrival.AFRESH
+        ):  # Viewers may have more of its segments than the client knows of.
             opening.start = replace(opening.start, segment=publisher.speaker.next_segment)
     identity.record_in(talk, opening.start.segment)
     if talk:
@@ -129,7 +133,9 @@ class RecordingSink:
             connection=opening.connection,
             first_segment=identity.recorded_from or 0,
         )
-        self._recorder = Recorder(service.archive, recording, lambda error: opening.reply(error or Recorded()))
+        self._recorder = Recorder(
+            service.archive, recording, lambda error: opening.reply(error or Recorded())
+        )
         self._opening, self._next_segment, self._has_left = opening, opening.start.segment, False
 
     async def begin(self) -> None:

@@ -44,7 +44,7 @@ class Caller:
             raise InputError(
                 "forbidden",
                 "a server without API keys opens channels and talks only to its own machine: "
-                "start it with --api-key-file, or with --allow-network if you trust everyone who can reach it",
+                "start it with --api-key-file, or with --allow-network if you trust all who can reach it",
             )
 
 

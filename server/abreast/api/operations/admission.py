@@ -80,7 +80,11 @@ class Admission:
     @property
     def speakers(self) -> float:
         now = monotonic()
-        return sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now) or admitted.is_opening(now))
+        return sum(
+            admitted.weight
+            for admitted in self.streams
+            if admitted.is_speaking(now) or admitted.is_opening(now)
+        )
 
     def has_speakers(self) -> bool:
         now = monotonic()

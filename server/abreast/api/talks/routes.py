@@ -111,7 +111,9 @@ def _for_viewers(stream: str, edited: AmendSegment, languages: list[str]) -> lis
     missing = StoredText("", ["untranslated"] if edited.source else [])
     texts = {language: edited.translations.get(language, missing) for language in languages}
     return [
-        ChannelCorrection(stream, language, edited.segment, text, edited.source, edited.language, tuple(warnings))
+        ChannelCorrection(
+            stream, language, edited.segment, text, edited.source, edited.language, tuple(warnings)
+        )
         for language, (text, warnings) in texts.items()
     ]
 

@@ -201,7 +201,7 @@ def test_a_recognizer_is_fetched_while_others_are_served_and_then_kept_in_the_bu
             engine.registry.pool.budget = engine.registry.pool.used
             with pytest.raises(ValueError, match="no memory"):
                 next(engine.registry.pool.lease("other", 1, object))
-        eventually(lambda: not server.service.admission.seats)
+        eventually(lambda: not server.service.admission.streams)
         list(engine.registry.pool.lease("other", 1, object))
         assert states() == [("venue/whisper", "cached")]
 
