@@ -30,7 +30,7 @@ class Publisher:
     def __init__(self, channels: Channels, sitting: Sitting, speaker: Presence) -> None:
         """`sitting` is the one that the speaker was last in, or a new one. `arrive` settles both."""
         self._channels, self.sitting, self.speaker = channels, sitting, speaker
-        self._is_present = False
+        self._is_present = self._is_replaced = False
         self._departure: Departure | None = None
         self._turn = asyncio.Lock()
         self._latencies: deque[float] = deque(maxlen=_TIMED_DELTAS)
@@ -46,12 +46,10 @@ class Publisher:
             await self._attend()
 
     async def publish(self, pair: LanguagePair, event: Delta | Segment | Correction) -> None:
-        """After the speaker has left, only corrections of what viewers already have go out."""
         if event.segment < self.speaker.first_segment:
             return
-        if not self._departure:
-            await self._note(event)
-        elif not isinstance(event, Correction):
+        await self._note(event)
+        if self._is_replaced and not isinstance(event, Correction):
             return
         entry = Published(self.sitting.id, self.speaker.talk, self._caption(pair, event))
         await self._channels.append(self.sitting.name, entry)
@@ -59,10 +57,11 @@ class Publisher:
     async def clear(self, before: int) -> None:
         async with self._turn:
             self.speaker = replace(self.speaker, cleared_before=max(before, self.speaker.cleared_before))
-        await (self._leave(self._departure) if self._departure else self._attend())
+        await self._renew()
         await self._channels.purge(self.sitting.name, ChannelClear(self.speaker.stream, before).covers)
 
     async def leave(self, how: Departure) -> None:
+        """Captions of what it has said may still follow, for the viewers who are there."""
         if not self._departure:
             self._departure = how
             with suppress(BusyError):  # Its presence will lapse.
@@ -89,7 +88,7 @@ class Publisher:
             latency_ms = round(1000 * ordered[len(ordered) * 95 // 100], 1) if ordered else None
             async with self._turn:
                 self.speaker = replace(self.speaker, spoke_at=self._channels.now(), latency_ms=latency_ms)
-            await self._attend()
+            await self._renew()
         elif not self._is_present:
             await self._attend()
 
@@ -105,6 +104,9 @@ class Publisher:
             *about, event.source, language, event.warnings, event.start, event.end, event.speaker
         )
 
+    async def _renew(self) -> None:
+        await (self._leave(self._departure) if self._departure else self._attend())
+
     async def _attend(self, arrival: Arrival = Arrival.STAYING) -> None:
         async with self._turn:
             if self._departure:
@@ -114,12 +116,17 @@ class Publisher:
                 wanted.name, lambda latest, now: attend(latest, wanted, self.speaker, arrival, now)
             )
             if sitting and (speaker := sitting.speaker(self.speaker.stream)):
-                self.sitting, self.speaker, self._is_present = sitting, speaker, True
+                self.sitting, self.speaker, self._is_present, self._is_replaced = (
+                    sitting,
+                    speaker,
+                    True,
+                    False,
+                )
 
     async def _leave(self, how: Departure) -> None:
         async with self._turn:
             self._is_present = False
-            await self._channels.update(
+            self._is_replaced = not await self._channels.update(
                 self.sitting.name, lambda latest, now: leave(latest, self.speaker, how, now)
             )
 

@@ -23,6 +23,7 @@ def test_words_come_out_while_the_sentence_is_still_open(server, default_bundle)
         assert ready.pop("resume")["message"] == 0
         assert ready == {
             "type": "ready",
+            "segment": 0,
             "model": "t5-small-live",
             "fingerprint": default_bundle.fingerprint,
             "options": {

@@ -1,5 +1,6 @@
 """A meeting stays within its sitting: in one process with SQLite, and across Redis with PostgreSQL."""
 
+import time
 from contextlib import ExitStack, contextmanager
 
 import httpx
@@ -198,16 +199,19 @@ def test_a_sitting_ends_when_its_speaker_stays_away(venue, monkeypatch):
 
 def test_a_sitting_and_its_clears_outlast_a_restart(tiny_translator, tmp_path):
     settings = {"api_key": KEYS, "database": f"sqlite:///{tmp_path}/talks.sqlite"}
-    with serving_here(tiny_translator.engine, **settings) as server:
-        with Venue(server.url, server.url, True).speaker() as speaker:
-            say(speaker, "Testing.")
-            send(speaker, "clear")
-            point = say(speaker, "Welcome.")["resume"]
-    with serving_here(tiny_translator.engine, **settings) as server:
-        venue = Venue(server.url, server.url, True)
-        with venue.speaker(after=point, afresh=False):
-            _, clear = venue.seen(token=speaker.ready["channel"]["viewer_token"])
-            assert (clear["type"], clear["before"], venue.earlier()) == ("clear", 1, ["Welcome."])
+    with (
+        serving_here(tiny_translator.engine, **settings) as server,
+        Venue(server.url, server.url, True).speaker() as speaker,
+    ):
+        say(speaker, "Testing.")
+        send(speaker, "clear")
+        point = say(speaker, "Welcome.")["resume"]
+    with (
+        serving_here(tiny_translator.engine, **settings) as server,
+        (venue := Venue(server.url, server.url, True)).speaker(after=point, afresh=False),
+    ):
+        _, clear = venue.seen(token=speaker.ready["channel"]["viewer_token"])
+        assert (clear["type"], clear["before"], venue.earlier()) == ("clear", 1, ["Welcome."])
 
 
 @with_keys
@@ -290,10 +294,12 @@ def test_proofreading_reaches_the_audience(venue):
 @with_keys
 def test_a_backups_recording_is_read_back_after_the_first_speakers(venue):
     with Cable(venue.stage) as cable, venue.speaker(url=cable.url) as speaker:
-        send(speaker, "text", text="First.", final=True, start=600, end=601)
+        send(speaker, "text", text="First.", final=True, start=0.2, end=0.3)
+        time.sleep(0.3)
         receive_until(speaker, "segment")
         cable.cut()
         eventually(lambda: not venue.listed()[0]["live"])
     with venue.speaker(key="backup") as backup:
-        say(backup, "Second.")
+        send(backup, "text", text="Second.", final=True, start=0, end=1)
+        receive_until(backup, "segment")
         assert venue.earlier() == ["First.", "Second."]

@@ -20,7 +20,7 @@ from abreast.api.waiting import wait_for
 from abreast.channels.sitting import Arrival, Departure
 from abreast.errors import BusyError, EngineError, InputError
 from abreast.pipeline import timing
-from abreast.pipeline.events import Done, Event, Failed, Loading
+from abreast.pipeline.events import Done, Drained, Event, Failed, Loading
 from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
@@ -160,9 +160,11 @@ class Connection:
         await first_of(*tasks, service.drain.deadline())
 
     async def _salvage(self, stream: Stream) -> None:
-        """The speaker has gone, but its open sentence, or its last correction, must still be kept."""
+        """The speaker has gone. What it sent is still carried out, and its open sentence is recorded."""
         with suppress(InputError):  # It had ended the stream itself.
-            stream.end()
+            stream.mark()
+            if self._opening.options.record:
+                stream.end()
         with suppress(TimeoutError, InputError, EngineError):
             async with asyncio.timeout(self._service.settings.stall_seconds):
                 while self._unfinished:
@@ -245,7 +247,7 @@ class Connection:
             self._in_hand = None
             raise
         self._in_hand = None
-        if isinstance(event, Done):
+        if isinstance(event, Done) or (isinstance(event, Drained) and not self._opening.options.record):
             self._unfinished = None
 
     async def _send(self, notice: Event | Reply | None) -> None:

@@ -14,7 +14,7 @@ from abreast.api.schemas import SocketOptions
 from abreast.api.service import Service
 from abreast.channels.publisher import Publisher
 from abreast.channels.sitting import Arrival, Departure, Presence, Sitting
-from abreast.pipeline.events import Correction, Delta, Done, Event, Flushed, Refused, Segment
+from abreast.pipeline.events import Correction, Delta, Done, Drained, Event, Flushed, Refused, Segment
 from abreast.pipeline.resume import ResumePoint
 from abreast.talks.recorder import Recorder
 from abreast.talks.records import Recording
@@ -95,10 +95,13 @@ def _publisher(service: Service, opening: Opening, name: str, talk: str) -> Publ
 class ChannelSink:
     def __init__(self, publisher: Publisher, identity: Identity) -> None:
         self._publisher, self._identity = publisher, identity
+        self._is_drained = False
 
     async def take(self, pair: LanguagePair, event: Event) -> None:
         match event:
-            case Delta() | Segment() | Correction():
+            case Drained():  # What follows ends a sentence that its speaker may yet come back to.
+                self._is_drained = True
+            case Delta() | Segment() | Correction() if not self._is_drained:
                 await self._publisher.publish(pair, event)
             case Flushed(resume=ResumePoint(segment=before), clears=True):
                 await self._publisher.clear(before)
