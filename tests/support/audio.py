@@ -3,6 +3,7 @@
 import threading
 from contextlib import contextmanager
 
+from abreast.pipeline.events import SoundEvent
 from abreast.scheduling.tasks import Task
 from tests.support.running import PATIENCE
 from tests.support.speech import bare, silence, spoken
@@ -31,6 +32,11 @@ def play(opener, inputs, target="de", **options):
 
 def of_kind(events, name):
     return [event for event in events if type(event).__name__ == name]
+
+
+def by_task(events):
+    """Listening and translating run side by side, so only the order within each is fixed."""
+    return sorted(events, key=lambda event: isinstance(event, SoundEvent))
 
 
 def heard(events):

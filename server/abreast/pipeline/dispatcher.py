@@ -52,7 +52,7 @@ class Dispatcher:
         self._own, self._start, self._mode = outputs[0], start, options.segment
         self._reviser = Reviser(start) if options.stable_partials else None
         self._segments = SegmentStage(
-            routes.segmenter(options.segment), start, source.next_place, self._reviser
+            routes.segmenter(options.segment), start, source.waiting.next_place, self._reviser
         )
         self._chain, self._detect = Chain(self._segments), None
         if routes.detector and not source.detects_language:

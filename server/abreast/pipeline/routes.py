@@ -138,9 +138,11 @@ class Routes(Sequence[Route]):
     def _lease(self, source: str | None, may_fail: bool = False) -> Waiting[None]:
         options = self._options
         offers = yield from self._registry.offers_for(source, self._targets, options.model)
-        source = offers.implied_source(self._targets[0], options.model) if source is None else source
+        if source is None:  # A back end of the operator's own may have a language that the registry lacks.
+            has_own = self._find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
+            source = tags.ENGLISH if has_own else offers.implied_source(self._targets[0], options.model)
         pairs = [LanguagePair(source=source, target=target) for target in self._targets]
-        found = [next(filter(None, (find(x, options) for find in self._models.finders)), None) for x in pairs]
+        found = list(map(self._find, pairs))
         for pair, backend in zip(pairs, found, strict=True):  # All are checked before any is fetched.
             if not (backend or may_fail):
                 offers.ways(source, pair.target, options.model)
@@ -163,6 +165,9 @@ class Routes(Sequence[Route]):
                     leases.callback((making := _GLOSSARY_MAKER.submit(make)).cancel)
                     routes.append((yield from result_of(making)))
             self._routes, self._leases = routes, leases.pop_all()
+
+    def _find(self, pair: LanguagePair) -> Backend | None:
+        return next(filter(None, (find(pair, self._options) for find in self._models.finders)), None)
 
     def _choose(
         self, offers: Offers, pair: LanguagePair, leases: ExitStack

@@ -5,7 +5,8 @@
 Each part is a task with a bounded queue before it, so a slow one delays only what follows it.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
@@ -55,14 +56,15 @@ class Stream:
         dispatcher = self._dispatcher = Dispatcher(
             scheduler, source, self._outputs, routes, options, resume.point
         )
-        dispatcher.task = self._first_task = self._add_task(dispatcher.run(self._note_taken))
+        listening = source.listen(Downstream(self._emit, dispatcher.wake, self._prioritize))
+        # A listener that is far ahead sleeps until a word is taken.
+        dispatcher.task = self._add_task(dispatcher.run(self._wake if listening else lambda: None))
+        self._first_task = self._add_task(listening) if listening else dispatcher.task
         for output in self._outputs:
             may_guess = output is self._outputs[0] and not options.drafts
             output.task = self._add_task(
                 output.run(lambda: self.backlog, dispatcher.note_progress, may_guess)
             )
-        if listening := source.listen(Downstream(self._emit, dispatcher.wake, self._prioritize)):
-            self._first_task = self._add_task(listening)
         for task in self._tasks:
             scheduler.start(task)
 
@@ -78,48 +80,46 @@ class Stream:
 
     def send_audio(self, pcm: bytes | bytearray | memoryview) -> None:
         """Little-endian 16-bit mono samples, cut anywhere."""
-        self.input.add_sound(pcm)
-        self._wake()
+        with self._message():
+            self.input.add_sound(pcm)
 
     def send_words(self, words: Iterable[str], final: bool = False, **stamp: Unpack[Stamped]) -> None:
         """Whole words. `final` ends the segment with the last of them."""
         text = words if isinstance(words, str) else " ".join(words)
-        self.input.add_text(f" {text}", True, final, Stamp.of(stamp))
-        self._wake()
+        with self._message():
+            self.input.add_text(f" {text}", True, final, Stamp.of(stamp))
 
     def send_text(self, text: str, final: bool = False, **stamp: Unpack[Stamped]) -> None:
         """Raw text, cut anywhere. A word is complete at whitespace, `final`, `send_words` or a flush."""
-        self.input.add_text(text, final, final, Stamp.of(stamp))
-        self._wake()
+        with self._message():
+            self.input.add_text(text, final, final, Stamp.of(stamp))
 
     def send_partial(self, text: str, **stamp: Unpack[Stamped]) -> None:
         """A recognizer's unstable tail. It replaces the last; `send_words` and `send_text` clear it."""
-        self.input.add_partial(text, Stamp.of(stamp))
-        self._wake()
+        with self._message():
+            self.input.add_partial(text, Stamp.of(stamp))
 
     def correct(self, segment: int, source: str, language: str | None = None) -> None:
         """Replace a finished segment's source, or withdraw it with "". `Correction` or `Refused` follows."""
-        try:
-            source = checked_source(source)
-        except InputError:
-            self.count_unreadable()
-            raise
-        self.input.add_correction(Correct(segment, source, language))
+        with self._message():
+            self.input.add_correction(Correct(segment, checked_source(source), language))
         self._dispatcher.wake()
 
     def flush(self, clears: bool = False) -> None:
         """End the open segment, if there is one. `Flushed` follows its output."""
-        self.input.add_flush(Flushed(clears=clears))
-        self._wake()
+        with self._message():
+            self.input.add_flush(Flushed(clears=clears))
 
     def end(self) -> None:
-        """End the open segment and the stream. `Done` follows all output."""
-        self.input.add_flush(Done())
-        self._wake()
+        """End the open segment and the stream, unless it has ended. `Done` follows all output."""
+        with suppress(InputError), self._message():
+            self.input.add_flush(Done())
+            self.input.has_ended = True
 
     def count_unreadable(self) -> None:
         """A message that never got here still has its number."""
-        self.input.count_message()
+        with suppress(InputError), self._message():
+            pass
 
     def mark(self) -> None:
         """`Drained` follows all output for the input so far. The segment stays open."""
@@ -141,9 +141,11 @@ class Stream:
     def _wake(self) -> None:
         self._scheduler.wake(self._first_task)
 
-    def _note_taken(self) -> None:
-        if self.input.waits_for_room:
-            self._wake()
+    @contextmanager
+    def _message(self) -> Iterator[None]:
+        with self.input.message():
+            yield
+        self._wake()
 
     def _prioritize(self, priority: Priority) -> None:
         for task in self._tasks:

@@ -108,12 +108,13 @@ def test_only_workers_cut_a_request_into_segments(engine, monkeypatch):
 def test_a_long_message_costs_little_memory_until_it_is_taken():
     inputs = TextInput(WordSplitter(), StreamOptions(target="de"), ResumePoint())
     tracemalloc.start()
-    inputs.add_text(NUMBERS, True, True, Stamp(start=0, end=500))
+    with inputs.message():
+        inputs.add_text(NUMBERS, True, True, Stamp(start=0, end=500))
     size = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert size < 60 * len(inputs.waiting) == 60 * 500_000
     inputs.waiting.take()
-    assert (inputs.waiting.take().said[:2], inputs.next_place().skip) == ((0.001, 0.002), 2)
+    assert (inputs.waiting.take().said[:2], inputs.waiting.next_place().skip) == ((0.001, 0.002), 2)
 
 
 @pytest.mark.parametrize("unspaced", [None, UnspacedWords(["你好", "世界", "世界上"])])

@@ -13,6 +13,7 @@ from abreast.options import Options, StreamOptions
 from abreast.pipeline.events import Failed
 from abreast_models import export_model, load_checkpoint
 from abreast_models.runtime import Network
+from tests.support.audio import stalled
 from tests.support.running import deltas, eventually, segments, stream_events
 from tests.support.text import SENTENCES, TALK
 
@@ -161,6 +162,22 @@ def test_an_ended_stream_takes_no_more(tiny_translator):
         with pytest.raises(InputError, match="has ended"):
             stream.send_text("more")
         assert list(stream) == [Done()]
+
+
+def test_ending_twice_or_after_closing_is_harmless(tiny_translator):
+    engine, events = tiny_translator.engine, []
+    stream = engine.open_stream(StreamOptions(target="de", idle_flush_ms=0), events.append)
+    stream.send_text("The house is sma")
+    with stalled(engine):  # It returns although no worker can take the words.
+        stream.end()
+        stream.end()
+    eventually(lambda: Done() in events)
+    stream.end()
+    stream.close()
+    stream.end()
+    eventually(lambda: engine.scheduler.is_idle)
+    assert [each.source for each in segments(events)] == ["The house is sma"]
+    assert (events.count(Done()), events[-1]) == (1, Done())
 
 
 @pytest.mark.parametrize("leave", ["end", "close", "forget"])

@@ -18,10 +18,10 @@ from abreast.registry.model import load_model
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast_models.config import LanguagePair
-from tests.support.audio import FIRST, SECOND, assert_whole, talk
+from tests.support.audio import FIRST, SECOND, assert_whole, frames, talk
 from tests.support.remote import Shouter
 from tests.support.running import PATIENCE, eventually, segments
-from tests.support.speech import bare, tiny_recognizer
+from tests.support.speech import bare, silence, spoken, tiny_recognizer
 
 TEXT = "The house is small. Why? It is old, Dr. Who said. And"
 
@@ -137,9 +137,10 @@ def test_a_correction_that_waits_in_an_audio_stream_outlives_a_cut(engine, slow)
     )
     stream = engine.open_stream(options, (events := SimpleQueue()).put, resume=start)
     stream.correct(0, "Not so.")
-    stream.send_audio(talk())
-    while (point := until(events, Heard)[-1].resume).message == 0:
-        pass
+    for frame in frames(silence(2) + spoken(FIRST), 32_000):
+        stream.send_audio(frame)
+    point = until(events, Heard)[-1].resume
+    assert point.message > 0  # A replay lacks the correction.
     stream.close()
     slow.answers.set_result(None)
     with closing(engine.open_stream(options, (events := SimpleQueue()).put, resume=Resume(point))):

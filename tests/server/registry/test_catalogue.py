@@ -136,7 +136,7 @@ def test_with_no_source_in_reach_a_pair_is_unavailable_and_that_is_remembered(so
             send(socket, "text", text="Ngôi nhà này rất nhỏ và khu vườn rất đẹp.", final=True)
             *before, segment = receive_until(socket, "segment")
         assert [each["type"] for each in before[:2]] == ["ready", "loading"]
-        assert (segment["text"], segment["warnings"]) == (segment["source"], ["untranslated"])
+        assert (segment["text"], segment["warnings"]) == ("", ["untranslated"])
     assert sources.hub.asked == ["Helsinki-NLP/opus-mt-en-vi", "Helsinki-NLP/opus-mt-vi-en"]
 
 
@@ -162,7 +162,9 @@ def test_the_listings_have_all_that_can_be_had(sources):
         assert {"en", "es", "vi", "zh"} <= set(languages["it"]) - {"it"}
         assert httpx.get(f"{client.url}/languages").json() == client.languages()
         targets = httpx.get(f"{client.url}/v2/languages?type=target").json()
-        assert {each["language"].lower() for each in targets} == {"en", *languages["en"]}
+        assert {each["language"].lower() for each in targets} == (
+            {"en-gb", "en-us", "pt-br", "pt-pt", "zh-hans", *languages["en"]} - {"pt"}
+        )
 
 
 def test_models_are_dropped_for_others_but_never_while_they_are_held(cached):

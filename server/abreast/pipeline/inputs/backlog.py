@@ -1,12 +1,12 @@
 """The items that a stream has yet to take. A long message's are made only as they are taken."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from abreast.pipeline.events import Done, Drained, Flushed
 from abreast.pipeline.resume import Correct, ResumePoint, Said
-from abreast.pipeline.timing import Spread
 from abreast.text.segmenting.partials import Revision
 from abreast.text.segmenting.segmenter import Reason
 
@@ -16,14 +16,14 @@ Answer = Flushed | Done | Drained
 class Item(NamedTuple):
     """A word, the end of a segment, both, or a change."""
 
-    word: str | None
-    end: Reason | None
-    answer: Answer | None
     arrived_at: float
-    message_place: ResumePoint
-    number: int
-    """Among its message's items."""
+    word: str | None = None
+    end: Reason | None = None
     said: Said | None = None
+    message_place: ResumePoint = ResumePoint()
+    number: int = 0
+    """Among its message's items."""
+    answer: Answer | None = None
     change: Correct | Revision | None = None
     """Of words that came before."""
     language: str | None = None
@@ -35,58 +35,42 @@ class Item(NamedTuple):
         return replace(self.message_place, skip=self.number)
 
 
-@dataclass(slots=True)
-class WordRun:
-    """The items for `words[skip:]`. `end` goes with the last."""
-
-    words: list[str]
-    skip: int
-    end: Reason | None
-    arrived_at: float
-    message_place: ResumePoint
-    first_number: int
-    said: Spread
-    first_said: int
-    """The place of `words[0]` in `said`."""
-
-    def __len__(self) -> int:
-        return len(self.words) - self.skip
-
-    def __getitem__(self, index: int) -> Item:
-        index += self.skip
-        end, number = self.end if index + 1 == len(self.words) else None, self.first_number + index
-        said = self.said[self.first_said + index]
-        return Item(self.words[index], end, None, self.arrived_at, self.message_place, number, said)
-
-
-Part = WordRun | tuple[Item]
-
-
 class Backlog:
-    """One thread may add while another takes."""
+    """One thread may add and publish while another takes."""
 
     def __init__(self) -> None:
-        self._parts: deque[Part] = deque()
-        self._added = self._taken = self._at = 0
+        self._parts: deque[Iterator[Item]] = deque()
+        self._first: Item | None = None
+        self._added = self._taken = 0
+        self._published = 0, ResumePoint()
 
     def __len__(self) -> int:
-        return max(0, self._added - self._taken)
+        return self._published[0] - self._taken
 
-    def add(self, part: Part) -> None:
-        self._parts.append(part)
-        self._added += len(part)
+    def add(self, items: Iterable[Item], count: int = 1) -> None:
+        self._parts.append(iter(items))
+        self._added += count
 
-    def peek(self) -> Item:
-        return self._parts[0][self._at]
+    def publish(self, next_place: ResumePoint) -> None:
+        """Let all that was added be taken. A replay from `next_place` gives what follows it."""
+        self._published = self._added, next_place
+
+    def next_place(self) -> ResumePoint:
+        """From where a replay gives all that has not been taken."""
+        count, place = self._published
+        return self._peek().place if count > self._taken else place
 
     def take(self) -> Item:
-        taken, self._at = self.peek(), self._at + 1
-        if self._at == len(self._parts[0]):
-            self._parts.popleft()
-            self._at = 0
+        item, self._first = self._peek(), None
         self._taken += 1
-        return taken
+        return item
 
     def clear(self) -> None:
         self._parts.clear()
-        self._taken, self._at = self._added, 0
+        self._taken = self._published[0]
+
+    def _peek(self) -> Item:
+        while not (item := self._first or next(self._parts[0], None)):
+            self._parts.popleft()
+        self._first = item
+        return item

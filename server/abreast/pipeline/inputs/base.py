@@ -3,8 +3,9 @@
 import math
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from typing import NamedTuple, NoReturn
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from abreast.errors import InputError
 from abreast.options import Stamp
@@ -12,6 +13,8 @@ from abreast.pipeline.events import Done, Event, Flushed
 from abreast.pipeline.inputs.backlog import Backlog
 from abreast.pipeline.resume import Correct, ResumePoint
 from abreast.scheduling.tasks import Priority, Steps
+
+_NO_TEXT = "an audio stream takes sound, `flush` and `end`, but no text"
 
 
 class Downstream(NamedTuple):
@@ -25,26 +28,37 @@ class Downstream(NamedTuple):
 
 
 class Input(ABC):
-    """Any thread may add to it. Each message has a number, even one that is refused."""
+    """Any thread may add to it, inside `message`."""
 
     detects_language = False
     """Whether its items say which language they are in."""
 
-    def __init__(self) -> None:
-        self.waiting = Backlog()
-        self.waits_for_room = False
-        """Whether its task sleeps until an item is taken."""
+    def __init__(self, start: ResumePoint) -> None:
+        self.waiting, self.has_ended, self._next_message = Backlog(), False, start.message
         self.sending = threading.RLock()
         """Held while an event is stamped and sent, so that each point to resume from fits those before it."""
+        self._reading = threading.Lock()
+        """Held while a message is read, which may take long. So a worker never waits for it."""
+
+    @contextmanager
+    def message(self) -> Iterator[None]:
+        """Each message has a number, even one that is refused."""
+        with self._reading:
+            self._next_message += 1
+            if self.has_ended:
+                raise InputError("stream_ended", "the stream has ended and takes no more input")
+            try:
+                yield
+            finally:
+                self._finish_message()
 
     def add_text(self, text: str, ends_word: bool, final: bool, stamp: Stamp) -> None:
-        self._refuse_text()
+        raise InputError("invalid_message", _NO_TEXT)
 
     def add_partial(self, text: str, stamp: Stamp) -> None:
-        self._refuse_text()
+        raise InputError("invalid_message", _NO_TEXT)
 
     def add_sound(self, pcm: bytes | bytearray | memoryview) -> None:
-        self.count_message()
         raise InputError("binary_frame", "sound needs a stream with audio=pcm16: send JSON in text frames")
 
     @abstractmethod
@@ -54,18 +68,12 @@ class Input(ABC):
     def add_flush(self, answer: Flushed | Done) -> None: ...
 
     @abstractmethod
-    def add_mark(self) -> None: ...
+    def add_mark(self) -> None:
+        """It is not a message."""
 
-    @abstractmethod
-    def count_message(self) -> None: ...
-
-    @abstractmethod
     def close(self) -> None:
         """Refuse further messages. It takes no lock, since the garbage collector may call it."""
-
-    @abstractmethod
-    def next_place(self) -> ResumePoint:
-        """From where a replay gives all that has not been taken."""
+        self.has_ended = True
 
     @property
     @abstractmethod
@@ -104,6 +112,5 @@ class Input(ABC):
         """Sees each event for the speaker, in the order of sending, and adds what only it can tell."""
         return event
 
-    def _refuse_text(self) -> NoReturn:
-        self.count_message()
-        raise InputError("invalid_message", "an audio stream takes sound, `flush` and `end`, but no text")
+    def _finish_message(self) -> None:  # noqa: B027  Sound is handed over as it is heard.
+        """Called after each message, refused or not."""

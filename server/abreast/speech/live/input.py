@@ -43,7 +43,7 @@ class SoundInput(Input):
     _downstream: Downstream
 
     def __init__(self, hearing: Hearing, routes: Routes, options: StreamOptions, resume: Resume) -> None:
-        super().__init__()
+        super().__init__(resume.point)
         point, start = resume.point, resume.point.sound or SoundPoint()
         self._clock = replace(timing.started(point.clock, options.speaker), is_clients=False)
         self._is_live, self._pauses_end = options.pace == "live", options.segment == "auto"
@@ -71,31 +71,27 @@ class SoundInput(Input):
         for each in self._words.inputs:
             self._pass_on(each)
         for request in start.corrections:
-            self._queue_correction(request)
+            self.add_correction(request)
 
     def add_sound(self, pcm: bytes | bytearray | memoryview) -> None:
-        self._sound.add_sound(pcm if isinstance(pcm, bytes) else copy_samples(memoryview(pcm)))
+        samples = pcm if isinstance(pcm, bytes) else copy_samples(memoryview(pcm))
+        self._sound.add_sound(self._next_message - 1, samples)
 
     def add_correction(self, request: Correct) -> None:
         """It need not wait for the sound before it."""
-        self._sound.add_other()
-        self._queue_correction(request)
+        with self.sending:
+            self._corrections.append(request)
+            self._add(Item(perf_counter(), change=request))
 
     def add_flush(self, answer: Flushed | Done) -> None:
-        self._sound.add_flush(answer)
+        self._sound.add_answer(self._next_message - 1, answer)
 
     def add_mark(self) -> None:
-        self._sound.add_mark()
-
-    def count_message(self) -> None:
-        self._sound.count_message()
+        self._sound.add_answer(None, Drained())
 
     def close(self) -> None:
-        self._sound.ended = True
+        super().close()
         self._hearing.lease.release()
-
-    def next_place(self) -> ResumePoint:
-        return self._place
 
     @property
     def tail(self) -> list[str]:
@@ -107,7 +103,7 @@ class SoundInput(Input):
 
     @property
     def has_room(self) -> bool:
-        return self._sound.has_room
+        return self.has_ended or self._sound.has_room
 
     @property
     def seconds(self) -> float:
@@ -121,10 +117,8 @@ class SoundInput(Input):
         self._downstream, sound = downstream, self._sound
         try:
             while True:
-                self.waits_for_room = True
                 while len(self.waiting) >= MOST_WAITING_WORDS:
                     yield Wait()
-                self.waits_for_room = False
                 if (taken := sound.take()) is None:
                     yield Wait(sound.idle_at)
                     # A replay that stalls is no pause: the recognizer has heard further than that before.
@@ -133,14 +127,14 @@ class SoundInput(Input):
                 elif isinstance(taken, bytes):
                     yield from self._hear(taken)
                 elif isinstance(taken, Drained):
-                    self._add(Item(None, None, taken, perf_counter(), self._place, 0))
+                    self._add(Item(perf_counter(), answer=taken))
                     downstream.wake()
                 else:
                     yield from self._flush("client", next(kind for kind, x in _ANSWERS.items() if x == taken))
         except InputError as error:
             downstream.emit(Failed(error))
         finally:
-            sound.close()
+            sound.clear()
             self._chain.close()
 
     def stamp(self, event: Event) -> Event:
@@ -236,22 +230,14 @@ class SoundInput(Input):
 
     def _pass_on(self, each: OpenInput) -> None:
         word = (Attached(each.word) if each.is_attached else each.word) or None
-        said, language = (
-            timing.said(self._clock, each.start, each.end),
-            each.language if self._is_detected else None,
-        )
-        self._add(
-            Item(word, each.ends, _ANSWERS[each.answer], perf_counter(), self._place, 0, said, None, language)
-        )
-
-    def _queue_correction(self, request: Correct) -> None:
-        with self.sending:
-            self._corrections.append(request)
-            self._add(Item(None, None, None, perf_counter(), self._place, 0, change=request))
+        said, answer = timing.said(self._clock, each.start, each.end), _ANSWERS[each.answer]
+        language = each.language if self._is_detected else None
+        self._add(Item(perf_counter(), word, each.ends, said, answer=answer, language=language))
 
     def _add(self, item: Item) -> None:
         with self.sending:
-            self.waiting.add((item,))
+            self.waiting.add([item])
+            self.waiting.publish(self._place)
 
     def _note_place(self) -> None:
         """The recognizer's place can be asked for only between its inputs."""

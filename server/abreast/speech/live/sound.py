@@ -1,15 +1,11 @@
 """A stream's sound, from the caller's frames to the portions that the recognizer hears."""
 
 import math
-import threading
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from time import perf_counter
 from typing import NamedTuple
 
 from abreast.errors import InputError
-from abreast.pipeline.events import Done, Drained, Flushed
 from abreast.pipeline.inputs.backlog import Answer
 from abreast.pipeline.resume import SoundPoint
 from abreast.speech.live.marks import Mark, Marks
@@ -42,32 +38,30 @@ def copy_samples(array: memoryview) -> bytes:
 
 class _Message(NamedTuple):
     number: int | None
-    """None for the rest of a frame."""
+    """None for the rest of a frame, and for a mark."""
     content: memoryview | Answer
     arrived_at: float
 
 
 class SoundQueue:
-    """Any thread may add to it. The rest is for the stream's task."""
+    """One thread may add to it while the stream's task takes."""
 
     def __init__(self, sample_rate: int, idle_seconds: float, message: int, start: SoundPoint) -> None:
         self._rate, self._idle_seconds = sample_rate, idle_seconds
         self._waiting: deque[_Message] = deque()
-        self._lock = threading.Lock()
-        self._next_message, self._skip = message, start.skip
+        self._skip = start.skip
         self._taken = self._added = self._byte_at(start.speech.start)
         first = Mark(self._taken - start.skip, message, perf_counter(), start.half)
         self._marks = Marks(first, self._byte_at(1 / _MARKS_A_SECOND))
         self._portion = sample_rate // _PORTIONS_A_SECOND * _SAMPLE_BYTES
         self._opening, self._last_byte = b"", 0
         self.arrivals = Arrivals()
-        self.ended = False
         self.idle_at = math.inf
         """When the speech so far is to be flushed, unless more sound comes."""
         self.waited = 0.0
         """For how long the last portion was queued."""
         if start.half is not None:
-            self._queue(None, bytes([start.half]))
+            self.add_sound(None, bytes([start.half]))
 
     @property
     def seconds_added(self) -> float:
@@ -83,38 +77,26 @@ class SoundQueue:
 
     @property
     def has_room(self) -> bool:
-        is_full = self.seconds_queued >= MOST_QUEUED_SECONDS or len(self._waiting) >= _MOST_QUEUED_MESSAGES
-        return self.ended or not is_full
+        return self.seconds_queued < MOST_QUEUED_SECONDS and len(self._waiting) < _MOST_QUEUED_MESSAGES
 
     @property
     def has_half_a_sample(self) -> bool:
         return self._added % _SAMPLE_BYTES != 0
 
-    def add_sound(self, pcm: bytes) -> None:
-        with self._message() as number:
-            self._queue(number, pcm)
+    def add_sound(self, number: int | None, pcm: bytes) -> None:
+        new, self._skip = memoryview(pcm)[self._skip :], max(self._skip - len(pcm), 0)
+        if new:
+            self._added += len(new)
+            self._waiting.append(
+                _Message(number if len(new) == len(pcm) else None, new, now := perf_counter())
+            )
+            self.arrivals.note(len(new) / _SAMPLE_BYTES / self._rate, now, is_held_back=not self.has_room)
 
-    def add_flush(self, answer: Flushed | Done) -> None:
-        with self._message() as number:
-            self._waiting.append(_Message(number, answer, perf_counter()))
-            self.idle_at, self.ended = math.inf, isinstance(answer, Done)
+    def add_answer(self, number: int | None, answer: Answer) -> None:
+        self._waiting.append(_Message(number, answer, perf_counter()))
 
-    def add_other(self) -> None:
-        """A message that need not wait for the sound before it."""
-        with self._message():
-            pass
-
-    def add_mark(self) -> None:
-        self._waiting.append(_Message(None, Drained(), perf_counter()))
-
-    def count_message(self) -> None:
-        with self._lock:
-            self._next_message += 1
-
-    def close(self) -> None:
-        with self._lock:
-            self.ended = True
-            self._waiting.clear()
+    def clear(self) -> None:
+        self._waiting.clear()
 
     def take(self) -> bytes | Answer | None:
         """The next portion or flush, if there is one."""
@@ -127,6 +109,7 @@ class SoundQueue:
                 odd = self._taken % _SAMPLE_BYTES
                 half = self._last_byte if odd else None
                 self._marks.note_flush(Mark(self._taken - odd, number + 1, arrived_at, half))
+                self.idle_at = math.inf
             return content
         if number is not None:
             self._marks.note_frame(Mark(self._taken, number, arrived_at))
@@ -139,13 +122,13 @@ class SoundQueue:
         self._refuse_a_container(portion)
         self._taken += len(portion)
         self._last_byte, self.waited = portion[-1], perf_counter() - arrived_at
+        self.idle_at = arrived_at + self._idle_seconds
         return portion
 
     def take_idle_flush(self) -> bool:
-        with self._lock:
-            if is_due := not self._waiting and perf_counter() >= self.idle_at:
-                self.idle_at = math.inf
-            return is_due
+        if is_due := not self._waiting and perf_counter() >= self.idle_at:
+            self.idle_at = math.inf
+        return is_due
 
     def arrival_of(self, time: float) -> float:
         """When the sound at `time` came, on `perf_counter`'s clock."""
@@ -154,16 +137,6 @@ class SoundQueue:
     def replay_from(self, time: float) -> tuple[Mark, int]:
         """Where a replay would start, and how many bytes it would skip, to give the sound from `time` on."""
         return self._marks.move_to(self._byte_at(time))
-
-    def _queue(self, number: int | None, pcm: bytes) -> None:
-        new, self._skip = memoryview(pcm)[self._skip :], max(self._skip - len(pcm), 0)
-        if new:
-            self._added += len(new)
-            self._waiting.append(
-                _Message(number if len(new) == len(pcm) else None, new, now := perf_counter())
-            )
-            self.arrivals.note(len(new) / _SAMPLE_BYTES / self._rate, now, is_held_back=not self.has_room)
-            self.idle_at = now + self._idle_seconds
 
     def _byte_at(self, time: float) -> int:
         return round(time * self._rate) * _SAMPLE_BYTES
@@ -174,11 +147,3 @@ class SoundQueue:
             if kind := _CONTAINERS.get(self._opening):
                 problem = f"the sound starts as {kind} file does: send bare 16-bit samples, with no header"
                 raise InputError("invalid_audio", problem)
-
-    @contextmanager
-    def _message(self) -> Iterator[int]:
-        with self._lock:
-            self._next_message += 1
-            if self.ended:
-                raise InputError("stream_ended", "the stream has ended and takes no more input")
-            yield self._next_message - 1

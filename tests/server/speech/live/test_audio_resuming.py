@@ -94,8 +94,8 @@ def drain(queue, most=None):
 
 def queue_of(messages, first=0, point=SoundPoint()):  # noqa: B008
     queue = SoundQueue(8000, 1, first, point)
-    for each in messages[first:]:
-        queue.add_flush(Flushed()) if each is None else queue.add_sound(each)
+    for number, each in enumerate(messages[first:], first):
+        queue.add_answer(number, Flushed()) if each is None else queue.add_sound(number, each)
     return queue
 
 

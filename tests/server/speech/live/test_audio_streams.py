@@ -20,6 +20,7 @@ from tests.support.audio import (
     SECOND,
     SOUND,
     assert_whole,
+    by_task,
     frames,
     heard,
     of_kind,
@@ -55,7 +56,7 @@ def test_events_do_not_depend_on_how_the_sound_is_cut(listener):
     sound = spoken(FIRST, 44_100)
     whole = play(listener, [np.frombuffer(sound, np.int16)], sample_rate=44_100)
     assert_whole(whole, FIRST)
-    assert play(listener, [b"", *frames(sound, 1001)], sample_rate=44_100) == whole
+    assert by_task(play(listener, [b"", *frames(sound, 1001)], sample_rate=44_100)) == by_task(whole)
 
 
 def test_a_pause_ends_a_segment_unless_segments_are_manual(listener):
@@ -124,6 +125,11 @@ def test_words_without_spaces_keep_their_times():
     ]
 
 
+def test_ending_twice_in_mid_sentence_gives_all_that_was_said_once(listener):
+    assert_whole(events := play(listener, [spoken(SECOND), "end"], "en"), SECOND)
+    assert events[-1] == Done()
+
+
 def test_a_recording_is_heard_in_whole_windows(listener):
     events = play(listener, [talk()], "en", pace="recording")
     assert_whole(events, f"{FIRST} {SECOND}")
@@ -160,7 +166,7 @@ def test_a_file_waits_for_room_and_gets_the_same_words_however_long_it_waited(li
             seconds = count(1000, 1e-4)
         sender.join(PATIENCE)
         stream.end()
-        assert list(stream) == expected
+        assert by_task(stream) == by_task(expected)
 
 
 def test_a_server_that_is_behind_takes_larger_steps_and_says_so(listener, monkeypatch):
