@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 import tomllib
+from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
 
@@ -13,10 +14,12 @@ import pytest
 import typer
 from transformers import MT5ForConditionalGeneration
 
+from abreast.api.live import routes, sinks
 from abreast.api.schemas import SocketOptions
 from abreast.cli import app
-from abreast.engine import POLICIES
+from abreast.engine import POLICIES, Engine
 from abreast.pipeline import translation
+from abreast.registry.model import load_model
 from abreast_models import ModelError, export_model, load_checkpoint
 from abreast_models.families import FAMILIES
 from abreast_models.runtime import Device, Network
@@ -24,7 +27,17 @@ from abreast_training.recipe import Recipe
 from tests.support import recordings, tiny
 from tests.support.graphs import assert_same_logits, logits_of, predictions
 from tests.support.javascript import node_command
-from tests.support.running import ABREAST, deltas, run, segments, serving, stream_events
+from tests.support.running import (
+    ABREAST,
+    PATIENCE,
+    deltas,
+    run,
+    segments,
+    serving,
+    serving_here,
+    stream_events,
+)
+from tests.support.sockets import open_socket
 from tests.support.speech import tiny_recognizer
 from tests.support.text import SENTENCES
 
@@ -44,6 +57,11 @@ def page(name):
 
 def blocks(name, language="python"):
     return re.findall(rf"```{language}\n(.*?)```", page(name), re.DOTALL)
+
+
+def contribution(name):
+    (example,) = [block for block in blocks("docs/contributing.md") if name in block]
+    return example
 
 
 def examples(language):
@@ -124,9 +142,32 @@ def test_the_traced_sentence_comes_out_as_shown(stock_translator, capsys):
     assert capsys.readouterr().out == blocks("docs/how-it-works.md", "text")[1]
 
 
+def test_the_contributors_protocol_output_and_back_end_work_together(tiny_bundle, capsys, monkeypatch):
+    monkeypatch.setattr(sinks, "SINKS", sinks.SINKS.copy())
+    monkeypatch.setattr(routes, "CODECS", routes.CODECS.copy())
+    names = {}
+    for name in ("LineCodec", "PrintSink", "CapitalsDecoder"):
+        exec(contribution(name), names)
+    with (
+        closing(Engine([load_model(str(tiny_bundle), "cpu")], backends=[names["find_capitals"]])) as engine,
+        serving_here(engine) as server,
+        open_socket(server.url, "source=en&target=nl&model=capitals&speaker=Host", "/v1/lines") as socket,
+    ):
+        socket.send("Good morning.")
+        assert socket.recv(PATIENCE) == "GOOD MORNING."
+    assert capsys.readouterr().out == "Host nl GOOD MORNING.\nHost has left\n"
+
+
+def test_the_files_that_contributors_are_sent_to_exist():
+    named = re.findall(r"`((?:\w+/)+\w+\.py)`", page("docs/contributing.md"))
+    roots = [ROOT, ROOT / "server/abreast", ROOT / "models/abreast_models"]
+    assert len(named) > 15
+    assert [name for name in named if not any((root / name).exists() for root in roots)] == []
+
+
 def test_the_contributors_policy_waits_for_up_to_three_more_words(translator, capsys):
     with patch.dict(POLICIES):
-        exec(blocks("docs/contributing.md")[0], {"__name__": __name__})
+        exec(contribution("Careful"), {"__name__": __name__})
         (segment,) = segments(stream_events(translator, [SENTENCES[4]], k=2, policy="careful"))
     assert capsys.readouterr().out == "Das Haus ist klein.\n"
     lags = [delay - place for place, delay in enumerate(segment.delays) if delay < segment.source_length]
@@ -134,7 +175,7 @@ def test_the_contributors_policy_waits_for_up_to_three_more_words(translator, ca
 
 
 def test_the_contributors_stage_changes_requests_and_streams(stock_translator, monkeypatch):
-    exec(blocks("docs/contributing.md")[1], names := {})
+    exec(contribution("SwissStage"), names := {})
     make = translation.through_hop
     text = "The house is big."
     assert stock_translator.translate(text, "de") == "Das Haus ist groß."
@@ -148,7 +189,7 @@ def test_the_contributors_family_imports_mt5(tmp_path):
     with pytest.raises(ModelError, match="type 'mt5'"):
         load_checkpoint(tmp_path)
     with patch.dict(FAMILIES):
-        exec(blocks("docs/contributing.md")[2], {})
+        exec(contribution("mt5"), {})
         network = Network(export_model(tmp_path, tmp_path / "out", precision="float32"), "forward", Device())
     assert_same_logits(predictions(network, [5, 6, 1], [0, 7]), logits_of(model, [5, 6, 1], [0, 7]))
 

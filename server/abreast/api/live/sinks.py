@@ -69,7 +69,7 @@ async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> N
     if talk:
         sinks.insert(0, recording := RecordingSink(service, opening))
         await recording.begin()
-    sinks.append(MetricsSink(service, opening))
+    sinks += [make(service, opening) for make in SINKS]
 
 
 def _publisher(service: Service, opening: Opening, name: str, talk: str) -> Publisher:
@@ -178,3 +178,7 @@ class MetricsSink:
         resumed = self._opening.options.resume
         fields = {"target": own.target, "words": self._words, "seconds": seconds, "resumed": resumed}
         logger.info("A stream ended", extra={"fields": fields})
+
+
+SINKS: list[Callable[[Service, Opening], Sink]] = [MetricsSink]
+"""Every stream has these, after its talk and its channel."""
