@@ -1,6 +1,6 @@
 import { AbreastError } from "../client/abreast.js";
 import { byId } from "./dom.js";
-import { acrossReloads } from "./reloads.js";
+import { acrossReloads } from "./memory.js";
 import { connect } from "./server.js";
 import { showProblem } from "./status.js";
 

@@ -4,8 +4,7 @@ import { AbreastError } from "../client/abreast.js";
 import { CaptureError, SHARED_TAB, canShareTab, capture, microphones, obstacle } from "./capture.js";
 import { byId, onSingleClick, setText } from "./dom.js";
 import { Level } from "./level.js";
-import { preference, setPreference } from "./memory.js";
-import { acrossReloads } from "./tab.js";
+import { acrossReloads, preference, setPreference } from "./memory.js";
 import { showProblem } from "./status.js";
 import { keepAwake } from "./wakelock.js";
 

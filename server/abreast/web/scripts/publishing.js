@@ -3,9 +3,9 @@
 /** @import { Speech } from "./speech.js" */
 import { byId, element, offerCopy, setText } from "./dom.js";
 import { languageName } from "./languages.js";
-import { randomName } from "./memory.js";
+import { acrossReloads, randomName } from "./memory.js";
 import { reasonOf } from "./notices.js";
-import { acrossReloads, isCopy } from "./tab.js";
+import { isCopy } from "./tab.js";
 import { qrUrl, serverUrl } from "./server.js";
 import { showProblem } from "./status.js";
 

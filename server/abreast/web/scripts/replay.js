@@ -1,7 +1,7 @@
 /** @import { Speech } from "./speech.js" */
 import { byId, onSingleClick } from "./dom.js";
 import { splitWords } from "./languages.js";
-import { acrossReloads } from "./tab.js";
+import { acrossReloads } from "./memory.js";
 
 /** @typedef {{ word: string, final: boolean }} Step */
 

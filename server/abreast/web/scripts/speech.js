@@ -4,9 +4,9 @@
 /** @import { Delta, Ready, Segment } from "../client/types.js" */
 /** @import { Listener, Passage, Settings, Thread } from "./passage.js" */
 /** @import { TimedCaption } from "./transcript.js" */
-import { randomName } from "./memory.js";
+import { acrossReloads, randomName, save } from "./memory.js";
 import { isShown } from "./pending.js";
-import { acrossReloads, isCopy, save, unfinishedWork, whenLeaving } from "./tab.js";
+import { isCopy, unfinishedWork, whenLeaving } from "./tab.js";
 import { SoundPassage } from "./soundpassage.js";
 import { TextPassage } from "./textpassage.js";
 
