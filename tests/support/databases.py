@@ -67,10 +67,12 @@ class PostgreSQL:
         self._process.send_signal(signal.SIGINT)
         self._process.wait(PATIENCE)
 
-    def new_database(self):
+    def new_database(self, encoding="UTF8"):
         self._databases += 1
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE talks{self._databases}")
+            connection.execute(
+                f"CREATE DATABASE talks{self._databases} ENCODING {encoding} TEMPLATE template0"
+            )
         return self._url(f"talks{self._databases}")
 
     def _url(self, name):

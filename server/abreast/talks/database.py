@@ -47,21 +47,30 @@ class Database:
             with self.transaction() as connection:
                 _checkpoint(connection)
 
+    def free_log(self) -> None:
+        """On a full disk, the file may have no room to take in the log, though that frees at least as much."""
+        try:
+            self.empty_log()
+        except DatabaseError:
+            with self.using_reserve(only_borrowing=True):
+                self.empty_log()
+
     @contextmanager
-    def using_reserve(self) -> Iterator[None]:
+    def using_reserve(self, only_borrowing: bool = False) -> Iterator[None]:
         """SQLite needs room to open and to delete, so a file beside it keeps some for a full disk."""
         if not self._path:
             yield
             return
-        reserve = Path(f"{self._path}-reserve")
+        reserve, size = Path(f"{self._path}-reserve"), 0
         with suppress(OSError):
+            size = reserve.stat().st_size
             reserve.unlink()
         try:
             yield
         finally:
             with suppress(OSError):
-                room = max(shutil.disk_usage(reserve.parent).free - _LOG_BYTES, 0)
-                reserve.write_bytes(os.urandom(min(room, _RESERVE_BYTES)))  # Zeros might take no room.
+                room = min(max(shutil.disk_usage(reserve.parent).free - _LOG_BYTES, 0), _RESERVE_BYTES)
+                reserve.write_bytes(os.urandom(size if only_borrowing else room))  # Zeros might take no room.
 
     def close(self) -> None:
         self._engine = self._file = None

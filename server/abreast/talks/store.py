@@ -41,6 +41,15 @@ class TalkStore:
     def apply(self, recording: Recording, change: Change) -> str | None:
         """Returns what is now known to be missing from the talk, if anything."""
         try:
+            return self._apply(recording, change)
+        except DatabaseError as error:
+            if "full" not in error.cause:
+                raise
+        self._database.free_log()
+        return self._apply(recording, change)
+
+    def _apply(self, recording: Recording, change: Change) -> str | None:
+        try:
             with self._database.transaction() as connection:
                 writer = StreamWriter(connection, recording)
                 writer.apply(change)
@@ -48,14 +57,10 @@ class TalkStore:
             if not isinstance(change, AddSegment | AmendSegment):
                 raise
             if change.translations:  # An export can make them again.
-                return self.apply(recording, replace(change, translations={}))
+                return self._apply(recording, replace(change, translations={}))
             with self._database.transaction() as connection:
                 StreamWriter(connection, recording).lose(change)
             return f"segment {change.segment} is missing, as {refusal}"
-        except DatabaseError as error:
-            if "full" in error.cause:  # It can go on in the room of deleted talks if its log starts again.
-                self._database.empty_log()
-            raise
         if isinstance(change, ClearSegments) or (isinstance(change, AmendSegment) and not change.source):
             self._database.empty_log()
         return writer.loss

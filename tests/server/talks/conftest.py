@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.databases import postgresql_server
+from tests.support.talks import talks_api
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +19,9 @@ def sqlite(tmp_path):
 def database(request):
     found = request.getfixturevalue(request.param)
     return found if request.param == "sqlite" else found.new_database()
+
+
+@pytest.fixture
+def api(translator, database):
+    with talks_api(translator.engine, database) as api:
+        yield api
