@@ -11,15 +11,14 @@ const READING_SPEED = 15;
 const FASTEST_SPEECH = 2.5 * READING_SPEED;
 
 const UNSPACED = /[\u0e00-\u109f\u1780-\u17ff\u3001-\u30ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\u{20000}-\u{3134f}]/u;
-const LETTER = String.raw`\S[\p{M}\u200d\u0e33\u0eb3]*`;
 /** A word, a character of a script without spaces, or part of a long word, with its punctuation. */
 const TOKEN = new RegExp(
-  String.raw`(\s*)((?:[\p{Ps}\p{Pi}]*(?=${UNSPACED.source})${LETTER}|(?:(?!${UNSPACED.source})${LETTER}){1,20})` +
+  String.raw`(\s*)((?:[\p{Ps}\p{Pi}]*${UNSPACED.source}|(?:(?!${UNSPACED.source})\S){1,20})` +
     String.raw`(?:[、。，！？：；\p{Pe}]|\s[!?:;»](?!\S))*|\S)`,
   "gu",
 );
 const CLAUSE_END = /[,;:.!?…–—、。，！？：；،؛]$/;
-const WIDE = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
+const WIDE = /(?!\p{Regional_Indicator})[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\ufe30-\ufe6f\uff01-\uff60\u{20000}-\u{3fffd}\p{Emoji_Presentation}]/u;
 /** SRT has no escapes, so an invisible character goes where a player would see a tag or a time. */
 const MARKUP = /(?<=[<{])(?=[^\s\d])|(?<=\\)(?=[\p{L}\p{N}_])|(?<=--)(?=>)/gu;
 
@@ -76,7 +75,11 @@ function tokensOf({ text, start, end }) {
   const size = sizeOf(line);
   let done = 0;
   const now = () => start + (done / size) * (end - start);
-  return [...line.matchAll(TOKEN)].map(([, space, word]) => {
+  // A pattern cannot match whole letters with their marks, so it is given each one's first character.
+  const letters = [...new Intl.Segmenter().segment(line)].map(({ segment }) => segment);
+  const firsts = letters.map(([first]) => first).join("");
+  return [...firsts.matchAll(TOKEN)].map(([whole, space]) => {
+    const word = letters.splice(0, [...whole].length).join("").trim();
     const isSpaced = done ? space : line.search(UNSPACED) !== 0;
     const from = now();
     done += sizeOf(word);
