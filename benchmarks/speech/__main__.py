@@ -10,9 +10,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from abreast.speech.recognition import LIVE, RECORDING, Pace, Recognizer
-from abreast.speech.recognition.committing import Rule, attention_rule
-from benchmarks.speech.live import LiveAbreast, agreement_rule
+from abreast.speech.recognition import Recognizer
+from abreast.speech.recognition.options import LIVE, RECORDING, Pace
+from abreast.speech.recognition.utterance import Utterance
+from benchmarks.speech.live import AgreeingUtterance, LiveAbreast
 from benchmarks.speech.noises import noises
 from benchmarks.speech.peer import LivePeer, load_peer
 from benchmarks.speech.recordings import Recording, Timed, delays, error_rate, read_speakers
@@ -39,8 +40,8 @@ def main(
     """Print a Markdown table. The systems take turns, one speaker at a time."""
     recordings, recognizer = read_speakers(table), Recognizer.load(model)
 
-    def ours(pace: Pace, rule: Rule = attention_rule) -> System:
-        return lambda recording: run_live(LiveAbreast(recognizer, pace, rule), recording, _CHUNK_SECONDS)
+    def ours(pace: Pace, utterance: type[Utterance] = Utterance) -> System:
+        return lambda recording: run_live(LiveAbreast(recognizer, pace, utterance), recording, _CHUNK_SECONDS)
 
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
@@ -48,7 +49,7 @@ def main(
         peer = cache(lambda: load_peer(model, folder / "converted"))
         systems: dict[str, System] = {
             "live": ours(LIVE),
-            "agreement": ours(LIVE, agreement_rule),
+            "agreement": ours(LIVE, AgreeingUtterance),
             "behind": ours(LIVE._replace(step=3 * LIVE.step)),
             "recording": ours(RECORDING),
             "peer-live": lambda recording: run_live(LivePeer(peer(), beam=1), recording, 1),

@@ -23,7 +23,6 @@ from abreast.errors import InputError, describe
 from abreast_models import tags
 
 DEFAULT_IDLE_FLUSH_MS = 2000
-LOWEST_RATE, HIGHEST_RATE = 8_000, 48_000
 SOUND_OPTIONS = frozenset(["audio", "sample_rate", "recognizer", "pace"])
 
 
@@ -139,7 +138,7 @@ class StreamOptions(Options):
     )
     speaker: Speaker | None = Field(None, description="Who is speaking, until a message names another.")
     audio: Literal["pcm16"] | None = Field(None, description="The input is little-endian 16-bit mono sound.")
-    sample_rate: int = Field(16_000, ge=LOWEST_RATE, le=HIGHEST_RATE, description="The sound's, in Hz.")
+    sample_rate: int = Field(16_000, ge=8_000, le=48_000, description="The sound's, in Hz.")
     recognizer: str | None = Field(None, description="`tiny`, `base` or `small`. By default, the server's.")
     pace: Literal["live", "recording"] = Field(
         "live", description="`recording` costs much less, but words come up to half a minute late."

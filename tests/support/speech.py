@@ -9,9 +9,9 @@ import numpy as np
 import soundfile
 import soxr
 
-from abreast.pipeline.chain import Chain
 from abreast.scheduling.tasks import Task
-from abreast.speech.recognition import Flush, Heard, Recognizer, Sound
+from abreast.speech.recognition import Recognizer
+from abreast.speech.recognition.events import Transcribed
 from abreast_models import ModelError
 from tests.support import needs
 
@@ -42,25 +42,25 @@ def pcm(samples):
     return np.rint(np.clip(samples, -1, 1) * 32767).astype("<i2").tobytes()
 
 
-def start(scheduler, stage, *inputs):
-    """Bytes are sound. Returns a future of the stage's events for them, and for the end."""
-    future, chain = Future(), Chain(stage)
+FLUSH = None
+
+
+def start(scheduler, listener, *inputs):
+    """Each input is sound or `FLUSH`. Returns a future of the listener's events for them, and for the end."""
+    future = Future()
 
     def steps():
-        events = [Sound(each) if isinstance(each, bytes) else each for each in inputs]
-        try:
-            found = yield from chain.feed(*events, Flush(is_end=True))
-        except ValueError as error:
-            future.set_exception(error)
-        else:
-            future.set_result(found)
+        found = []
+        for each in [*inputs, FLUSH]:
+            found += yield from listener.flush() if each is FLUSH else listener.hear(each)
+        future.set_result(found)
 
     scheduler.start(Task(steps(), future.set_exception))
     return future
 
 
 def words_of(events):
-    return [word for event in events if isinstance(event, Heard) for word in event.words]
+    return [word for event in events if isinstance(event, Transcribed) for word in event.words]
 
 
 def bare(text):

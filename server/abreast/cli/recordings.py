@@ -14,10 +14,9 @@ from abreast.engine import Engine
 from abreast.options import Options
 from abreast.pipeline.detection import is_auto_source
 from abreast.pipeline.events import joined_text
-from abreast.speech.hints import hints_from
-from abreast.speech.languages import code_for
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import SpeechOptions
+from abreast.speech.recognition.options import hints_from
 from abreast.speech.transcription import Transcription
 from abreast.text.formats.timed import Sentence, sentences_of
 from abreast_models.tags import is_same_language
@@ -51,7 +50,7 @@ def translate_recording(
         leases.callback(recognizer.release)
         given = None if is_auto_source(options) else options.source
         speech = SpeechOptions(
-            language=given and code_for(recognizer.model, given), hints=hints_from(options.glossary)
+            language=given and recognizer.model.code_for(given), hints=hints_from(options.glossary)
         )
         transcription = Transcription(recognizer.model, recording, speech)
         leases.callback(transcription.future.cancel)

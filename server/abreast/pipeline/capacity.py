@@ -1,11 +1,10 @@
 """Estimates how many speakers this machine carries, by timing a full batch of each of a model's graphs."""
 
-from collections.abc import Callable
 from time import perf_counter
 
 from abreast.decoding.local.backend import fusion_cost
 from abreast.registry.model import Model
-from abreast.scheduling.clock import work_clock
+from abreast.scheduling.clock import least_seconds, work_clock
 from abreast.scheduling.cores import usable_cores
 from abreast_models.runtime import Choices, Decode, Encode, State
 
@@ -32,27 +31,16 @@ def speaker_capacity(model: Model, threads: int) -> int:
     states = [State(network) for _ in range(_ROWS)]
     # A thread's own clock is not misled by whatever else is starting, but it does not see a GPU work.
     clock = work_clock() if model.device == "cpu" else perf_counter
-
-    def seconds_a_row(run: Callable[[], object]) -> float:
-        times = []
-        for _ in range(_TRIES):
-            started = clock()
-            run()
-            times.append(clock() - started)
-        return min(times) / _ROWS
-
+    windows = [Encode(state, 0, [piece] * _WINDOW_PIECES) for state in states]
+    steps = [Decode(state, 0, [piece], choices=choices) for state in states]
     try:
-        encoding = seconds_a_row(
-            lambda: network.encode([Encode(s, 0, [piece] * _WINDOW_PIECES) for s in states])
-        )
-        decoding = seconds_a_row(
-            lambda: network.decode([Decode(s, 0, [piece], choices=choices) for s in states])
-        )
+        encoding = least_seconds(lambda: network.encode(windows), _TRIES, clock) / _ROWS
+        decoding = least_seconds(lambda: network.decode(steps), _TRIES, clock) / _ROWS
     finally:
         for state in states:
             state.clear()
-    windows, steps = _LAZY_WORK if network.has_doubts else _EAGER_WORK
-    word = (windows * encoding + steps * decoding) * fusion_cost(model.backward_weight)
+    encoded, decoded = _LAZY_WORK if network.has_doubts else _EAGER_WORK
+    word = (encoded * encoding + decoded * decoding) * fusion_cost(model.backward_weight)
     cores = min(threads, usable_cores())
     return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
 

@@ -16,6 +16,15 @@ def work_clock() -> Callable[[], float]:
     return thread_time if min(_tick(), _tick()) < _LONGEST_TICK else perf_counter
 
 
+def least_seconds(run: Callable[[], object], tries: int, clock: Callable[[], float]) -> float:
+    times = []
+    for _ in range(tries):
+        started = clock()
+        run()
+        times.append(clock() - started)
+    return min(times)
+
+
 def _tick() -> float:
     started = thread_time()
     while (now := thread_time()) == started:

@@ -10,7 +10,8 @@ from abreast.registry.pool import MEGABYTE, Lease
 from abreast.registry.registry import Registry, State
 from abreast.registry.store import size_of
 from abreast.registry.waiting import Waiting
-from abreast.speech.recognition import Recognizer, cores_for_a_speaker
+from abreast.speech.recognition import Recognizer
+from abreast.speech.recognition.cost import cores_for_a_speaker
 from abreast_models import ModelError
 from abreast_models.families.whisper.sources import DEFAULT_RECOGNIZER, SHORT_NAMES
 

@@ -10,15 +10,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from abreast.errors import EngineError, InputError
-from abreast.pipeline.chain import Chain
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Call, Priority, Steps, Task
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import SAMPLE_RATE
-from abreast.speech.recognition.events import Evidence, Flush, Heard, Language, Recognized, Sound
+from abreast.speech.recognition.events import Evidence, Recognized, Transcribed
+from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
-from abreast.speech.recognition.stage import RecognizeStage
 from abreast.text.formats.timed import TimedWord
 from abreast_models import tags
 
@@ -40,8 +39,8 @@ class Transcription:
         self.future: Future[RecognizedFile] = Future()
         self.language: Future[str | None] = Future()
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
-        self._recording, self._code = recording, options.language
-        self._stage = RecognizeStage(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
+        self._recording = recording
+        self._listener = Listener(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
         self._words: list[TimedWord] = []
         self._evidence: dict[TimedWord, Evidence] = {}
         self._votes: Counter[str] = Counter()
@@ -55,7 +54,7 @@ class Transcription:
 
     @property
     def share_done(self) -> float:
-        return self._stage.time / self._recording.duration if self._recording.duration else 0
+        return self._listener.time / self._recording.duration if self._recording.duration else 0
 
     @contextmanager
     def naming_language(self) -> Iterator[None]:
@@ -69,28 +68,25 @@ class Transcription:
 
     def _run(self) -> Steps[None]:
         try:
-            with closing(Chain(self._stage)) as chain, closing(self._recording.sound()) as sound:
+            with closing(self._listener) as listener, closing(self._recording.sound()) as sound:
                 while packets := (yield Call("media_decoder", 1, partial(_read, sound), None)):
                     if isinstance(packets, Exception):
                         raise packets
-                    self._keep((yield from chain.feed(Sound(b"".join(packets)))))
-                self._keep((yield from chain.feed(Flush(is_end=True))))
+                    self._keep((yield from listener.hear(b"".join(packets))))
+                self._keep((yield from listener.flush()))
         except InputError as error:
             self._fail(error)
             return
         self._decide_language()
         with suppress(InvalidStateError):  # Cancelled at the last moment.
-            self.future.set_result(RecognizedFile(self._words, round(self._stage.time, 3), self._evidence))
+            self.future.set_result(RecognizedFile(self._words, round(self._listener.time, 3), self._evidence))
 
     def _keep(self, events: list[Recognized]) -> None:
         for event in events:
-            if isinstance(event, Language):
-                self._code = event.code
-            elif isinstance(event, Heard) and self._code:
-                words = [TimedWord(word.text, word.start, word.end) for word in event.words]
-                self._words += words
-                self._evidence.update(zip(words, event.evidence, strict=True))
-                self._votes[self._code] += len(event.words)
+            if isinstance(event, Transcribed):
+                self._words += event.words
+                self._evidence.update(zip(event.words, event.evidence, strict=True))
+                self._votes[event.language] += len(event.words)
         if len(self._words) >= _WORDS_TO_DECIDE and not self.language.done():
             self._decide_language()
 

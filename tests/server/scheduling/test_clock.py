@@ -5,7 +5,7 @@ import pytest
 
 from abreast.pipeline.capacity import speaker_capacity
 from abreast.scheduling import clock
-from abreast.speech.recognition import cores_for_a_speaker
+from abreast.speech.recognition.cost import cores_for_a_speaker
 from tests.support.speech import tiny_recognizer
 
 

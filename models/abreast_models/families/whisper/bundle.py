@@ -76,8 +76,3 @@ class WhisperBundle:
         if changed:
             raise ModelError(f"the recognizer {folder} is damaged: {changed[0]} does not match its checksum")
         return cls(Path(folder), manifest)
-
-    @property
-    def size(self) -> int:
-        """In bytes, on disk and about so in memory."""
-        return sum((self.folder / name).stat().st_size for name in self.manifest.files)

@@ -20,7 +20,6 @@ from abreast.api.service import Service
 from abreast.api.waiting import wait_for
 from abreast.errors import InputError
 from abreast.options import Options
-from abreast.speech.languages import code_for
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.transcription import Transcription
@@ -69,8 +68,8 @@ class AudioFields(Fields):
 
     def speech_options(self, recognizer: Recognizer) -> SpeechOptions:
         return SpeechOptions(
-            language=self.language and code_for(recognizer, self.language),
-            candidates=tuple(code_for(recognizer, each) for each in self.languages),
+            language=self.language and recognizer.code_for(self.language),
+            candidates=tuple(recognizer.code_for(each) for each in self.languages),
             hints=tuple(self.keywords),
             context=self.prompt,
         )

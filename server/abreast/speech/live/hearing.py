@@ -6,7 +6,6 @@ from typing import NamedTuple
 from abreast.pipeline.routes import Routes
 from abreast.registry.pool import Lease
 from abreast.registry.waiting import Waiting
-from abreast.speech.languages import code_for, tags_by_code
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognizers import Recognizers
 
@@ -23,7 +22,7 @@ def lease_hearing(recognizers: Recognizers, name: str | None, routes: Routes) ->
     name, source = recognizers.find(name).name, routes[0].pair.source
     with ExitStack() as on_failure:
         on_failure.callback((lease := (yield from recognizers.lease(name))).release)
-        detectable = routes.detector and tags_by_code(lease.model, routes.detector.languages)
-        hearing = Hearing(name, lease, detectable or {code_for(lease.model, source): source})
+        detectable = routes.detector and lease.model.tags_by_code(routes.detector.languages)
+        hearing = Hearing(name, lease, detectable or {lease.model.code_for(source): source})
         on_failure.pop_all()
     return hearing

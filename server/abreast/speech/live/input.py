@@ -8,19 +8,19 @@ from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.pipeline import events, timing
 from abreast.pipeline.capacity import WORDS_A_SECOND
-from abreast.pipeline.chain import Chain
 from abreast.pipeline.events import Behind, Done, Drained, Event, Failed, Flushed, HeardWord, Progress
 from abreast.pipeline.inputs.backlog import Item
 from abreast.pipeline.inputs.base import Downstream, Input
 from abreast.pipeline.resume import Correct, FlushKind, OpenInput, Resume, ResumePoint, SoundPoint
 from abreast.pipeline.routes import Routes
 from abreast.scheduling.tasks import Priority, Steps, Wait
-from abreast.speech import recognition
-from abreast.speech.hints import hints_from
 from abreast.speech.live.hearing import Hearing
 from abreast.speech.live.pacing import Pacer
 from abreast.speech.live.sound import SoundQueue, copy_samples
 from abreast.speech.live.words import OpenWords, as_inputs
+from abreast.speech.recognition.events import Pause, Recognized, Transcribed
+from abreast.speech.recognition.listener import Listener
+from abreast.speech.recognition.options import LIVE, RECORDING, SpeechOptions, hints_from
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.words import Attached
 
@@ -52,8 +52,8 @@ class SoundInput(Input):
         self._hearing, self._splitter, self._is_detected = hearing, routes.splitter(), bool(routes.detector)
         code = start.speech.language if start.speech.language in hearing.languages else None
         self._language = hearing.languages[code] if code else routes[0].pair.source
-        self._pacer = Pacer(recognition.LIVE if self._is_live else recognition.RECORDING)
-        listening = recognition.SpeechOptions(
+        self._pacer = Pacer(LIVE if self._is_live else RECORDING)
+        listening = SpeechOptions(
             sample_rate=options.sample_rate,
             language=code,
             candidates=tuple(hearing.languages),
@@ -62,8 +62,7 @@ class SoundInput(Input):
             pace=self._pacer.pace,
             place=start.speech,
         )
-        self._recognizer = recognition.RecognizeStage(hearing.lease.model, listening)
-        self._chain = Chain(self._recognizer)
+        self._listener = Listener(hearing.lease.model, listening)
         self._wants_tail, self._tail = options.drafts, list[str]()
         # These change only while `sending` is held, since each point to resume from is made of them.
         self._words, self._progress, self._corrections = OpenWords(resume), start.progress, list[Correct]()
@@ -122,7 +121,7 @@ class SoundInput(Input):
                 if (taken := sound.take()) is None:
                     yield Wait(sound.idle_at)
                     # A replay that stalls is no pause: the recognizer has heard further than that before.
-                    if sound.take_idle_flush() and not self._recognizer.is_catching_up:
+                    if sound.take_idle_flush() and not self._listener.is_catching_up:
                         yield from self._flush("idle")
                 elif isinstance(taken, bytes):
                     yield from self._hear(taken)
@@ -135,7 +134,7 @@ class SoundInput(Input):
             downstream.emit(Failed(error))
         finally:
             sound.clear()
-            self._chain.close()
+            self._listener.close()
 
     def stamp(self, event: Event) -> Event:
         match event:
@@ -158,16 +157,16 @@ class SoundInput(Input):
 
     def _hear(self, portion: bytes) -> Steps[None]:
         self._keep_pace()
-        recognized = yield from self._chain.feed(recognition.Sound(portion))
+        recognized = yield from self._listener.hear(portion)
         self._give_out(recognized, "idle" if self._pauses_end else None)
-        if (time := self._recognizer.time) >= self._progress + PROGRESS_SECONDS:
+        if (time := self._listener.time) >= self._progress + PROGRESS_SECONDS:
             with self.sending:
                 self._progress = time - time % PROGRESS_SECONDS
                 self._note_place()
                 self._downstream.emit(Progress(self._progress))
 
     def _flush(self, reason: Reason, answer: FlushKind | None = None) -> Steps[None]:
-        recognized = yield from self._chain.feed(recognition.Flush())
+        recognized = yield from self._listener.flush()
         self._give_out(recognized, reason, OpenInput(ends=reason, answer=answer))
 
     def _keep_pace(self) -> None:
@@ -175,7 +174,7 @@ class SoundInput(Input):
         is_file = not self._is_live or (sound.arrivals.is_ahead and sound.seconds_queued > _BURST_SECONDS)
         self._downstream.prioritize(Priority.BATCH if is_file else Priority.LIVE)
         if self._is_spoken_now and pacer.adapt(sound.seconds_taken, sound.waited):
-            self._recognizer.pace = pacer.pace
+            self._listener.pace = pacer.pace
             seconds = max(round(sound.waited, 2), 0.01) if pacer.is_behind else 0
             self._downstream.emit(Behind(seconds, pacer.pace.step))
 
@@ -184,12 +183,12 @@ class SoundInput(Input):
         return self._is_live and not self._sound.arrivals.is_ahead
 
     def _give_out(
-        self, recognized: list[recognition.Recognized], pause: Reason | None, last: OpenInput | None = None
+        self, recognized: list[Recognized], pause: Reason | None, last: OpenInput | None = None
     ) -> None:
         """All is noted before anything is sent, so that the point to resume from covers all of it."""
         if not (recognized or last):
             return
-        emit, said = self._downstream.emit, [x for x in recognized if isinstance(x, recognition.Heard)]
+        emit, said = self._downstream.emit, [x for x in recognized if isinstance(x, Transcribed)]
         words = [HeardWord(w.text, w.start, w.end, self._arrival_of(w.end)) for x in said for w in x.words]
         with self.sending:
             is_first = not (self._words.offset or self._words.words)
@@ -202,27 +201,25 @@ class SoundInput(Input):
                 words[0] = replace(words[0], text=words[0].text.lstrip()) if is_first else words[0]
                 text, self._tail = "".join(word.text for word in words), []
                 emit(events.Heard(text, words[0].start, words[-1].end, tuple(words)))
-            latest = [x for x in recognized if isinstance(x, recognition.Heard | recognition.Tail)][-1:]
-            if self._wants_tail and latest and isinstance(tail := latest[0], recognition.Tail):
+            latest = [x for x in recognized if not isinstance(x, Pause)][-1:]
+            if self._wants_tail and latest and isinstance(tail := latest[0], events.Tail):
                 self._tail = self._splitter.split(tail.text, attached=True)
-                emit(events.Tail(tail.text.lstrip() if is_first and not words else tail.text))
+                emit(events.Tail(tail.text.lstrip()) if is_first and not words else tail)
             for each in inputs:
                 self._pass_on(each)
         self._downstream.wake()
 
-    def _inputs_of(self, recognized: list[recognition.Recognized], pause: Reason | None) -> list[OpenInput]:
+    def _inputs_of(self, recognized: list[Recognized], pause: Reason | None) -> list[OpenInput]:
         inputs: list[OpenInput] = []
         for event in recognized:
-            match event:
-                case recognition.Heard(words):
-                    heard = [HeardWord(word.text, word.start, word.end) for word in words]
-                    inputs += as_inputs(heard, self._language, self._splitter)
-                case recognition.Language(code):
-                    self._language = self._hearing.languages[code]
+            if isinstance(event, Transcribed):
+                if (language := self._hearing.languages[event.language]) != self._language:
+                    self._language = language
                     inputs.append(OpenInput(ends="idle"))
-                case recognition.Pause() if pause:
-                    # With its last word, if it can be: the model then knows the end.
-                    inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))
+                inputs += as_inputs(event.words, language, self._splitter)
+            elif isinstance(event, Pause) and pause:
+                # With its last word, if it can be: the model then knows the end.
+                inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))
         return inputs
 
     def _arrival_of(self, time: float) -> float | None:
@@ -241,7 +238,7 @@ class SoundInput(Input):
 
     def _note_place(self) -> None:
         """The recognizer's place can be asked for only between its inputs."""
-        speech = self._recognizer.place()
+        speech = self._listener.place()
         mark, skip = self._sound.replay_from(speech.start)
         self._place = ResumePoint(mark.message, clock=self._clock, sound=SoundPoint(skip, mark.half, speech))
 

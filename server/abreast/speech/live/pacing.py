@@ -2,7 +2,7 @@
 
 import math
 
-from abreast.speech.recognition import Pace
+from abreast.speech.recognition.options import Pace
 
 _WINDOW_SECONDS = 5
 _LEAD_OF_A_FILE = 2

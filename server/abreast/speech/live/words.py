@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from time import perf_counter
 
-from abreast.pipeline.events import Delta, HeardWord
+from abreast.pipeline.events import Delta
 from abreast.pipeline.resume import Committed, OpenInput, Resume
+from abreast.text.formats.timed import TimedWord
 from abreast.text.words import Attached, WordSplitter
 
 
-def as_inputs(words: Sequence[HeardWord], language: str, splitter: WordSplitter) -> Iterator[OpenInput]:
+def as_inputs(words: Sequence[TimedWord], language: str, splitter: WordSplitter) -> Iterator[OpenInput]:
     """Where a language has no spaces, the translation model's words are not the recognizer's."""
     text = "".join(word.text for word in words)
     owners = [word for word in words for character in word.text if not character.isspace()]

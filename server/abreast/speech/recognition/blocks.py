@@ -33,10 +33,6 @@ class Blocks:
         """Where the sound that has been taken up ends."""
         return self._offset + self._taken / self._rate
 
-    @property
-    def has_half_a_sample(self) -> bool:
-        return len(self._bytes) % _SAMPLE_BYTES != 0
-
     def add(self, pcm: bytes) -> Iterator[Block]:
         self._bytes += pcm
         portion = self._rate // _PORTIONS_A_SECOND  # The resampler must not see how the sound was cut.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from abreast.scheduling.clock import work_clock
+from abreast.scheduling.clock import least_seconds, work_clock
 from abreast.scheduling.tasks import Call
-from abreast.speech.recognition.options import LIVE, Pace
+from abreast.speech.recognition.options import LIVE
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.window import to_frames
 from abreast_models.families.whisper.bundle import PAGE_SIZE
@@ -21,7 +21,7 @@ _OTHER_WORK = 1.15
 _TRIES = 2
 
 
-def cores_for_a_speaker(recognizer: Recognizer, pace: Pace = LIVE) -> float:
+def cores_for_a_speaker(recognizer: Recognizer) -> float:
     """CPU seconds for each second of unbroken speech. Measuring it takes about half a second."""
     state, bands = State(recognizer.network), recognizer.network.config.mel_bands
 
@@ -29,12 +29,11 @@ def cores_for_a_speaker(recognizer: Recognizer, pace: Pace = LIVE) -> float:
         spectra = np.zeros((2 * len(heard_frames(frames)), bands), np.float32)
         return recognizer.encode(Encode(state, frames, spectra))
 
-    step, end = min(pace.step, pace.window), _WINDOW_PAGES * PAGE_SIZE
-    wanted = to_frames(step + pace.revise) + PAGE_SIZE
-    frames = range(max(end - wanted, 0), end)
+    end, wanted = _WINDOW_PAGES * PAGE_SIZE, to_frames(LIVE.step + LIVE.revise) + PAGE_SIZE
+    frames = range(end - wanted, end)
     try:
         _seconds(encoding(range(end)), tries=1)
-        encoder = _seconds(encoding(frames)) * wanted / len(frames) / step
+        encoder = _seconds(encoding(frames)) / LIVE.step
         branch = Branch(state.new_slots(_ROWS_A_CALL), [0] * _ROWS_A_CALL, [Mask.TEXT] * _ROWS_A_CALL)
         decoder = _seconds(recognizer.decode(Decode(state, [branch]))) * _CALLS_A_SECOND
     finally:
@@ -43,9 +42,4 @@ def cores_for_a_speaker(recognizer: Recognizer, pace: Pace = LIVE) -> float:
 
 
 def _seconds(call: Call, tries: int = _TRIES) -> float:
-    clock, times = work_clock(), []
-    for _ in range(tries):
-        started = clock()
-        call.runner([call.request])
-        times.append(clock() - started)
-    return min(times)
+    return least_seconds(lambda: call.runner([call.request]), tries, work_clock())

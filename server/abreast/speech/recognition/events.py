@@ -1,25 +1,9 @@
-"""What goes into recognition, and what comes out. Times are seconds of the stream's sound."""
+"""What recognition gives out. Times are seconds of the stream's sound."""
 
 from typing import NamedTuple
 
-
-class Sound(NamedTuple):
-    pcm: bytes
-    """Little-endian 16-bit mono samples, cut anywhere."""
-
-
-class Flush(NamedTuple):
-    """Commit all that has been said so far."""
-
-    is_end: bool = False
-    """No more sound will come, so half a sample is an error."""
-
-
-class Word(NamedTuple):
-    text: str
-    """With its punctuation, and with the space before it if it has one."""
-    start: float
-    end: float
+from abreast.pipeline.events import Tail
+from abreast.text.formats.timed import TimedWord
 
 
 class Evidence(NamedTuple):
@@ -34,22 +18,14 @@ class Evidence(NamedTuple):
     """The model's probability that nobody speaks in that window."""
 
 
-class Heard(NamedTuple):
+class Transcribed(NamedTuple):
     """Words that are never taken back."""
 
-    words: tuple[Word, ...]
-    evidence: tuple[Evidence, ...] = ()
+    words: tuple[TimedWord, ...]
+    evidence: tuple[Evidence, ...]
     """For each of them."""
-
-    @property
-    def text(self) -> str:
-        return "".join(word.text for word in self.words)
-
-
-class Tail(NamedTuple):
-    """The guess at what follows the committed words. The next `Tail` or `Heard` replaces it."""
-
-    text: str
+    language: str
+    """The recognizer's code for it."""
 
 
 class Pause(NamedTuple):
@@ -58,10 +34,4 @@ class Pause(NamedTuple):
     time: float
 
 
-class Language(NamedTuple):
-    """The detected language of the words that follow."""
-
-    code: str
-
-
-Recognized = Heard | Tail | Pause | Language
+Recognized = Transcribed | Tail | Pause

@@ -1,10 +1,10 @@
 """What a caller chooses about the recognition of one stream."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from abreast.errors import InputError
-from abreast.options import HIGHEST_RATE, LOWEST_RATE
+from abreast.options import GlossaryEntry
 from abreast.pipeline.resume import SpeechPlace
 
 
@@ -43,11 +43,9 @@ class SpeechOptions:
     """The time of the first sample."""
     pace: Pace = LIVE
     place: SpeechPlace = field(default_factory=SpeechPlace)
-    """Where another stage had got to, if this one goes on from there. The sound starts at its `start`."""
+    """Where another listener had got to, if this one goes on from there. The sound starts at its `start`."""
 
-    def __post_init__(self) -> None:
-        if not LOWEST_RATE <= self.sample_rate <= HIGHEST_RATE:
-            raise InputError(
-                "invalid_audio",
-                f"the sample rate must be from {LOWEST_RATE} to {HIGHEST_RATE} Hz, not {self.sample_rate}",
-            )
+
+def hints_from(glossary: Mapping[str, GlossaryEntry]) -> tuple[str, ...]:
+    """Only so many fit, so names come first: terms with a capital, and those that are kept as they are."""
+    return tuple(sorted(glossary, key=lambda term: term.islower() and glossary[term] is not None))

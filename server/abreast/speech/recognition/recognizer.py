@@ -1,9 +1,12 @@
 """A loaded recognizer, which any number of streams share, and the calls that run it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
 
+from abreast.errors import InputError, quote
 from abreast.scheduling.tasks import Call
+from abreast_models import tags
 from abreast_models.families.whisper import DEFAULT_RECOGNIZER, WhisperBundle, load_whisper
 from abreast_models.families.whisper.features import Floats
 from abreast_models.families.whisper.network import Align, Decode, Encode, WhisperNetwork
@@ -13,8 +16,6 @@ from abreast_models.voice_activity import VoiceDetector, VoiceState
 class Recognizer:
     def __init__(self, bundle: WhisperBundle) -> None:
         self.name = bundle.manifest.name
-        self.size = bundle.size
-        """About how many bytes it takes in memory, without its streams."""
         self.network, self._voice = WhisperNetwork(bundle), VoiceDetector()
         self.vocabulary = self.network.vocabulary
         self.languages = self.vocabulary.languages
@@ -23,6 +24,17 @@ class Recognizer:
     def load(cls, model: str | Path = DEFAULT_RECOGNIZER) -> Self:
         """`tiny`, `base`, `small`, a hub name or a folder. The first use downloads and exports it."""
         return cls(load_whisper(model))
+
+    def tags_by_code(self, wanted: Iterable[str]) -> dict[str, str]:
+        """Those of the `wanted` languages that it can hear, by its codes, which name no script or region."""
+        codes = {tags.key(code)[0]: code for code in self.languages}
+        return {code: tag for tag in wanted if (code := codes.get(tags.key(tag)[0]))}
+
+    def code_for(self, tag: str) -> str:
+        for code in self.tags_by_code([tag]):
+            return code
+        problem = f"{self.name} cannot hear {quote(tag)}; supported: {', '.join(sorted(self.languages))}"
+        raise InputError("unsupported_language", problem)
 
     def detect_voice(self, state: VoiceState, samples: Floats) -> Call:
         return Call("voice_detector", 1, self._voice.detect, (state, samples))

@@ -2,7 +2,7 @@
 
 from abreast.errors import InputError
 from abreast.pipeline.resume import SpeechPlace
-from abreast.speech.recognition.context import EARLIER_PIECES, HINT_PIECES
+from abreast.speech.recognition.prompter import EARLIER_PIECES, HINT_PIECES
 from abreast.speech.recognition.recognizer import Recognizer
 
 _LONGEST_WINDOW = 28.5

@@ -5,6 +5,7 @@ call runs the whole of the last guess, and each later one extends all hypotheses
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import NamedTuple
@@ -12,7 +13,6 @@ from typing import NamedTuple
 import numpy as np
 
 from abreast.scheduling.tasks import Call, Steps
-from abreast.speech.recognition.loops import looping_pieces
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast_models.families.whisper.features import Floats
 from abreast_models.families.whisper.network import Branch, Decode, Predictions, State
@@ -25,6 +25,9 @@ _REWARD = 0.3
 """A score is a log probability, plus this for each piece: the likeliest text often leaves words out."""
 _SLACK = 0.5
 """A hypothesis is dropped once its score is so far under that of a text that has ended."""
+_LONGEST_PHRASE = 32
+_FEWEST_ROUNDS, _FEWEST_PIECES = 3, 12
+"""People say "no, no, no" and "zero zero zero zero", so a short phrase needs more rounds to be a loop."""
 
 
 class Horizon(NamedTuple):
@@ -49,20 +52,20 @@ class Found(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class _Hypothesis:
+class _Candidate:
     pieces: list[int]
     probabilities: list[float]
     score: float
     slots: list[int]
     """Until it has been run, this and `queries` lack those of its last piece."""
     queries: list[Floats]
-    following: "list[_Hypothesis] | None" = None
+    following: "list[_Candidate] | None" = None
     """None until it has been run."""
 
-    def with_piece(self, piece: int, probability: float) -> "_Hypothesis":
+    def with_piece(self, piece: int, probability: float) -> "_Candidate":
         pieces, probabilities = [*self.pieces, piece], [*self.probabilities, probability]
         score = self.score + math.log(probability) + _REWARD
-        return _Hypothesis(pieces, probabilities, score, self.slots, self.queries)
+        return _Candidate(pieces, probabilities, score, self.slots, self.queries)
 
 
 class Search:
@@ -72,7 +75,7 @@ class Search:
         """At most `limit` pieces may follow the `committed` ones."""
         self._recognizer, self._state, self._committed, self._limit = recognizer, state, committed, limit
         self._horizon = horizon
-        self._best, self._best_score = _Hypothesis([], [], 0, [], []), -math.inf
+        self._best, self._best_score = _Candidate([], [], 0, [], []), -math.inf
         """Of those that have ended."""
 
     def run(self, fixed: Branch, draft: list[int]) -> Steps[Found]:
@@ -94,13 +97,13 @@ class Search:
         slots, queries = best.slots[: len(fixed.slots) + count], best.queries[: len(fixed.masks) + count]
         return Found(best.pieces[:count], best.probabilities[:count], slots, np.stack(queries), echoed > 0)
 
-    def _follow(self, fixed: Branch, draft: list[int]) -> Steps[_Hypothesis]:
+    def _follow(self, fixed: Branch, draft: list[int]) -> Steps[_Candidate]:
         """Run the fixed text and the draft. Returns the empty hypothesis, from which all others follow."""
         slots = fixed.slots + self._state.new_slots(len(draft))
         branch = Branch(slots, [*fixed.pieces, *draft], [*fixed.masks, *[Mask.TEXT] * len(draft)])
         found: Predictions = yield self._decode([branch])
         known = len(fixed.masks) - 1
-        empty = drafted = _Hypothesis([], [], 0, fixed.slots[:-1], list(found.queries[:known]))
+        empty = drafted = _Candidate([], [], 0, fixed.slots[:-1], list(found.queries[:known]))
         for row, piece in enumerate([*draft, None], known):
             following = self._extend(drafted, slots[len(drafted.slots)], found, row)
             if not (same := [each for each in following if each.pieces[-1] == piece]):
@@ -113,9 +116,9 @@ class Search:
             Decode(self._state, branches, self._horizon.first if self._horizon else None)
         )
 
-    def _advance(self, beam: list[_Hypothesis]) -> tuple[list[_Hypothesis], list[_Hypothesis]]:
+    def _advance(self, beam: list[_Candidate]) -> tuple[list[_Candidate], list[_Candidate]]:
         """Search through what has been run. Returns the first beam that needs more, and all that do."""
-        first, waiting = beam, list[_Hypothesis]()
+        first, waiting = beam, list[_Candidate]()
         while beam:
             first = first if waiting else beam
             waiting += [
@@ -126,7 +129,7 @@ class Search:
             beam = [each for each in longer[:_BEAM] if each.score > longer[0].score - _SPREAD]
         return first, waiting
 
-    def _extend(self, hypothesis: _Hypothesis, slot: int, found: Predictions, row: int) -> list[_Hypothesis]:
+    def _extend(self, hypothesis: _Candidate, slot: int, found: Predictions, row: int) -> list[_Candidate]:
         end, probabilities = self._recognizer.vocabulary.special.end, found.probabilities[row]
         hypothesis.slots = [*hypothesis.slots, slot]
         hypothesis.queries = [*hypothesis.queries, found.queries[row]]
@@ -142,3 +145,12 @@ class Search:
             self._best, self._best_score = hypothesis, score
         hypothesis.following = [hypothesis.with_piece(x, float(probabilities[x])) for x in likely if x != end]
         return hypothesis.following
+
+
+def looping_pieces(pieces: Sequence[int]) -> int:
+    """If they end in a loop, how many pieces follow its first round; otherwise 0."""
+    for length in range(1, min(_LONGEST_PHRASE, len(pieces) // _FEWEST_ROUNDS) + 1):
+        echoed = max(_FEWEST_ROUNDS * length, _FEWEST_PIECES) - length
+        if pieces[-1] == pieces[-1 - length] and pieces[-echoed:] == pieces[-echoed - length : -length]:
+            return echoed
+    return 0

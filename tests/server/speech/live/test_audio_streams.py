@@ -10,11 +10,10 @@ import pytest
 from abreast import Behind, Done, Flushed, InputError, Translator
 from abreast.pipeline.events import HeardWord
 from abreast.pipeline.route import character_splitter
-from abreast.speech.hints import hints_from
 from abreast.speech.live import sound as sound_module
 from abreast.speech.live.pacing import Arrivals, Pacer
 from abreast.speech.live.words import as_inputs
-from abreast.speech.recognition import LIVE
+from abreast.speech.recognition.options import LIVE, hints_from
 from tests.support.audio import (
     FIRST,
     SECOND,

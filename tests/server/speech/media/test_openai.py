@@ -16,7 +16,7 @@ from transformers.models.whisper.tokenization_whisper import LANGUAGES
 from abreast.api.dropin.openai_answers import language_name
 from abreast.speech import transcription
 from abreast.speech.media.file import MediaFile
-from abreast.speech.recognition import RecognizeStage
+from abreast.speech.recognition.listener import Listener
 from abreast_models import tags
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import PATIENCE, eventually, metric, serving_here
@@ -134,8 +134,8 @@ def test_the_prompt_and_keywords_reach_the_recognizer(audio, monkeypatch):
     given = []
     monkeypatch.setattr(
         transcription,
-        "RecognizeStage",
-        lambda model, options: given.append(options) or RecognizeStage(model, options),
+        "Listener",
+        lambda model, options: given.append(options) or Listener(model, options),
     )
     audio.transcriptions.create(
         file=QUIET, model="whisper-1", language="pt-BR", prompt="Olá <|en|>", keywords=["Zoë", "Abreast"]

@@ -7,7 +7,7 @@ import pytest
 
 from abreast.speech.recognition.alignment import piece_starts
 from abreast.speech.recognition.blocks import BLOCK, Blocks
-from abreast.speech.recognition.loops import looping_pieces
+from abreast.speech.recognition.search import looping_pieces
 from tests.support.speech import pcm
 
 

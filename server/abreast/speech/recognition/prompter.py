@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from abreast.errors import InputError, quote
 from abreast.scheduling.tasks import Steps
 from abreast.speech.recognition.options import SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
@@ -23,12 +22,10 @@ class Impression(NamedTuple):
     no_speech: float
 
 
-class Context:
+class Prompter:
     def __init__(self, recognizer: Recognizer, options: SpeechOptions) -> None:
         self._recognizer, self._vocabulary = recognizer, recognizer.vocabulary
         given = [options.language] if options.language else options.candidates
-        if unknown := [code for code in given if code not in recognizer.languages]:
-            raise InputError("unsupported_language", f"{recognizer.name} cannot hear {quote(unknown[0])}")
         self.candidates = list(dict.fromkeys(given or recognizer.languages))
         self.language = options.language
         """That of the last words."""

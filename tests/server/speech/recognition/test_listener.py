@@ -9,22 +9,14 @@ import jiwer
 import numpy as np
 import pytest
 
-from abreast.errors import InputError
+from abreast import Tail
 from abreast.scheduling.scheduler import Scheduler
-from abreast.speech.recognition import (
-    LIVE,
-    RECORDING,
-    Flush,
-    Heard,
-    Language,
-    Pause,
-    Recognizer,
-    RecognizeStage,
-    SpeechOptions,
-    Tail,
-    cores_for_a_speaker,
-)
-from tests.support.speech import bare, pcm, said, silence, spoken, start, tiny_recognizer, words_of
+from abreast.speech.recognition import Recognizer, SpeechOptions
+from abreast.speech.recognition.cost import cores_for_a_speaker
+from abreast.speech.recognition.events import Pause, Transcribed
+from abreast.speech.recognition.listener import Listener
+from abreast.speech.recognition.options import LIVE, RECORDING
+from tests.support.speech import FLUSH, bare, pcm, said, silence, spoken, start, tiny_recognizer, words_of
 from tests.support.whisper import save_whisper
 
 SHORT = "Good morning. The house is very small."
@@ -46,8 +38,8 @@ def scheduler():
 @pytest.fixture
 def begin(scheduler):
     def begin(*inputs, **options):
-        stage = RecognizeStage(tiny_recognizer(), SpeechOptions(**{"language": "en"} | options))
-        return start(scheduler, stage, *inputs)
+        listener = Listener(tiny_recognizer(), SpeechOptions(**{"language": "en"} | options))
+        return start(scheduler, listener, *inputs)
 
     return begin
 
@@ -71,7 +63,7 @@ def test_words_come_early_with_their_times_and_a_pause_ends_them(hear):
     kinds = [type(event) for event in events]
     assert kinds.count(Pause) == 2
     assert kinds[-1] is Pause
-    assert {Heard, Tail} <= set(kinds[: kinds.index(Pause) - 1])
+    assert {Transcribed, Tail} <= set(kinds[: kinds.index(Pause) - 1])
     words, count = words_of(events), len(bare(SHORT))
     assert all(one.start < one.end <= other.start for one, other in pairwise(words))
     second_start = 1 + len(first) / 32_000 + 3
@@ -154,7 +146,7 @@ def test_a_model_that_babbles_keeps_within_its_limits(scheduler, tmp_path, monke
     monkeypatch.setattr(recognizer.network, "decode", never_ending)
     options = SpeechOptions(hints=("Ada Lovelace",) * 9, context="word " * 99, pace=LIVE._replace(step=4))
     sound = spoken(LONG)
-    words = words_of(start(scheduler, RecognizeStage(recognizer, options), sound).result(120))
+    words = words_of(start(scheduler, Listener(recognizer, options), sound).result(120))
     assert 0 < sum(len(word.text) for word in words) < 40 * len(sound) / 32_000
     assert all(one.start <= one.end <= other.start for one, other in pairwise(words))
     assert recognizer.network.pages_in_use == 0
@@ -163,30 +155,31 @@ def test_a_model_that_babbles_keeps_within_its_limits(scheduler, tmp_path, monke
 def test_a_larger_step_costs_fewer_calls(scheduler, hear, calls):
     hear(spoken(SHORT))
     usual = calls.pop("speech_encoder")
-    stage = RecognizeStage(tiny_recognizer(), SpeechOptions(language="en"))
-    stage.pace = LIVE._replace(step=2.5)
-    assert said(start(scheduler, stage, spoken(SHORT)).result(120)) == bare(SHORT)
+    listener = Listener(tiny_recognizer(), SpeechOptions(language="en"))
+    listener.pace = LIVE._replace(step=2.5)
+    assert said(start(scheduler, listener, spoken(SHORT)).result(120)) == bare(SHORT)
     assert calls["speech_encoder"] < usual
     assert cores_for_a_speaker(tiny_recognizer()) > 0
 
 
 def test_a_flush_commits_all_and_the_clock_runs_on_from_the_offset(hear):
     first = spoken(SHORT, 22_050)
-    events = hear(first, Flush(), spoken(OTHER, 22_050), sample_rate=22_050, offset=100, context="Hello.")
+    events = hear(first, FLUSH, spoken(OTHER, 22_050), sample_rate=22_050, offset=100, context="Hello.")
     pause = [type(event) for event in events].index(Pause)
     assert (said(events[:pause]), said(events[pause:])) == (bare(SHORT), bare(OTHER))
     assert events[pause].time == pytest.approx(100 + len(first) / 44_100, abs=0.001)
     assert events[pause].time <= words_of(events[pause:])[0].start < events[pause].time + 0.3
 
 
+def languages(events):
+    return {each.language for each in events if isinstance(each, Transcribed)}
+
+
 def test_the_language_is_detected_before_the_first_word(hear):
     german = spoken("Guten Morgen. Ich habe heute keine Zeit, und wir gehen nicht in die Stadt.", voice="de")
     for sound, code in ((german, "de"), (spoken(SHORT), "en")):
-        events = [each for each in hear(sound, language=None) if isinstance(each, Language | Heard)]
-        assert events[0] == Language(code)
-        assert {type(each) for each in events[1:]} == {Heard}
-    events = hear(german, language=None, candidates=("fr", "it"), pace=RECORDING)
-    assert events[0] in (Language("fr"), Language("it"))
+        assert languages(hear(sound, language=None)) == {code}
+    assert languages(hear(german, language=None, candidates=("fr", "it"), pace=RECORDING)) in ({"fr"}, {"it"})
 
 
 def test_a_hint_gives_a_name_its_spelling(hear):
@@ -196,11 +189,5 @@ def test_a_hint_gives_a_name_its_spelling(hear):
     assert {"kathryn", "stephen"} <= set(said(hear(sound, pace=RECORDING, hints=hints)))
 
 
-def test_bad_sound_and_options_are_refused_with_the_cause(hear):
-    with pytest.raises(InputError, match="half a sample"):
-        hear(silence(0.1) + b"\0")
-    with pytest.raises(InputError, match="from 8000 to 48000 Hz, not 96000"):
-        hear(sample_rate=96_000)
-    with pytest.raises(InputError, match="cannot hear 'xx'"):
-        hear(language="xx")
-    assert hear(b"", Flush(), b"\0", Flush(), b"\0") == []
+def test_a_sample_may_be_cut_by_a_flush(hear):
+    assert hear(b"", FLUSH, b"\0", FLUSH, b"\0") == []
