@@ -48,7 +48,7 @@ class Database:
                 _checkpoint(connection)
 
     def free_log(self) -> None:
-        """On a full disk, the file may have no room to take in the log, though that frees at least as much."""
+        """On a full disk, the file may lack the room to take in the log, though that frees as much."""
         try:
             self.empty_log()
         except DatabaseError:
