@@ -6,9 +6,19 @@ import { Journal } from "./journal.js";
 import { EventQueue } from "./queue.js";
 import { BYTES_PER_SAMPLE, toFrames } from "./sound.js";
 
-const EVENT_TYPES = new Set([
-  ...["delta", "draft", "segment", "correction", "recorded", "flushed", "error", "done"],
-  ...["heard", "tail", "progress", "behind"],
+export const EVENT_TYPES = /** @type {const} */ ([
+  "delta",
+  "draft",
+  "segment",
+  "correction",
+  "recorded",
+  "flushed",
+  "error",
+  "done",
+  "heard",
+  "tail",
+  "progress",
+  "behind",
 ]);
 /** How far sound is sent ahead of the recognizer. A WebSocket would queue any amount without a word. */
 const LEAD_SECONDS = 60;
@@ -170,7 +180,7 @@ export class Stream {
 
   /** @param {any} message */
   #receive(message) {
-    if (!EVENT_TYPES.has(message.type)) return;
+    if (!EVENT_TYPES.includes(message.type)) return;
     this.#journal.note(message);
     const { resume, ...event } = message;
     this.#events.push(event);

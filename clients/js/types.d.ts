@@ -191,6 +191,8 @@ export interface Ready {
   model: string;
   fingerprint: string;
   options: Record<string, unknown>;
+  /** The next segment's number. With `after`, it also counts what was published since that bookmark. */
+  segment: number;
   channel?: { name: string; languages: string[]; viewer_token: string | null } | null;
   /** The language that a pivot goes through. `model` then names both models. */
   via?: string;

@@ -1,14 +1,16 @@
 """Which errors each client passes on, and how it closes its sockets, against a scripted server."""
 
+import asyncio
 import json
 import threading
 from contextlib import contextmanager, suppress
 
 import pytest
+from websockets.asyncio.client import ClientConnection
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from abreast_client import Client, Correction, Error
+from abreast_client import Client, Correction, Error, link
 from tests.support.javascript import script
 from tests.support.running import eventually
 
@@ -71,8 +73,20 @@ def test_an_error_that_closes_the_socket_is_waited_out():
         assert first_in_javascript(url) == CORRECTION
 
 
-def test_a_client_that_will_resume_does_not_say_that_it_is_leaving():
+def test_a_javascript_client_that_will_resume_does_not_say_that_it_is_leaving():
     with scripted([], *[[CORRECTION]] * 9, answers_pings=False) as (url, codes):
         assert first_in_javascript(url, "{ heartbeatSeconds: 0.1 }") == CORRECTION
         eventually(lambda: {1000, 4000} <= set(codes))
     assert codes.count(1000) == 1
+
+
+def test_a_python_client_that_will_resume_does_not_say_that_it_is_leaving(monkeypatch):
+    async def ping_in_vain(socket):
+        return asyncio.Future()
+
+    monkeypatch.setattr(link, "QUIET_SECONDS", 0.5)
+    monkeypatch.setattr(ClientConnection, "ping", ping_in_vain)
+    with scripted([], *[[CORRECTION]] * 9) as (url, codes):
+        assert first_in_python(url) == Correction(3, "a", "a", ("untranslated",))
+        eventually(lambda: {1000, 1006} <= set(codes))
+    assert [code for code in codes if code != 1006] == [1000]

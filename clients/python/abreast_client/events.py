@@ -25,6 +25,8 @@ class Ready:
     """The language that a pivot goes through. `model` then names both models."""
     talk: str | None = None
     """With `record=True`, the id under which the talk is kept."""
+    segment: int = 0
+    """The number of the stream's next segment."""
 
 
 @dataclass(frozen=True)
