@@ -37,7 +37,7 @@ MAY_IMPORT = {
     "abreast.translator": f"{ENGINE} abreast.engine",
     "abreast.evaluation": f"{ENGINE} abreast.engine abreast.translator",
     "abreast.api": f"{BASICS} abreast.text abreast.registry abreast.pipeline abreast.engine "
-    "abreast.speech abreast.talks abreast.channels abreast.scheduling.clock",
+    "abreast.speech abreast.talks abreast.channels abreast.scheduling",
     "abreast.ray_serve": f"{BASICS} abreast.text abreast.registry abreast.engine abreast.api",
     "abreast.cli": f"{BASICS} abreast.text abreast.pipeline abreast.engine abreast.evaluation abreast.api "
     "abreast.registry abreast.speech abreast_client",
