@@ -54,7 +54,7 @@ def test_nesting_is_limited_and_brackets_in_text_are_not(start):
 
 def test_a_stalled_body_is_given_up(start):
     with tcp.create_connection(("127.0.0.1", httpx.URL(start(stall_seconds=0.1)).port)) as client:
-        client.sendall(b"POST /v1/translate HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n{")
+        client.sendall(b"POST /v1/translate HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n{")
         assert client.recv(100).startswith(b"HTTP/1.1 408")
 
 
@@ -113,7 +113,7 @@ def test_batch_work_queues_only_so_far(start):
     url = start(max_queued_characters=1000)
     with tcp.create_connection(("127.0.0.1", httpx.URL(url).port)) as large:
         body = json.dumps({"text": [TALK] * 5000, "target": "de"}).encode()
-        large.sendall(b"POST /v1/translate HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n")
+        large.sendall(b"POST /v1/translate HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n")
         large.sendall(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
         eventually(lambda: metric(url, "abreast_queued_words", kind="batch"))
         assert outcome(translate(url)) == (503, "overloaded", True)

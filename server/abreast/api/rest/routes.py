@@ -47,7 +47,8 @@ def guarded_routes(service: Service) -> APIRouter:
 
             async def guard(request: Request) -> Response:
                 request.state.caller = service.authorize(request)
-                if body := await read_body(request, service.settings):
+                body = await read_body(request, service.settings)
+                if body and "json" in request.headers.get("content-type", "json"):
                     await service.bulk.run(len(body), lambda: _parse_ahead(request, body, schema))
                 return await handle(request)
 
