@@ -123,7 +123,7 @@ class Connection:
         command, _ = await self._receive_first(
             ResumeStream, "resume", self._service.settings.max_message_bytes
         )
-        identity, place = Identity(**dict(command.point)), command.point.place
+        identity, place = command.point, command.point.place
         if command.afresh:
             return Arrival.AFRESH, identity, Resume(ResumePoint(segment=place.segment, offset=place.offset))
         self._service.metrics.resumes.inc()

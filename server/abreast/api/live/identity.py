@@ -10,20 +10,20 @@ from abreast.pipeline.resume import Count
 
 _SECRET_LENGTH = 16
 
-Token = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 class Membership(BaseModel):
     """A stream's part in a sitting. With it, the sitting outlasts a restart of the server."""
 
-    channel: Token
-    secret: Token
+    channel: _Name
+    secret: _Name
     first_segment: Count
     cleared_before: Count = 0
 
 
 class Identity(BaseModel):
-    talk: Token = Field(default_factory=lambda: secrets.token_hex(_SECRET_LENGTH // 2))
+    token: _Name = Field(alias="talk", default_factory=lambda: secrets.token_hex(_SECRET_LENGTH // 2))
     """The stream's secret, followed by the id of the talk that it is recorded in."""
     recorded_from: Count | None = None
     sitting: Membership | None = None
@@ -31,14 +31,14 @@ class Identity(BaseModel):
     @property
     def stream(self) -> str:
         """What viewers know it by. The secret itself would take its place on the channel."""
-        return hashlib.sha256(self.talk[:_SECRET_LENGTH].encode()).hexdigest()[:16]
+        return hashlib.sha256(self.token[:_SECRET_LENGTH].encode()).hexdigest()[:16]
 
     @property
     def recorded_in(self) -> str:
-        return self.talk[_SECRET_LENGTH:]
+        return self.token[_SECRET_LENGTH:]
 
     def record_in(self, talk: str, segment: int) -> None:
         """From that segment on, unless it is recorded there already. An empty `talk` is none."""
         if talk != self.recorded_in or self.recorded_from is None:
-            self.talk = self.talk[:_SECRET_LENGTH].ljust(_SECRET_LENGTH, "0") + talk
+            self.token = self.token[:_SECRET_LENGTH].ljust(_SECRET_LENGTH, "0") + talk
             self.recorded_from = segment if talk else None

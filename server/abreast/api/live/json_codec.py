@@ -71,7 +71,7 @@ class JsonCodec:
         return [to_json(message).decode()]
 
     def _bookmark(self, place: ResumePoint) -> Message:
-        identity = self._identity.model_dump(exclude_none=True)
+        identity = self._identity.model_dump(by_alias=True, exclude={"place"}, exclude_none=True)
         return {
             "message": place.message,
             **identity,
