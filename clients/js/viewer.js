@@ -3,8 +3,8 @@
 import { Connection, PING } from "./connection.js";
 import { EventQueue } from "./queue.js";
 
-/** More than a channel's history can hold. */
-const SEGMENTS_REMEMBERED = 200;
+/** More than a channel's history can hold, with its corrections and clears. */
+const REMEMBERED = 1000;
 
 /** Follows a channel. Each connection brings the recent history again, and only what is new is passed on. */
 export class Viewer {
@@ -57,7 +57,7 @@ export class Viewer {
   /** @param {ChannelEvent} message */
   #take(message) {
     if (this.#isNews(message)) this.#events.push(message);
-    if (this.#seen.size > SEGMENTS_REMEMBERED) this.#seen.delete([...this.#seen.keys()][0]);
+    if (this.#seen.size > REMEMBERED) this.#seen.delete([...this.#seen.keys()][0]);
   }
 
   /** Notes what it says, too. @param {ChannelEvent} message */
@@ -67,20 +67,21 @@ export class Viewer {
       this.#sitting = message.sitting ?? this.#sitting;
       return true;
     }
-    if (message.type !== "delta" && message.type !== "segment" && message.type !== "correction") {
-      return message.type === "clear";
-    }
+    if (message.type === "clear") return this.#changes(`clear ${message.talk}`, message.before);
+    if (message.type !== "delta" && message.type !== "segment" && message.type !== "correction") return false;
     const key = `${message.talk}/${message.segment}`;
     const seen = this.#seen.get(key) ?? -1;
-    if (message.type === "delta") {
-      if (typeof seen === "string" || message.index <= seen) return false;
-      this.#seen.set(key, message.index);
-      return true;
-    }
+    const isFinished = typeof seen === "string";
+    if (message.type === "delta") return !isFinished && message.index > seen && this.#changes(key, message.index);
     const wording = JSON.stringify([message.source, message.text, message.warnings ?? []]);
-    const isCorrection = message.type === "correction";
     // A correction may name a segment that is yet to come, as part of the history.
-    if (!isCorrection || typeof seen === "string") this.#seen.set(key, wording);
-    return isCorrection || wording !== seen;
+    return this.#changes(message.type === "correction" && !isFinished ? `correction ${key}` : key, wording);
+  }
+
+  /** @param {string} key @param {number | string} value */
+  #changes(key, value) {
+    const before = this.#seen.get(key);
+    this.#seen.set(key, value);
+    return value !== before;
   }
 }

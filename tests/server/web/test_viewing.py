@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 
 from abreast_client import Client, Correction, Segment
 from tests.support.cable import Cable
-from tests.support.pages import MARKUP, PHONE, expect_accessible, expect_state, finished, press
+from tests.support.javascript import script
+from tests.support.pages import MARKUP, PHONE, expect_accessible, expect_state, finished, press, unfinished
 from tests.support.running import eventually, serving_here
 
 KEY = "a-key-for-the-tests"
@@ -172,6 +173,78 @@ def test_a_phone_that_was_offline_learns_of_one_speakers_clear_and_of_correction
             expect(page.locator(".gap")).to_have_count(0)
 
 
+def test_a_withdrawn_segment_leaves_no_gap_and_no_words(visit, url):
+    with Cable(url) as cable, Client(url) as client, captioning(client) as stream:
+        speak(stream, "Is this on?", "Welcome.")
+        phone = visit(f"{cable.url}/watch/hall")
+        stream.send_text("My password is ")
+        expect(unfinished(phone, "target", "committed")).to_have_text("My password is")
+        cable.unplug()
+        expect_state(phone, "Reconnecting")
+        stream.send_text("swordfish.", final=True)
+        speak(stream, "Oh.", "Let us begin.")
+        for number in (0, 2, 3):
+            correct(stream, number, "")
+        cable.plug()
+        for page in (phone, visit(f"{url}/watch/hall")):
+            expect(page.locator("#rows .target")).to_have_text(["Welcome.", "Let us begin."])
+            expect(page.locator(".gap")).to_have_count(0)
+
+
+@pytest.mark.parametrize("record", [False, True])
+def test_half_a_sentence_does_not_pass_for_all_of_it_after_a_long_time_offline(visit, url, record):
+    lines = [f"Line {number}." for number in range(52)]
+    with Cable(url) as cable, Client(url) as client, captioning(client, record=record) as stream:
+        phone = visit(f"{cable.url}/watch/hall")
+        stream.send_text("The water is safe ")
+        expect(unfinished(phone, "target", "committed")).to_have_text("The water is safe")
+        cable.unplug()
+        expect_state(phone, "Reconnecting")
+        stream.send_text("only when boiled.", final=True)
+        speak(stream, *lines)
+        cable.plug()
+        expect(finished(phone)).to_have_text(["The water is safe", *lines[2:]])
+        expect(phone.locator(".doubtful")).to_contain_text("part of what was said may be missing")
+        phone.locator(".gap").scroll_into_view_if_needed()
+        if record:
+            expect(finished(phone)).to_have_text(["The water is safe only when boiled.", *lines])
+            expect(phone.locator(".gap, .doubtful")).to_have_count(0)
+        else:
+            expect(phone.locator(".gap")).to_have_text("Earlier captions are not available.")
+
+
+def test_the_javascript_viewer_passes_on_each_clear_and_correction_once(url):
+    with Cable(url) as cable, Client(url) as client, captioning(client) as stream:
+        speak(stream, "Testing.")
+        stream.clear()
+        speak(stream, "The horse.", "A secret.", "The mouse.")
+        correct(stream, 1, "The house.")
+        correct(stream, 2, "")
+
+        def cut():
+            cable.cut()
+            correct(stream, 3, "The roof.")
+
+        first, again = script(
+            cable.url,
+            """const viewer = await new Client(url).follow("hall", { markCaughtUp: true });
+            const first = await until(viewer, (event) => event.type === "caught_up");
+            await ask("cut");
+            const again = await until(viewer, (event) => event.text === "The roof.");
+            await ask("cut_again");
+            again.push(...await until(viewer, (event) => event.state === "reconnecting"));
+            again.push(...await until(viewer, (event) => event.type === "caught_up"));
+            viewer.close();
+            const changes = (all) => all.filter(({ talk }) => talk).map(({ type, text }) => [type, text]);
+            return [changes(first), changes(again)];""",
+            cut=cut,
+            cut_again=cable.cut,
+        )
+    corrections = [["correction", "The house."], ["correction", ""]]
+    assert first == [["clear", None], *corrections, ["segment", "The house."], ["segment", "The mouse."]]
+    assert again == [["correction", "The roof."]]
+
+
 def test_only_a_new_sitting_empties_the_page(visit, url):
     with Cable(url) as cable, Client(url) as client:
         viewer = visit(f"{cable.url}/watch/Hall")
@@ -263,6 +336,29 @@ def test_a_typed_name_on_a_server_with_keys_leads_to_a_link_or_a_key(visit, guar
         expect(finished(viewer)).to_have_text(["Good morning."])
 
 
+def test_another_machine_is_told_why_a_server_without_keys_refuses_it(visit, url):
+    with Client(url) as client, captioning(client) as stream:
+        speak(stream, "The closed meeting.")
+        page = visit(f"{url}/watch/")
+        page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})
+        for path in ("overlay/hall", "rooms", "v1/channels", "watch/hall"):
+            page.goto(f"{url}/{path}")
+            expect(page.locator(".problem, #problem").filter(has_text="--allow-network")).to_be_visible()
+            expect(page.locator("input:visible")).to_have_count(0)
+            expect(page.locator("body")).not_to_contain_text("closed meeting")
+        expect_accessible(page)
+
+
+def test_the_overlay_takes_any_tag_for_a_language_that_the_channel_has(visit, url):
+    with Client(url) as client, client.stream("de", channel="hall", languages=["fr"]) as stream:
+        texts = {"de-CH": "Haus", "DEU": "Haus", "fr_ca": "maison", "fr-Latn": "maison"}
+        overlays = {tag: on_air(visit, f"{url}/overlay/hall?hold=3600&language={tag}") for tag in texts}
+        speak(stream, "The house is small.")
+        for tag, overlay in overlays.items():
+            expect(overlay.locator("#lines")).to_contain_text(texts[tag])
+            expect(overlay.get_by_role("alert")).to_be_empty()
+
+
 def test_a_wrong_overlay_address_says_what_is_wrong(visit, guarded):
     with Client(guarded, api_key=KEY) as client, captioning(client) as stream:
         token = stream.ready.channel["viewer_token"]
@@ -278,6 +374,7 @@ def test_a_wrong_overlay_address_says_what_is_wrong(visit, guarded):
             f"hall?token={token}&lang=en": "“lang” is not a setting",
             f"hall?token={token}&size=big": "size must be a number",
             f"hall?token={token[:-1]}": "token",
+            f"hall?token={other}": "this token is for another channel",
             "hall": "token",
         }.items():
             expect(visit(f"{guarded}/overlay/{address}").get_by_role("alert")).to_contain_text(sign)

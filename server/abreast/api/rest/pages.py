@@ -12,10 +12,11 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from abreast.api.schemas import CHANNEL_NAME
+
 _FOLDER = Path(__file__).parents[2] / "web"
 _CLIENT_FOLDERS = (_FOLDER / "client", _FOLDER.parents[2] / "clients/js")
 """Where the JavaScript client is in a wheel, and in a checkout."""
-_CHANNEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _AROUND_A_LINK = " /.,;:!?()<>\"'"
 """What a link picks up from the sentence that it stands in."""
 _MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -75,13 +76,13 @@ def page_routes() -> APIRouter:
         return _redirect("watch/", request)
 
     def channel_page(page: _File, typed: str, request: Request) -> Response:
-        if _CHANNEL_NAME.fullmatch(typed):
+        if re.fullmatch(CHANNEL_NAME, typed):
             return page.answer(request)
-        name = typed.strip(_AROUND_A_LINK)
-        if _CHANNEL_NAME.fullmatch(name) or "/" in typed:
-            return _redirect(
-                "../" * typed.count("/") + f"./{name * bool(_CHANNEL_NAME.fullmatch(name))}", request
-            )
+        folder = "../" * typed.count("/") + "./"
+        if re.fullmatch(CHANNEL_NAME, name := typed.strip(_AROUND_A_LINK)):
+            return _redirect(folder + name, request)
+        if "/" in typed:  # The page finds its scripts by a relative path.
+            return _redirect(folder, request)
         return join.answer(request, 404 if typed else 200)
 
     @router.get("/watch/{channel:path}")

@@ -1,6 +1,6 @@
 /** Following the channel that the page's address names, for the viewer's page and the overlay alike. */
 
-/** @import { ChannelClear, ChannelDelta, ChannelEvent, ChannelSegment, ChannelStatus } from "../client/types.js" */
+/** @import { ChannelClear, ChannelCorrection, ChannelDelta, ChannelEvent, ChannelSegment, ChannelStatus } from "../client/types.js" */
 /** @import { Caption } from "./captions.js" */
 import { AbreastError } from "../client/abreast.js";
 import { connect } from "./server.js";
@@ -34,6 +34,7 @@ export function useKey(apiKey) {
  * @property {() => void} [missed] Segments came before the next one that the server no longer has.
  * @property {(captions: Caption[]) => void} progressed With all that are unfinished.
  * @property {(caption: Caption) => void} finished
+ * @property {(caption: Caption) => void} [brokeOff] The rest of this unfinished one will not come.
  * @property {(caption: Caption) => void} corrected
  * @property {(isGone: (key: string) => boolean) => void} cleared
  * @property {() => void} restarted Another sitting has begun.
@@ -94,6 +95,8 @@ class CaptionFeed {
   #open = new Map();
   /** @type {Map<string, number>} Each talk's last segment that was shown or cleared. */
   #reached = new Map();
+  /** @type {Set<string>} The keys of withdrawn segments, which the history leaves out. */
+  #withdrawn = new Set();
   #hasShown = false;
   #hasRecalled = false;
   #isCaughtUp = false;
@@ -125,7 +128,7 @@ class CaptionFeed {
       this.#isCaughtUp = true;
       this.#screen.caughtUp();
     } else if (event.type === "correction") {
-      this.#screen.corrected(captionOf(event));
+      this.#correct(event);
     } else if (event.type === "clear") {
       this.#clear(event);
     } else {
@@ -139,12 +142,25 @@ class CaptionFeed {
       this.#sitting = status.sitting;
       this.#open.clear();
       this.#reached.clear();
+      this.#withdrawn.clear();
       this.#hasShown = this.#hasRecalled = false;
       this.#screen.restarted();
     }
     this.#status = status;
     this.#screen.connection(status.live ? "live" : "waiting");
     this.#screen.described(status);
+  }
+
+  /** @param {ChannelCorrection} correction */
+  #correct(correction) {
+    const caption = this.#captionOf(correction);
+    const { key = "" } = caption;
+    if (correction.source) this.#withdrawn.delete(key);
+    else this.#withdrawn.add(key);
+    // The segment may have ended while this page was offline.
+    const open = this.#open.get(correction.talk);
+    if (open?.key === key) this.#show({ ...correction, type: "segment", speaker: open.speaker });
+    this.#screen.corrected(caption);
   }
 
   /** @param {ChannelClear} clear */
@@ -156,9 +172,21 @@ class CaptionFeed {
     this.#screen.cleared(isGone);
   }
 
+  /** @param {ChannelDelta | ChannelSegment | ChannelCorrection} event */
+  #captionOf(event) {
+    return captionOf({ source: "", source_language: this.#status.source ?? "", ...event });
+  }
+
+  /** Whether segments after `last` are missing before this one. @param {ChannelDelta | ChannelSegment} event */
+  #followsGap({ talk, segment }, last = -1) {
+    let before = segment - 1;
+    while (this.#withdrawn.has(`${talk}/${before}`)) before--;
+    return before > last;
+  }
+
   /** @param {ChannelDelta | ChannelSegment} event */
   #show(event) {
-    const caption = captionOf({ source: "", source_language: this.#status.source ?? "", ...event });
+    const caption = this.#captionOf(event);
     const last = this.#reached.get(event.talk);
     if (event.segment <= (last ?? -1) && this.#open.get(event.talk)?.key !== caption.key) {
       // A speaker that resumes may say a segment again, in other words.
@@ -166,13 +194,15 @@ class CaptionFeed {
       return;
     }
     for (const [talk, each] of this.#open) {
-      // A speaker who left in the middle of a sentence never ends it.
+      // Its speaker left in the middle of it, or its end is no longer in the history.
       const isSpeaking = talk !== event.talk && this.#status.speakers?.includes(each.speaker ?? "");
-      if (each.key !== caption.key && !isSpeaking && this.#open.delete(talk)) this.#screen.finished(each);
+      if (each.key === caption.key || isSpeaking) continue;
+      this.#open.delete(talk);
+      this.#screen.brokeOff?.({ ...each, warnings: ["too_short"] });
     }
     // Where a shared channel's history starts, one mark stands for all of its speakers.
     const isMarked = last === undefined && event.speaker && this.#hasShown;
-    if (event.segment > (last ?? -1) + 1 && !isMarked) this.#screen.missed?.();
+    if (this.#followsGap(event, last) && !isMarked) this.#screen.missed?.();
     this.#reached.set(event.talk, event.segment);
     this.#hasShown = true;
     if (event.type === "delta") {

@@ -116,6 +116,7 @@ export class Captions {
   /** @param {HTMLElement} gap @param {Caption[]} captions Those just before its end. @param {boolean} hasMore */
   fillGap(gap, captions, hasMore) {
     const missing = captions.filter((caption) => !this.#rowOf(caption));
+    for (const caption of captions) this.correct(caption); // The last row before the gap may have broken off.
     this.#place.keep(() => {
       for (const caption of [...missing].reverse()) {
         const row = this.#addRow("");

@@ -56,10 +56,11 @@ function checkAddress({ live, languages }) {
 }
 
 /** @param {AbreastError} refusal */
-function explain({ code }) {
+function explain({ code, message }) {
   if (code === "sitting_over") return `The talk that this overlay's link was for has ended. ${COPY}`;
-  if (code === "unauthorized" || code === "forbidden") {
-    const fault = query.has("token") ? "has expired, is not complete or is for another channel" : "is missing";
+  if (code === "forbidden") return `The server refuses this overlay: ${message}.`;
+  if (code === "unauthorized") {
+    const fault = query.has("token") ? "has expired or is not complete" : "is missing";
     return `The token in this address ${fault}. ${COPY}`;
   }
   return `In this address, language=${language} names no language. Give a code, as in language=de.`;

@@ -17,9 +17,10 @@ let client = connect();
 const talks = new PastTalks(() => client);
 const rooms = new LiveRooms();
 
-async function askForKey() {
+/** @param {AbreastError} refusal */
+async function askForKey({ code, message }) {
   showState("locked");
-  showProblem(keyField.value && "the server does not accept this API key.");
+  showProblem(keyField.value && (code === "forbidden" ? message : "the server does not accept this API key."));
   byId("lists").hidden = !(keyForm.hidden = false);
   keyField.select();
   await new Promise((resolve) => (keyForm.onsubmit = (event) => resolve(event.preventDefault())));
@@ -36,12 +37,13 @@ for (let refreshes = 0; ; ) {
   } catch (error) {
     if (!(error instanceof AbreastError)) throw error;
     rooms.loseTouch();
-    if (["unauthorized", "forbidden"].includes(error.code)) {
-      await askForKey();
+    // A server without keys also forbids, and no key would help there.
+    if (error.code === "unauthorized" || (error.code === "forbidden" && keyField.value)) {
+      await askForKey(error);
       refreshes = 0;
       continue;
     }
-    showState("reconnecting");
+    showState(error.code === "forbidden" ? "failed" : "reconnecting");
     showProblem(reasonOf(error));
   }
   await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));

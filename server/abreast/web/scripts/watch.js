@@ -59,6 +59,7 @@ function follow(language) {
       cleared: (isGone) => captions.remove(isGone),
       restarted: () => captions.clear(),
       finished: (caption) => captions.finish(caption),
+      brokeOff: (caption) => captions.finish(caption),
     },
     subscription.signal,
   );
@@ -67,8 +68,11 @@ function follow(language) {
 /** @param {AbreastError} refusal */
 function askForAccess({ code, message }) {
   const credential = hasKey ? "wrong_key" : query.has("token") ? "wrong_token" : "no_token";
-  showState(credential === "no_token" || hasKey ? "locked" : "failed");
-  showProblem(REFUSALS[["unauthorized", "forbidden"].includes(code) ? credential : code] ?? message);
+  const reason = code === "unauthorized" ? credential : code;
+  showState(reason === "no_token" || reason === "wrong_key" ? "locked" : "failed");
+  showProblem(REFUSALS[reason] ?? `This talk cannot be shown here. Tell the organizer that the server says: ${message}.`);
+  // No link or key opens a server that has no keys.
+  byId("access").hidden = code === "forbidden" && credential === "no_token";
   showProblem("", "notice");
   keepAwake(false);
   document.body.classList.add("refused");
