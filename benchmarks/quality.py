@@ -11,13 +11,13 @@ from sacrebleu.metrics.bleu import BLEU
 from abreast import Translator
 from abreast.cli.evaluate import DEFAULT_KS
 from abreast.evaluation import evaluate
-from abreast.evaluation.bootstrap import Estimate, PairedBootstrap
 from abreast.evaluation.talks import by_talk
 from abreast.options import Options
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.lag import Lag
 from abreast.text.formats.files import read_lines
 from abreast_models import DEFAULT_BASE, DEFAULT_MODEL
+from benchmarks.bootstrap import Estimate, PairedBootstrap
 from benchmarks.workload import Source
 
 _PUNCTUATION = re.compile(r"[^\w\s']|(?<!\w)'|'(?!\w)")

@@ -9,11 +9,11 @@ from sacrebleu.metrics.bleu import BLEU
 
 from abreast import Translator
 from abreast.evaluation import Score, evaluate
-from abreast.evaluation.bootstrap import PairedBootstrap
 from abreast.evaluation.research import EvaluationOptions
 from abreast.text.formats.files import read_lines
 from abreast_models import DEFAULT_MODEL
 from abreast_models.config import WHOLE_PREFIX
+from benchmarks.bootstrap import PairedBootstrap
 from benchmarks.quality import signed
 
 

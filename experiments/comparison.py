@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from abreast.evaluation.bootstrap import Estimate, PairedBootstrap
 from abreast_training.recipe import K
+from benchmarks.bootstrap import Estimate, PairedBootstrap
 from experiments.systems import FORWARD, SECOND_SEED, TABLE_KS, System
 
 

@@ -14,7 +14,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from abreast.engine import Engine
 from abreast.evaluation import Score, evaluate
-from abreast.evaluation.bootstrap import Estimate, PairedBootstrap
 from abreast.evaluation.research import EvaluationOptions, paired_model
 from abreast.evaluation.scoring import bleu_for
 from abreast_models import Bundle, load_bundle
@@ -23,6 +22,8 @@ from abreast_models.runtime import Device
 from abreast_training.data.text import count_pairs, read_lines
 from abreast_training.errors import TrainingError
 from abreast_training.recipe import Data, K
+from benchmarks.bootstrap import Estimate, PairedBootstrap
+from experiments.gating import GatedOptions
 from experiments.systems import TABLE_KS, System
 
 Result = TypeVar("Result")
@@ -120,7 +121,7 @@ class Evaluator:
 
     def options(self, system: System, k: K) -> EvaluationOptions:
         held_out = self.held_out
-        return EvaluationOptions(
+        return GatedOptions(
             target=held_out.language, k=k, unit=held_out.unit, backward_weight=system.weight, gate=system.gate
         )
 

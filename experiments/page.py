@@ -5,10 +5,10 @@ from pathlib import Path
 import torch
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from abreast.evaluation.bootstrap import Estimate
 from abreast_models import Checkpoint
 from abreast_training.data.corpus import Corpus
 from abreast_training.loop.cluster import join_cluster
+from benchmarks.bootstrap import Estimate
 from benchmarks.machine import processor
 from experiments import agreement, languages, oracle, papers, partners, speed, systems, variants
 from experiments.comparison import Comparison, Judge, Verdict

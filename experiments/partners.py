@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from abreast.evaluation.bootstrap import Estimate
 from abreast_models import DEFAULT_BASE, Checkpoint, load_bundle, load_checkpoint, mirror
-from abreast_models.config import Gate
 from abreast_models.shipped import DEFAULT_MODEL, FIRST_EDITION, pinned
 from abreast_training.errors import TrainingError
+from benchmarks.bootstrap import Estimate
 from experiments.evaluator import Evaluator
+from experiments.gating import Gate
 from experiments.systems import System
 
 MOST_COST = 1.45

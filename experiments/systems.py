@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from abreast_models.config import Gate
 from abreast_training.recipe import K
+from experiments.gating import Gate
 
 TABLE_KS: tuple[K, ...] = (3, 5, 7)
 CURVE_KS: tuple[K, ...] = (1, 3, 5, 7, 9)

@@ -1,6 +1,7 @@
 """Imports go one way: each part of the code may use only the parts that are listed for it."""
 
 import ast
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -67,6 +68,13 @@ def imported_names(path):
         elif isinstance(node, ast.ImportFrom):
             assert not node.level, f"{path} has a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def test_no_two_classes_of_the_server_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in (ROOT / "server").rglob("*.py"))
+    names = Counter(node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert "Stream" in names
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 @pytest.mark.parametrize("package", PACKAGES)

@@ -99,17 +99,6 @@ FLAN_READING = Reading(revise=16, closes_prefix=True)
 MARIAN_READING = Reading(revise=4)
 
 
-class Gate(Record):
-    """The steps of greedy search at which a partner is fused. By default, all."""
-
-    after_source: bool = False
-    """Only once the segment's source is complete."""
-    least_doubt: float = Field(0, ge=0, le=1)
-    """Only where the leader has at least this doubt."""
-    most_lead: float = Field(1, ge=0, le=1)
-    """Only where the leader's best piece is at most this far ahead of its second."""
-
-
 class LanguagePair(Record):
     source: str
     target: str

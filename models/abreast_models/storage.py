@@ -7,7 +7,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,6 +21,16 @@ Stored = TypeVar("Stored", bound=BaseModel)
 
 def cache_folder() -> Path:
     return Path(os.environ.get("ABREAST_CACHE") or user_cache_path("abreast")).expanduser()
+
+
+def size_of(folder: Path) -> int:
+    """Its files may come and go meanwhile."""
+    total = 0
+    for parent, _, files in os.walk(folder):
+        for file in files:
+            with suppress(OSError):
+                total += (Path(parent) / file).lstat().st_size
+    return total
 
 
 def read_bytes(path: Path) -> bytes:

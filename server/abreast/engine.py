@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import chain
 from types import MappingProxyType
 
 from abreast.decoding.policies import POLICIES as POLICIES  # Users add their own policies by this name.
@@ -13,7 +15,7 @@ from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.inputs.text import TextInput
 from abreast.pipeline.jobs import Job, JobQueue
 from abreast.pipeline.resume import Resume
-from abreast.pipeline.routes import BackendFinder, Models, Routes
+from abreast.pipeline.routes import BackendFinder, Routes
 from abreast.pipeline.stream import Emit, Stream
 from abreast.pipeline.translation import along_route
 from abreast.registry.model import Model
@@ -23,10 +25,9 @@ from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import Waiting, block_on
 from abreast.scheduling.cores import usable_cores
 from abreast.scheduling.scheduler import MAX_BATCH_ROWS, Scheduler
-from abreast.speech.live.hearing import Hearing, lease_hearing
 from abreast.speech.live.input import SoundInput
 from abreast.speech.recognition import Recognizer
-from abreast.speech.recognizers import Recognizers
+from abreast.speech.recognizers import Hearing, Recognizers
 from abreast.text.segmenting.conventions import conventions_of
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast.text.values.language import language_of
@@ -68,7 +69,7 @@ class Engine:
         self.threads = threads or (min(usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
-        self._models = Models(self.registry, backends, max_segment_words)
+        self._new_routes = partial(Routes, self.registry, backends, max_segment_words)
 
     @property
     def models(self) -> Sequence[Model]:
@@ -76,8 +77,7 @@ class Engine:
 
     @property
     def pages_in_use(self) -> int:
-        listening = sum(each.network.pages_in_use for each in self.recognizers.loaded)
-        return listening + sum(model.pages_in_use for model in self.models)
+        return sum(pool.pages_in_use for pool in self._pools())
 
     @property
     def cache_bytes(self) -> int:
@@ -91,9 +91,8 @@ class Engine:
 
     def _pools(self) -> list[PagePool]:
         networks = [network for model in self.models for network in model.networks]
-        return [pool for each in networks for pool in each.pools] + [
-            pool for each in self.recognizers.loaded for pool in each.network.pools
-        ]
+        listening = [recognizer.network.pools for recognizer in self.recognizers.loaded]
+        return list(chain(*(each.pools for each in networks), *listening))
 
     def warm_up(self) -> None:
         """Load the tables of languages now, which the first segments would otherwise wait for."""
@@ -111,11 +110,11 @@ class Engine:
         """
         if isinstance(options, StreamOptions):
             self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.
-        return Routes.lease(self._models, options, further_targets)
+        return self._new_routes(options, further_targets).lease()
 
     def hearing(self, options: StreamOptions, routes: Routes) -> Waiting[Hearing]:
         """Lease an audio stream's recognizer."""
-        return lease_hearing(self.recognizers, options.recognizer, routes)
+        return self.recognizers.lease_for(routes, options.recognizer)
 
     def recognizer(self, name: str | None = None) -> Waiting[Lease[Recognizer]]:
         """Lease a recognizer by itself: a listed one, or by default the operator's."""

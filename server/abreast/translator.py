@@ -1,9 +1,8 @@
 """Translation inside a Python program, with no server."""
 
-import threading
+import time
 import weakref
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Literal, Self, TypedDict, Unpack, overload
@@ -33,6 +32,8 @@ from abreast.text.formats.lines import Lines
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL
 from abreast_models.runtime import DeviceName
+
+_POLL_SECONDS = 0.02
 
 
 class TranslateKeywords(TypedDict, total=False):
@@ -104,7 +105,7 @@ class Translator:
         )
         groups = [(parsed, list(range(len(every))))]
         if is_auto_source(parsed):
-            guesses = block_on(self.engine.detector(parsed)).guess_each(every)
+            guesses = block_on(self.engine.detector(parsed)).guess_in_turn(every)
             groups = by_language(parsed, [guess.language for guess in guesses])
         for settled, places in groups:
             lines = Lines([every[place] for place in places])
@@ -134,10 +135,7 @@ class LocalStream:
         self._translator = translator  # Its engine stops when it is collected.
         self._events: SimpleQueue[Event | None] = SimpleQueue()
         self._finished = False
-        self._news = threading.Condition()
-        self._failures: list[Exception] = []
-        emit = partial(_put, self._events, self._news, self._failures)  # No reference to `self`: see below.
-        stream = self._stream = translator.engine.open_stream(options, emit)
+        stream = self._stream = translator.engine.open_stream(options, self._events.put)
         self.send_words, self.send_text = stream.send_words, stream.send_text
         self.send_partial, self.flush, self.end = stream.send_partial, stream.flush, stream.end
         self.correct = stream.correct
@@ -145,10 +143,10 @@ class LocalStream:
 
     def send_audio(self, pcm: bytes | bytearray | memoryview) -> None:
         """Little-endian 16-bit mono samples, cut anywhere. It waits while half a minute of them is queued."""
-        with self._news:
-            self._news.wait_for(lambda: self._failures or self._stream.input.has_room)
-        if self._failures:
-            raise self._failures[0]
+        while not self._stream.input.has_room:
+            time.sleep(_POLL_SECONDS)
+        if self._stream.error:
+            raise self._stream.error
         self._stream.send_audio(pcm)
 
     def __iter__(self) -> Iterator[LocalEvent]:
@@ -170,22 +168,10 @@ class LocalStream:
     def close(self) -> None:
         """Drop unfinished work, and end iteration."""
         self._stream.close()
-        _put(self._events, self._news, self._failures, None)
+        self._events.put(None)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
-
-
-def _put(
-    events: SimpleQueue[Event | None],
-    news: threading.Condition,
-    failures: list[Exception],
-    event: Event | None,
-) -> None:
-    events.put(event)
-    with news:
-        failures += [event.error] if isinstance(event, Failed) else []
-        news.notify_all()

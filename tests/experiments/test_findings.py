@@ -2,7 +2,7 @@ import pytest
 import torch
 from sacrebleu.metrics import BLEU
 
-from abreast.evaluation.bootstrap import Estimate, PairedBootstrap
+from benchmarks.bootstrap import Estimate, PairedBootstrap
 from experiments import systems
 from experiments.comparison import Comparison, Judge, Verdict
 from experiments.partners import Audition, best_affordable

@@ -6,11 +6,11 @@ from concurrent.futures import Future
 from contextlib import closing, suppress
 from typing import Any
 
-from abreast.registry.waiting import REPORT_SECONDS, Progress, Result, Waiting
+from abreast.registry.waiting import REPORT_SECONDS, Loading, Result, Waiting
 
 
 async def wait_for(
-    waiting: Waiting[Result], report: Callable[[Progress], Awaitable[None]] | None = None
+    waiting: Waiting[Result], report: Callable[[Loading], Awaitable[None]] | None = None
 ) -> Result:
     """`report` is called when a fetch is first waited for, and then every few seconds."""
     with closing(waiting):

@@ -21,9 +21,9 @@ from abreast.registry.entries import Entry
 from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
-from abreast.registry.store import size_of
 from abreast.speech.recognizers import LISTED
 from abreast_models import DEFAULT_MODEL, tags
+from abreast_models.storage import size_of
 
 _HELP = "A pair such as de-en or en-zh-Hant, a model's name, or a recognizer such as whisper-base."
 
@@ -112,11 +112,10 @@ def wait_with_bars(work: waiting.Waiting[waiting.Result]) -> waiting.Result:
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn())
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as display:
 
-        def show(progress: waiting.Progress) -> None:
-            name, downloaded, size = progress
-            if name not in bars:
-                bars[name] = display.add_task(name, total=size)
-            display.update(bars[name], completed=downloaded)
+        def show(loading: waiting.Loading) -> None:
+            if loading.model not in bars:
+                bars[loading.model] = display.add_task(loading.model, total=loading.size)
+            display.update(bars[loading.model], completed=loading.downloaded)
 
         return waiting.block_on(work, show)
 

@@ -81,21 +81,12 @@ class Decoder(ABC):
 class Backend(ABC):
     """A model, set up for one language pair and one request's options."""
 
+    name: str
     pair: LanguagePair
+    fingerprint = ""
+    """Names the weights, where they are known."""
     backward_weight: float = 0
-
-    @property
-    @abstractmethod
-    def name(self) -> str: ...
-
-    @property
-    def fingerprint(self) -> str:
-        """Names the weights, where they are known."""
-        return ""
-
-    @property
-    def capabilities(self) -> Capabilities:
-        return Capabilities()
+    capabilities = Capabilities()
 
     def count_pieces(self, word: str) -> int:
         """A segment is cut before it has too many."""

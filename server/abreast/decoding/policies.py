@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 # The adaptive policy's, tuned on TED tst2013.
 _TOLERANCE = 0.088
@@ -19,6 +19,7 @@ class Policy(Protocol):
         """Whether to wait without trying a word, given the segment's counts of source and target words."""
 
 
+@runtime_checkable
 class DoubtPolicy(Policy, Protocol):
     """A policy that also sees how much the model doubts the word that it tries. That takes a doubt head."""
 
@@ -59,10 +60,6 @@ class Adaptive:
 class WholeSentence:
     def should_read(self, read: int, written: int) -> bool:
         return True
-
-
-def needs_doubts(policy: Policy) -> bool:
-    return hasattr(policy, "is_too_doubtful")
 
 
 POLICIES: dict[str, Callable[[int], Policy]] = {"wait-k": WaitK, "adaptive": Adaptive}

@@ -4,17 +4,17 @@ Research code runs wait-k on pieces, with the text just as it is. And the first 
 the backward model the sentence's last words, which a live stream does not have yet.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 from pydantic import Field
 
 from abreast.decoding.interface import Context
 from abreast.decoding.local.backend import LocalBackend
 from abreast.decoding.local.beam import beam_search
-from abreast.decoding.local.fusion import FusedModels
 from abreast.decoding.local.source import Source
-from abreast.decoding.policies import needs_doubts
+from abreast.decoding.policies import DoubtPolicy
 from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation
@@ -33,17 +33,27 @@ from abreast.text.segmenting.segmenter import Read
 from abreast.text.words import join_words
 from abreast_models import Bundle
 from abreast_models.bundle import check_fusable
-from abreast_models.config import BACKWARD_WEIGHT, Gate, Unit
-from abreast_models.runtime import Device, Network, Prediction
+from abreast_models.config import BACKWARD_WEIGHT, Unit
+from abreast_models.runtime import Device, Network
 
 
 class EvaluationOptions(Options):
     unit: Unit = Field("word", description="What k and lag count.")
     revise: int | None = Field(None, ge=0, description="The revision window, in place of the model's own.")
-    gate: Gate | None = Field(None, description="The steps that are fused. By default, all.")
     lazy_doubt: float | None = Field(
         None, ge=0, le=1, description="The doubt at which waiting words are encoded; 0 is at each word."
     )
+
+    def adapt(self, backend: LocalBackend) -> "ResearchBackend":
+        if self.unit == "piece" and isinstance(backend.policy, DoubtPolicy):
+            raise InputError("invalid_option", f"the {self.policy} policy counts words, not pieces")
+        values = fields_of(backend) | self.model_dump(include={"revise", "lazy_doubt"}, exclude_none=True)
+        values |= {"lazy_doubt": 0} if self.unit == "piece" else {}
+        return ResearchBackend(**values, unit=self.unit)
+
+
+def fields_of(backend: LocalBackend) -> dict[str, Any]:
+    return {each.name: getattr(backend, each.name) for each in fields(backend)}
 
 
 def paired_model(bundle: Bundle, device: Device, other: Bundle | None = None) -> Model:
@@ -59,10 +69,9 @@ def paired_model(bundle: Bundle, device: Device, other: Bundle | None = None) ->
     return model
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class ResearchBackend(LocalBackend):
     unit: Unit
-    gate: Gate | None
     future: Sequence[list[int]] = ()
     """For a network that sees the future, the pieces of each of the segment's words."""
 
@@ -73,10 +82,6 @@ class ResearchBackend(LocalBackend):
     def new_source(self) -> Source:
         return _ForeseenSource(self) if self.future else super().new_source()
 
-    def fuse(self, source: Source, context: Context) -> FusedModels:
-        models = super().fuse(source, context)
-        return _GatedModels(models, self.gate) if self.gate else models
-
 
 def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segmentation = "auto") -> Job:
     """As `Engine.submit`, but it follows `EvaluationOptions` too."""
@@ -84,7 +89,7 @@ def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segm
     research = options if isinstance(options, EvaluationOptions) else EvaluationOptions(target=options.target)
     try:
         hops = [
-            x._replace(backend=_adapt(x.backend, research)) if isinstance(x.backend, LocalBackend) else x
+            x._replace(backend=research.adapt(x.backend)) if isinstance(x.backend, LocalBackend) else x
             for x in job.route.hops
         ]
         job.route = replace(job.route, hops=tuple(hops))
@@ -96,15 +101,6 @@ def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segm
         job.future.cancel()
         raise
     return engine.start(job)
-
-
-def _adapt(backend: LocalBackend, options: EvaluationOptions) -> ResearchBackend:
-    if options.unit == "piece" and needs_doubts(backend.policy):
-        raise InputError("invalid_option", f"the {options.policy} policy counts words, not pieces")
-    values = {each.name: getattr(backend, each.name) for each in fields(backend)}
-    values |= options.model_dump(include={"revise", "lazy_doubt"}, exclude_none=True)
-    values |= {"lazy_doubt": 0} if options.unit == "piece" else {}
-    return ResearchBackend(**values, unit=options.unit, gate=options.gate)
 
 
 def _research_chain(route: Route, reads: list[Read]) -> Translation:
@@ -181,20 +177,3 @@ class _TrueLagStage(Stage[Commit, Commit]):
         if done := event.segment:
             event = event._replace(segment=replace(done, delays=(done.source_length,) * len(done.delays)))
         yield event
-
-
-class _GatedModels(FusedModels):
-    def __init__(self, models: FusedModels, gate: Gate) -> None:
-        vars(self).update(vars(models))
-        self._gate = gate
-
-    def _is_settled(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
-        return self._is_shut(first) or super()._is_settled(first, would_wait)
-
-    def _leads_safely(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
-        return self._is_shut(first) or super()._leads_safely(first, would_wait)
-
-    def _is_shut(self, first: Prediction) -> bool:
-        gate, lead = self._gate, float(first.lead - first.runner_up)
-        is_early = gate.after_source and not self.source.finished
-        return is_early or first.doubt < gate.least_doubt or lead > gate.most_lead

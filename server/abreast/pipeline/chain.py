@@ -39,15 +39,10 @@ class Chain(Generic[In, Out]):
     def __init__(self, first: Stage[In, Out]) -> None:
         self._stages: list[Stage[Any, Any]] = [first]
 
-    def then(self, stage: Stage[Out, Next]) -> "Chain[In, Next]":
+    def then(self, rest: "Stage[Out, Next] | Chain[Out, Next]") -> "Chain[In, Next]":
         """A longer chain. The type checker sees to it that neighbours fit."""
         longer: Chain[In, Any] = Chain(self._stages[0])
-        longer._stages = [*self._stages, stage]
-        return longer
-
-    def after(self, stage: Stage[Next, In]) -> "Chain[Next, Out]":
-        longer: Chain[Next, Any] = Chain(stage)
-        longer._stages += self._stages
+        longer._stages = self._stages + (rest._stages if isinstance(rest, Chain) else [rest])
         return longer
 
     def feed(self, *events: In) -> Steps[list[Out]]:

@@ -67,9 +67,6 @@ class Detector:
         best, *others = sorted(scores, key=lambda language: -scores[language])
         return Guess(best, scores[best] - scores[others[0]] if others else math.inf)
 
-    def guess_each(self, texts: Sequence[str]) -> list[Guess]:
-        return list(self.guess_in_turn(texts))
-
     def guess_in_turn(self, texts: Sequence[str]) -> Iterator[Guess]:
         """A text that gives little sign is expected to be in the language of them all."""
         expected = self._language_of_all(texts) if len(texts) > 1 else ""

@@ -11,7 +11,7 @@ from abreast.options import StreamOptions
 from abreast.pipeline.chain import Chain
 from abreast.pipeline.corrections import translate_correction
 from abreast.pipeline.drafts import Drafter
-from abreast.pipeline.events import Correction, Done, Flushed, Loading, Refused
+from abreast.pipeline.events import Correction, Done, Flushed, Refused
 from abreast.pipeline.inputs.backlog import Answer
 from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.lagging import LaggingSegments, reads_of
@@ -24,7 +24,6 @@ from abreast.pipeline.stages.detect import DetectStage
 from abreast.pipeline.stages.segment import SegmentStage, StreamRead
 from abreast.pipeline.stages.share import SharedHop
 from abreast.pipeline.translation import through_hop
-from abreast.pipeline.turns import must_give_way
 from abreast.registry.waiting import REPORT_SECONDS, Result, Waiting
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Steps, Task, Wait
@@ -88,7 +87,7 @@ class Dispatcher:
                 yield from self._await_input()
                 item = waiting.take()
                 on_taken()
-                if must_give_way(self.task, item.word, waiting.__len__):
+                if self.task.must_give_way(item.word, waiting.__len__):
                     yield TURN
                 for placed in (yield from self._chain.feed(item)):
                     yield from self._hand_out(placed)
@@ -215,5 +214,5 @@ class Dispatcher:
                     if perf_counter() >= report_at:
                         report_at = perf_counter() + REPORT_SECONDS
                         if progress:
-                            self._own.emit(Loading(*progress()))
+                            self._own.emit(progress())
                     yield Wait(report_at)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from abreast.errors import EngineError, InputError
 from abreast.pipeline.lag import Lag
 from abreast.pipeline.resume import ResumePoint, Said
+from abreast.registry.waiting import Loading as Loading
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import WarningCode
 from abreast_models.tokenizer import UNSPACED
@@ -23,7 +24,6 @@ class Delta:
     """When the input that allowed it arrived, on `time.perf_counter`'s clock."""
     started_at: float = field(compare=False, repr=False)
     """When the segment's first word arrived."""
-    is_first: bool = field(compare=False, repr=False)
     index: int = field(default=0, compare=False, repr=False)
     """Its place among its segment's deltas."""
 
@@ -147,16 +147,6 @@ class Flushed:
     resume: ResumePoint | None = field(default=None, compare=False, repr=False)
     clears: bool = field(default=False, repr=False)
     """Whether the client has asked for all that came before to be forgotten."""
-
-
-@dataclass(frozen=True, slots=True)
-class Loading:
-    """The stream waits for a model that is being fetched. It is repeated every few seconds."""
-
-    model: str
-    downloaded: int
-    size: int
-    """Both are in bytes, and `size` is an estimate."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,6 @@ from abreast.pipeline.stages.commit import Commit
 from abreast.pipeline.stages.segment import StreamRead
 from abreast.pipeline.stages.share import SharedHop
 from abreast.pipeline.translation import Translation, along_route
-from abreast.pipeline.turns import must_give_way
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Steps, Task, Wait
 from abreast.text.segmenting.segmenter import Read
@@ -65,7 +64,7 @@ class Output:
                         yield Wait()
                         task.unbroken = unbroken if backlog() > 1 else 0  # A flood comes in small portions.
                 if isinstance(item := queue[0], RoutedRead):
-                    if must_give_way(task, item.placed.read.word, backlog):
+                    if task.must_give_way(item.placed.read.word, backlog):
                         yield TURN
                     yield from self._read(*item)
                 else:
@@ -90,8 +89,8 @@ class Output:
         if self._committed:
             commit = yield from self._catch_up(read, commit, route)
         if commit.text:
-            count, self._deltas = self._deltas, self._deltas + 1
-            self.emit(Delta(number, commit.text, commit.read, arrived_at, self._started_at, not count, count))
+            self.emit(Delta(number, commit.text, commit.read, arrived_at, self._started_at, self._deltas))
+            self._deltas += 1
         if segment := commit.segment:
             self._close_translation()
             self._deltas = 0

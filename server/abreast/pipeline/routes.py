@@ -1,20 +1,19 @@
 """Chooses a request's routes, one for each target language, and holds their models for it."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Self
 
 from abreast.decoding.interface import Backend
 from abreast.decoding.local.backend import LocalBackend
-from abreast.decoding.policies import POLICIES, needs_doubts
+from abreast.decoding.policies import POLICIES, DoubtPolicy
 from abreast.errors import InputError, quote
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
 from abreast.pipeline.route import Hop, Route, character_splitter
-from abreast.registry.entries import Pair
 from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
 from abreast.registry.waiting import Waiting, result_of
@@ -36,48 +35,38 @@ BackendFinder = Callable[[LanguagePair, Options], Backend | None]
 """Gives a back end for the pair, or None to leave it to the registry's models."""
 
 
-class Models(NamedTuple):
-    """Where an engine's routes come from."""
+class Routes(list[Route]):
+    """Empty until it is leased."""
 
-    registry: Registry
-    finders: Sequence[BackendFinder]
-    max_segment_words: int
-
-
-class Routes(Sequence[Route]):
-    def __init__(self, models: Models, options: Options, targets: Sequence[str]) -> None:
-        self._models, self._registry, self._options, self._targets = models, models.registry, options, targets
-        self._routes: list[Route] = []
+    def __init__(
+        self,
+        registry: Registry,
+        finders: Sequence[BackendFinder],
+        max_segment_words: int,
+        options: Options,
+        further_targets: Sequence[str],
+    ) -> None:
+        self._registry, self._finders, self._max_words = registry, finders, max_segment_words
+        self._options, self._targets = options, [options.target, *further_targets]
         self._leases = ExitStack()
         self._sentence_ends: SentenceEndFinder | None = None
         self.detector: Detector | None = None
         """Set with `source=auto`. The routes then start from the language that is expected."""
 
-    @classmethod
-    def lease(cls, models: Models, options: Options, further_targets: Sequence[str]) -> Waiting[Self]:
-        _check_options(options)
-        routes = cls(models, options, [options.target, *further_targets])
+    def lease(self) -> Waiting[Self]:
+        _check_options(options := self._options)
         with ExitStack() as on_failure:
-            on_failure.callback(routes.release)
+            on_failure.callback(self.release)
             if is_auto_source(options):
-                routes.detector = yield from make_detector(models.registry, routes._targets, options.model)
-                yield from routes._lease(routes.detector.expected)
+                self.detector = yield from make_detector(self._registry, self._targets, options.model)
+                yield from self._lease(self.detector.expected)
             else:
-                yield from routes._lease(options.source)
-                _check_capabilities(options, routes.backends)
+                yield from self._lease(options.source)
+                _check_capabilities(options, self.backends)
                 if not (isinstance(options, StreamOptions) and options.segment == "manual"):
-                    routes._sentence_ends = yield from routes._find_sentence_ends()
+                    self._sentence_ends = yield from self._find_sentence_ends()
             on_failure.pop_all()
-        return routes
-
-    def __getitem__(self, place: int) -> Route:  # type: ignore[override]
-        return self._routes[place]
-
-    def __iter__(self) -> Iterator[Route]:
-        return iter(self._routes)
-
-    def __len__(self) -> int:
-        return len(self._routes)
+        return self
 
     @property
     def backends(self) -> list[Backend]:
@@ -101,7 +90,7 @@ class Routes(Sequence[Route]):
         backend, glossary = next((route.hops[0] for route in self if route.hops), (None, Glossary({})))
         return Segmenter(
             mode,
-            self._models.max_segment_words,
+            self._max_words,
             backend.count_pieces if backend else lambda _: 1,
             takes_orders=bool(
                 backend and backend.capabilities.habits.obeys_instructions and backend.pair.prefix
@@ -115,7 +104,8 @@ class Routes(Sequence[Route]):
         """To the same targets, for whole sentences in `language`."""
         values = {name: getattr(self._options, name) for name in Options.model_fields}
         values.update(source=language, k="full", policy="wait-k")
-        return Routes.lease(self._models, Options.model_construct(**values), self._targets[1:])
+        options = Options.model_construct(**values)
+        return Routes(self._registry, self._finders, self._max_words, options, self._targets[1:]).lease()
 
     def starts_from(self, language: str) -> bool:
         return all(route.pair.source == language and not route.problem for route in self)
@@ -164,18 +154,21 @@ class Routes(Sequence[Route]):
                 else:
                     leases.callback((making := _GLOSSARY_MAKER.submit(make)).cancel)
                     routes.append((yield from result_of(making)))
-            self._routes, self._leases = routes, leases.pop_all()
+            self[:], self._leases = routes, leases.pop_all()
 
     def _find(self, pair: LanguagePair) -> Backend | None:
-        return next(filter(None, (find(pair, self._options) for find in self._models.finders)), None)
+        return next(filter(None, (find(pair, self._options) for find in self._finders)), None)
 
     def _choose(
         self, offers: Offers, pair: LanguagePair, leases: ExitStack
     ) -> Waiting[tuple[LanguagePair, list[Backend]]]:
         """The registry's models for the pair, and the pair as the catalogue spells it."""
-        ways = offers.ways(pair.source, pair.target, self._options.model)
-        (source, target), hops = yield from self._registry.lease(ways, Pair(pair.source, pair.target), leases)
-        return LanguagePair(source=source, target=target), [LocalBackend.of(*x, self._options) for x in hops]
+        hops = yield from self._registry.lease(
+            offers.ways(pair.source, pair.target, self._options.model), leases
+        )
+        target = hops[-1].listed.target if hops else offers.spelling(pair.target) or pair.target
+        listed = LanguagePair(source=hops[0].listed.source if hops else target, target=target)
+        return listed, [LocalBackend.of(hop.model, hop.pair, self._options) for hop in hops]
 
     def _route(
         self,
@@ -221,7 +214,7 @@ def _check_capabilities(options: Options, backends: Sequence[Backend]) -> None:
     name, able = backends[0].name, [backend.capabilities for backend in backends]
     if options.backward_weight and not any(each.can_fuse for each in able):
         raise _invalid(f"backward_weight must be 0: {name} has no backward model to fuse")
-    wants_doubts = options.k != "full" and needs_doubts(POLICIES[options.policy](options.k))
+    wants_doubts = options.k != "full" and isinstance(POLICIES[options.policy](options.k), DoubtPolicy)
     if wants_doubts and not any(each.measures_doubt for each in able):
         raise _invalid(f"the {options.policy} policy needs a model with a doubt head, and {name} has none")
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypedDict, Unpack
 
-from abreast.errors import InputError
+from abreast.errors import EngineError, InputError
 from abreast.options import Stamp, StreamOptions
 from abreast.pipeline.corrections import checked_source
 from abreast.pipeline.dispatcher import Dispatcher
@@ -48,6 +48,8 @@ class Stream:
     ) -> None:
         """`emits` has a receiver for each route, the speaker's first. The stream releases the routes."""
         self._scheduler, self.input, self._emit_own, self._routes = scheduler, source, emits[0], routes
+        self.error: EngineError | InputError | None = None
+        """Why it has failed, if it has."""
         self._is_over, self._tasks = False, list[Task]()
         self._outputs = [
             Output(scheduler, self._emit, resume.deltas),
@@ -162,5 +164,6 @@ class Stream:
                     event, resume=replace(point, lagging=self._dispatcher.lagging_before(point.segment))
                 )
             if isinstance(event, Done | Failed):
+                self.error = event.error if isinstance(event, Failed) else None
                 self.close()
             self._emit_own(event)

@@ -55,7 +55,7 @@ def along_route(
         chain = through_hop(route.hops[0], warn)
     if len(route.hops) > 1:
         chain = chain.then(PivotStage(route.hops[1], through_hop, warn, committed))
-    return chain.after(RegroupStage(route.splitter())) if route.regroups else chain
+    return Chain(RegroupStage(route.splitter())).then(chain) if route.regroups else chain
 
 
 def _translate_whole(hop: Hop, reads: Sequence[Read]) -> Steps[str]:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from time import monotonic
 
 from abreast.registry import entries
-from abreast.registry.entries import Entry, Pair, Rank
+from abreast.registry.entries import Entry, ListedPair, Rank
 from abreast.registry.store import Store
 from abreast_models import ModelError
 from abreast_models.families.firefox import registry as firefox
@@ -63,5 +63,5 @@ class Catalogue:
 
 
 def _entry(model: firefox.FirefoxModel) -> Entry:
-    pairs = tuple(Pair(pair.source, pair.target) for pair in model.pairs)
+    pairs = tuple(ListedPair(pair.source, pair.target) for pair in model.pairs)
     return Entry(name=model.name, pairs=pairs, rank=Rank.FIREFOX, licence=firefox.LICENCE, size=model.size)

@@ -9,7 +9,7 @@ from abreast.registry.pool import MEGABYTE
 from abreast_models import DEFAULT_BASE, DEFAULT_MODEL
 
 
-class Pair(NamedTuple):
+class ListedPair(NamedTuple):
     source: str
     target: str
 
@@ -36,7 +36,7 @@ class Entry(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
-    pairs: tuple[Pair, ...]
+    pairs: tuple[ListedPair, ...]
     rank: Rank
     licence: str = ""
     size: int = 0
@@ -48,15 +48,17 @@ class Entry(BaseModel):
         return self.rank in (Rank.BUILT_IN, Rank.BY_NAME)
 
 
-def _from_english(targets: str) -> tuple[Pair, ...]:
-    return tuple(Pair("en", target) for target in targets.split())
+def _from_english(targets: str) -> tuple[ListedPair, ...]:
+    return tuple(ListedPair("en", target) for target in targets.split())
 
 
-def _into_english(sources: str) -> tuple[Pair, ...]:
-    return tuple(Pair(source, "en") for source in sources.split())
+def _into_english(sources: str) -> tuple[ListedPair, ...]:
+    return tuple(ListedPair(source, "en") for source in sources.split())
 
 
-def _opus_mt(name: str, pairs: tuple[Pair, ...], rank: Rank = Rank.OPUS_MT, megabytes: int = 300) -> Entry:
+def _opus_mt(
+    name: str, pairs: tuple[ListedPair, ...], rank: Rank = Rank.OPUS_MT, megabytes: int = 300
+) -> Entry:
     name = f"Helsinki-NLP/opus-mt-{name}"
     return Entry(name=name, pairs=pairs, rank=rank, licence="CC-BY-4.0", size=megabytes * MEGABYTE)
 

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Collection
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from time import monotonic
@@ -20,11 +21,12 @@ from filelock import FileLock
 
 from abreast.errors import BusyError
 from abreast.registry.entries import Entry, Rank
-from abreast.registry.store import Store, size_of
-from abreast.registry.waiting import Progress, Waiting, result_of
+from abreast.registry.store import Store
+from abreast.registry.waiting import Loading, Waiting, result_of
 from abreast_models import DEFAULT_BASE, ModelError
 from abreast_models.families.whisper.sources import whisper_folder
 from abreast_models.sources import bundle_folder
+from abreast_models.storage import size_of
 
 FAILURE_SECONDS = 60
 """For this long, a model that could not be had is not tried again."""
@@ -65,15 +67,15 @@ class Fetcher:
 
     def obtain(self, entry: Entry, announce: bool = True) -> Waiting[Path]:
         """Its bundle. With `announce`, the wait comes with its progress."""
-        if recent := self._recent_failure(entry.name):
-            raise ModelError(recent)
+        if (failure := self._failures.get(entry.name)) and self.seconds_until_retry(entry.name):
+            raise ModelError(failure[1])
         if folder := self.folder(entry):
             return folder
         return (
-            yield from result_of(self.start(entry), (lambda: self._progress(entry)) if announce else None)
+            yield from result_of(self._start(entry), partial(self._progress, entry) if announce else None)
         )
 
-    def start(self, entry: Entry) -> Future[Path]:
+    def _start(self, entry: Entry) -> Future[Path]:
         with self._lock:
             if entry.name not in self._fetches:
                 if len(self._fetches) >= MOST_QUEUED or self._closed:
@@ -85,14 +87,13 @@ class Fetcher:
                 self._thread.start()
             return self._fetches[entry.name]
 
-    def has_failed(self, name: str) -> bool:
-        """At its last try, however long ago."""
-        return name in self._failures
-
-    def retry_in_background(self, entry: Entry) -> None:
-        if not self._recent_failure(entry.name):
-            with suppress(BusyError):
-                self.start(entry)
+    def skip_if_failed(self, entry: Entry) -> None:
+        """For a caller that can do without it: a model that failed last time is tried in the background."""
+        if entry.name in self._failures and not self.folder(entry):
+            if not self.seconds_until_retry(entry.name):
+                with suppress(BusyError):
+                    self._start(entry)
+            raise ModelError("it could not be fetched at the last try")
 
     def note_failure(self, name: str, error: ModelError) -> None:
         logger.warning("%s is unavailable: %s", name, error)
@@ -109,12 +110,8 @@ class Fetcher:
             if self._child:
                 self._child.kill()
 
-    def _recent_failure(self, name: str) -> str | None:
-        failure = self._failures.get(name)
-        return failure[1] if failure and self.seconds_until_retry(name) else None
-
-    def _progress(self, entry: Entry) -> Progress:
-        return Progress(entry.name, min(self._downloaded.get(entry.name, 0), entry.size), entry.size)
+    def _progress(self, entry: Entry) -> Loading:
+        return Loading(entry.name, min(self._downloaded.get(entry.name, 0), entry.size), entry.size)
 
     def _work(self) -> None:
         while entry := self._queue.get():
@@ -171,7 +168,7 @@ class Fetcher:
         )
         variables |= {"ABREAST_CACHE": str(scratch)} if scratch else {}
         # -P, or a file in the working folder could stand in for a library.
-        command = [sys.executable, "-P", "-m", "abreast.registry.fetch_process", json.dumps(order)]
+        command = [sys.executable, "-P", "-m", "abreast_models.fetch_process", json.dumps(order)]
         with self._lock:
             if self._closed:
                 raise ModelError("the engine was closed")
@@ -182,7 +179,8 @@ class Fetcher:
         news: dict[str, Any] = {}
         last_words = ""
         with child:
-            _lower_priority(child.pid)
+            with suppress(OSError, AttributeError):  # It has ended, or the system has no such setting.
+                os.setpriority(os.PRIO_PROCESS, child.pid, _NICENESS)
             for line in child.stdout or ():
                 try:
                     news |= json.loads(line)
@@ -193,8 +191,3 @@ class Fetcher:
             ending = f"its export ended with status {child.returncode}. {last_words}"
             raise ModelError(news.get("error", ending.strip()))
         return Path(news["folder"])
-
-
-def _lower_priority(process: int) -> None:
-    with suppress(OSError, AttributeError):  # It has ended already, or the system has no such setting.
-        os.setpriority(os.PRIO_PROCESS, process, _NICENESS)

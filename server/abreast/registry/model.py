@@ -32,10 +32,6 @@ class Model:
         self.base_name: str | None = None
         """The model that this one adapts, where a request may ask for that by name."""
 
-    @property
-    def pages_in_use(self) -> int:
-        return sum(each.pages_in_use for each in self.networks)
-
 
 def load_model(name: str | Path, device: DeviceName = "cpu") -> Model:
     """A model that may be served."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from abreast.errors import InputError, quote
-from abreast.registry.entries import Entry, Pair, Rank
+from abreast.registry.entries import Entry, ListedPair, Rank
 from abreast_models import tags
 from abreast_models.tags import ENGLISH
 
@@ -15,7 +15,7 @@ _MOST_LISTED = 30
 
 class Offer(NamedTuple):
     entry: Entry
-    pair: Pair
+    pair: ListedPair
 
 
 Way = list[list[Offer]]

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from abreast.errors import BusyError, InputError
 from abreast.registry import entries
 from abreast.registry.catalogue import Catalogue
-from abreast.registry.entries import Entry, Pair, Rank
+from abreast.registry.entries import Entry, ListedPair, Rank
 from abreast.registry.fetcher import Fetcher
 from abreast.registry.model import Model, load_model, memory_needed
 from abreast.registry.offers import Offer, Offers, Way
@@ -27,16 +27,12 @@ State = Literal["loaded", "cached", "remote"]
 logger = logging.getLogger(__name__)
 
 
-class Hop(NamedTuple):
+class Leased(NamedTuple):
     model: Model
     pair: LanguagePair
     """As the model has it, with its task prefix."""
-
-
-class Choice(NamedTuple):
-    pair: Pair
+    listed: ListedPair
     """As the catalogue spells it, whichever model serves it."""
-    hops: list[Hop]
 
 
 class Registry:
@@ -58,7 +54,7 @@ class Registry:
         self._catalogue = Catalogue(self.store, self.settings.fetch) if catalogue else None
         self._device = device
         self._finder: Lease[SentenceEndFinder] | None = None
-        self._own: list[Model] = []
+        self.own_models: list[Model] = []
         """The list is replaced rather than changed, so any thread may read it."""
         self._offers: tuple[object, object, Offers] | None = None
         self._lock = threading.Lock()
@@ -68,16 +64,12 @@ class Registry:
     @property
     def models(self) -> list[Model]:
         """Those that are loaded now, the operator's own first."""
-        return [*self._own, *(each for each in self.pool.loaded if isinstance(each, Model))]
-
-    @property
-    def own_models(self) -> Sequence[Model]:
-        return self._own
+        return [*self.own_models, *(each for each in self.pool.loaded if isinstance(each, Model))]
 
     @property
     def offers(self) -> Offers:
         """What is known now. See `complete_offers`."""
-        own, listed, known = self._own, self._catalogue and self._catalogue.entries, self._offers
+        own, listed, known = self.own_models, self._catalogue and self._catalogue.entries, self._offers
         if not known or known[0] is not own or known[1] is not listed:
             bases = [_entry(each, each.base_name, Rank.BY_NAME) for each in own if each.base_name]
             by_name: dict[str, Entry] = {}
@@ -105,15 +97,15 @@ class Registry:
 
     def add(self, model: Model) -> None:
         with self._lock:
-            if any(each.name == model.name for each in self._own):
+            if any(each.name == model.name for each in self.own_models):
                 problem = f"two models are named {model.name}, so a request could not choose"
                 raise InputError("invalid_option", problem)
-            self._own = [*self._own, model]
+            self.own_models = [*self.own_models, model]
 
     def remove(self, name: str) -> None:
         """Work that has begun keeps the model, which is freed when the last of that work is."""
         with self._lock:
-            self._own = [model for model in self._own if model.name != name]
+            self.own_models = [model for model in self.own_models if model.name != name]
             self._offers = None
 
     def offers_for(self, source: str | None, targets: Sequence[str], model: str | None) -> Waiting[Offers]:
@@ -123,31 +115,34 @@ class Registry:
             return offers
         return (yield from self.complete_offers())
 
-    def lease(self, ways: Sequence[Way], wanted: Pair, leases: ExitStack) -> Waiting[Choice]:
+    def lease(self, ways: Sequence[Way], leases: ExitStack) -> Waiting[list[Leased]]:
         """The first of `ways` whose models can be had. They stay loaded until `leases` is closed."""
         problems: dict[str, ModelError] = {}
         for way in ways:
             with ExitStack() as taken:
-                found = []
+                hops = []
                 for offers in way:
                     if not (hop := (yield from self._first_available(offers, taken, problems))):
                         break
-                    found.append(hop)
+                    hops.append(hop)
                 else:
                     leases.push(taken.pop_all())
-                    return self._choice(wanted, found, problems)
+                    if problems:
+                        names = " and ".join(hop.model.name for hop in hops)
+                        logger.info("Serving %s in place of %s", names, ", ".join(problems))
+                    return hops
         reasons = "; ".join(f"{name} could not be loaded: {error}" for name, error in problems.items())
         retry_after = min(map(self.fetcher.seconds_until_retry, problems))
         raise BusyError("model_unavailable", reasons, max(1, retry_after))
 
     def english_sentence_ends(self) -> Waiting[SentenceEndFinder | None]:
         """The default model's finder, for English that another model translates."""
-        for model in self._own:
+        for model in self.own_models:
             if model.name == DEFAULT_MODEL:
                 return model.sentence_ends
         if not self._finder and (self._catalogue or self.settings.fetch):
             with suppress(ModelError, BusyError):  # Without it, such text is cut by its length.
-                self._skip_doubtful(entries.DEFAULT, can_do_without=True)
+                self.fetcher.skip_if_failed(entries.DEFAULT)
                 yield from self.fetcher.obtain(entries.DEFAULT, announce=False)
                 self._finder = yield from self.pool.lease("sentence ends", 0, SentenceEndFinder.for_english)
         return self._finder.model if self._finder else None
@@ -156,42 +151,24 @@ class Registry:
         self.fetcher.close()
         self.pool.close()
 
-    def _choice(self, wanted: Pair, found: list[tuple[Offer, Hop]], passed_over: Iterable[str]) -> Choice:
-        if not found:
-            language = self.offers.spelling(wanted.target) or wanted.target
-            return Choice(Pair(language, language), [])
-        pair, hops = Pair(found[0][0].pair.source, found[-1][0].pair.target), [hop for _, hop in found]
-        if names := ", ".join(passed_over):
-            logger.info(
-                "Serving %s with %s in place of %s", pair, " and ".join(h.model.name for h in hops), names
-            )
-        return Choice(pair, hops)
-
     def _first_available(
         self, offers: Sequence[Offer], leases: ExitStack, problems: dict[str, ModelError]
-    ) -> Waiting[tuple[Offer, Hop] | None]:
-        for place, offer in enumerate(offers):
+    ) -> Waiting[Leased | None]:
+        for place, (entry, pair) in enumerate(offers, 1):
             try:
-                self._skip_doubtful(
-                    offer.entry, any(each.entry.name in self.store for each in offers[place + 1 :])
-                )
+                if any(later.entry.name in self.store for later in offers[place:]):
+                    self.fetcher.skip_if_failed(entry)
                 with ExitStack() as taken:
-                    model = yield from self._model(offer.entry, taken)
-                    hop = Hop(model, _own_pair(model, offer.pair))
+                    model = yield from self._model(entry, taken)
+                    hop = Leased(model, _own_pair(model, pair), pair)
                     leases.push(taken.pop_all())
-                return offer, hop
+                return hop
             except ModelError as error:
-                problems[offer.entry.name] = error
+                problems[entry.name] = error
         return None
 
-    def _skip_doubtful(self, entry: Entry, can_do_without: bool) -> None:
-        """Nobody waits for a model that failed last time, if they need not."""
-        if can_do_without and self.fetcher.has_failed(entry.name) and not self.fetcher.folder(entry):
-            self.fetcher.retry_in_background(entry)
-            raise ModelError("it could not be fetched at the last try")
-
     def _model(self, entry: Entry, leases: ExitStack) -> Waiting[Model]:
-        if own := next((model for model in self._own if model.name == entry.name), None):
+        if own := next((model for model in self.own_models if model.name == entry.name), None):
             return own
         if not (lease := (yield from self.pool.renew(entry.name))):
             if not (entry.is_built_in or self.settings.fetch or self.fetcher.folder(entry)):
@@ -223,13 +200,13 @@ class Registry:
 
 def _entry(model: Model, name: str, rank: Rank) -> Entry:
     known = {each.name: each for each in (entries.DEFAULT, entries.STOCK)}
-    pairs = tuple(Pair(pair.source, pair.target) for pair in model.manifest.task.pairs)
+    pairs = tuple(ListedPair(pair.source, pair.target) for pair in model.manifest.task.pairs)
     return known.get(name, Entry(name=name, pairs=(), rank=rank)).model_copy(
         update={"pairs": pairs, "rank": rank}
     )
 
 
-def _own_pair(model: Model, listed: Pair) -> LanguagePair:
+def _own_pair(model: Model, listed: ListedPair) -> LanguagePair:
     fitting = [
         (tags.distance(listed.source, pair.source) + tags.distance(listed.target, pair.target), pair)
         for pair in model.manifest.task.pairs

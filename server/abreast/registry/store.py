@@ -15,7 +15,7 @@ from abreast.registry.entries import Entry
 from abreast.registry.pool import MEGABYTE
 from abreast_models import Bundle, ModelError
 from abreast_models.config import Precision
-from abreast_models.storage import cache_folder, read_versioned
+from abreast_models.storage import cache_folder, read_versioned, size_of
 
 _RECORD_FILE = "entry.json"
 _KEPT_FILE = "kept"
@@ -88,13 +88,3 @@ class Store:
                 logger.info("Removing %s to stay within the disk budget", folder)
                 shutil.rmtree(folder, ignore_errors=True)
                 excess -= sizes[folder]
-
-
-def size_of(folder: Path) -> int:
-    """Its files may come and go meanwhile."""
-    total = 0
-    for parent, _, files in os.walk(folder):
-        for file in files:
-            with suppress(OSError):
-                total += (Path(parent) / file).lstat().st_size
-    return total

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator
 from concurrent.futures import Future, wait
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 REPORT_SECONDS = 2
@@ -11,32 +12,34 @@ REPORT_SECONDS = 2
 Result = TypeVar("Result")
 
 
-class Progress(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Loading:
+    """A request waits for a model that is being fetched. A stream repeats it every few seconds."""
+
     model: str
     downloaded: int
-    """In bytes."""
     size: int
-    """About how many bytes there are to download."""
+    """Both are in bytes, and `size` is an estimate."""
 
 
 class Pending(NamedTuple):
     """Resume the generator once `future` is done. Others share the future, so never cancel it."""
 
     future: Future[Any]
-    progress: Callable[[], Progress] | None = None
+    progress: Callable[[], Loading] | None = None
     """Set where a model is being fetched, which may take minutes. Other waits take a second or two."""
 
 
 Waiting = Generator[Pending, None, Result]
 
 
-def result_of(future: Future[Result], progress: Callable[[], Progress] | None = None) -> Waiting[Result]:
+def result_of(future: Future[Result], progress: Callable[[], Loading] | None = None) -> Waiting[Result]:
     if not future.done():
         yield Pending(future, progress)
     return future.result()
 
 
-def block_on(waiting: Waiting[Result], on_progress: Callable[[Progress], None] = lambda _: None) -> Result:
+def block_on(waiting: Waiting[Result], on_progress: Callable[[Loading], None] = lambda _: None) -> Result:
     with closing(waiting):
         while True:
             try:

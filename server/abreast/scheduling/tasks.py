@@ -23,6 +23,11 @@ class Call(NamedTuple):
 
 TURN = Call("turn", 32, lambda requests: None, None)
 """Yielded by long work that needs no model, so that all live work and earlier batch work goes first."""
+_SHORT_WORD = 32
+"""Any word costs about as much as this many more characters do."""
+_WORDS_A_TURN = 16
+_FLOOD = 128
+"""A shorter backlog may be a speaker's, and keeps its priority."""
 
 
 class Wait(NamedTuple):
@@ -51,13 +56,19 @@ class Task:
     on_failure: Callable[[EngineError], None]
     priority: Priority = Priority.LIVE
     unbroken: int = 0
-    """For the task to count its work in. The scheduler sets it to 0 whenever the task is resumed."""
+    """Its work since it was last resumed."""
     # The rest is the scheduler's.
     woken: bool = False
     cancelled: bool = False
     unanswered: int = 0
     result: Any = None
     error: BaseException | None = None
+
+    def must_give_way(self, word: str | None, backlog: Callable[[], int]) -> bool:
+        """Words that need no model, such as bare numbers, must not keep a worker for as long as they last."""
+        self.unbroken += _SHORT_WORD + len(word or "")
+        words = self.unbroken / _SHORT_WORD
+        return words > _WORDS_A_TURN and (words > 2 * _FLOOD or backlog() > _FLOOD)
 
 
 def wait_for(future: Future[Result]) -> Steps[Result]:

@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from abreast.errors import BusyError, InputError, quote
+from abreast.pipeline.routes import Routes
 from abreast.registry.entries import Entry, Rank
 from abreast.registry.pool import MEGABYTE, Lease
 from abreast.registry.registry import Registry, State
-from abreast.registry.store import size_of
 from abreast.registry.waiting import Waiting
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognition.cost import cores_for_a_speaker
 from abreast_models import ModelError
 from abreast_models.families.whisper.sources import DEFAULT_RECOGNIZER, SHORT_NAMES
+from abreast_models.storage import size_of
 
 _DOWNLOADS = {"tiny": 148 * MEGABYTE, "base": 281 * MEGABYTE, "small": 926 * MEGABYTE}
 LISTED = {
@@ -24,6 +27,16 @@ _OVERHEAD_BYTES = 60 * MEGABYTE
 """The tokenizer, the voice detector and the graphs' working memory."""
 
 logger = logging.getLogger(__name__)
+
+
+class Hearing(NamedTuple):
+    """The recognizer that an audio stream holds."""
+
+    name: str
+    """As clients name it."""
+    lease: Lease[Recognizer]
+    languages: dict[str, str]
+    """The tags of those that it listens for, by its codes."""
 
 
 class Recognizers:
@@ -80,6 +93,15 @@ class Recognizers:
         except ModelError as error:
             wait = max(1, registry.fetcher.seconds_until_retry(entry.name))
             raise BusyError("model_unavailable", f"{entry.name} could not be loaded: {error}", wait) from None
+
+    def lease_for(self, routes: Routes, name: str | None) -> Waiting[Hearing]:
+        lease, source = (yield from self.lease(name)), routes[0].pair.source
+        with ExitStack() as on_failure:
+            on_failure.callback(lease.release)
+            detectable = routes.detector and lease.model.tags_by_code(routes.detector.languages)
+            languages = detectable or {lease.model.code_for(source): source}
+            on_failure.pop_all()
+        return Hearing(self.find(name).name, lease, languages)
 
     def _fetch(self, entry: Entry) -> Waiting[Path]:
         settings = self._registry.settings

@@ -8,8 +8,8 @@ from sacrebleu import corpus_chrf
 from abreast.evaluation.research import EvaluationOptions, submit
 from abreast.pipeline.events import joined_text
 from abreast.scheduling.scheduler import Scheduler
-from abreast_models.config import Gate
 from abreast_models.runtime import Network
+from experiments.gating import Gate, GatedOptions
 from tests.support.running import eventually, stream_events
 from tests.support.shortcuts import ignore_guesses
 from tests.support.text import SENTENCES, TALK
@@ -23,7 +23,7 @@ def run(monkeypatch):
         calls = Counter()
         observers = [lambda batch: calls.update({batch.graph: len(batch.waits)})]
         monkeypatch.setattr(translator.engine.scheduler, "observers", observers)
-        options = EvaluationOptions(**{"target": "de", "k": 5, "backward_weight": 0} | options)
+        options = GatedOptions(**{"target": "de", "k": 5, "backward_weight": 0} | options)
         return list(map(joined_text, submit(translator.engine, SENTENCES, options).result())), calls
 
     ignore_guesses(monkeypatch)

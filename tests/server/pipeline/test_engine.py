@@ -11,6 +11,7 @@ from abreast import Delta, Done, EngineError, Flushed, InputError, Segment, Tran
 from abreast.engine import POLICIES
 from abreast.options import Options, StreamOptions
 from abreast.pipeline.events import Failed
+from abreast.translator import StreamKeywords, TranslateKeywords
 from abreast_models import export_model, load_checkpoint
 from abreast_models.runtime import Network
 from tests.support.audio import stalled
@@ -146,6 +147,13 @@ def test_bad_options_are_named(tiny_translator, options, code, message):
     with pytest.raises(InputError, match=message) as refusal:
         tiny_translator.stream(**{"target": "de"} | options)
     assert refusal.value.code == code
+
+
+@pytest.mark.parametrize(
+    ("keywords", "options"), [(TranslateKeywords, Options), (StreamKeywords, StreamOptions)]
+)
+def test_the_translators_keywords_are_the_options(keywords, options):
+    assert {"target", *keywords.__annotations__} == set(options.model_fields)
 
 
 def test_fusion_needs_a_backward_model(tiny_t5, tmp_path):

@@ -13,7 +13,7 @@ import pytest
 import torch
 
 from abreast import Translator
-from abreast.decoding.local.decoders import GreedyDecoder
+from abreast.decoding.local.decoder import LocalDecoder
 from abreast.evaluation.research import EvaluationOptions, submit
 from abreast.scheduling.scheduler import Scheduler
 from abreast_models.config import WHOLE_PREFIX
@@ -221,7 +221,7 @@ def test_guessing_ahead_between_words_saves_calls_and_changes_nothing(stock_tran
         stock_translator.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)]
     )
     monkeypatch.setattr(Scheduler, "is_quiet", True)
-    guess = GreedyDecoder.guess
+    guess = LocalDecoder.guess
 
     def uncounted(decoder):
         before = len(graphs)
@@ -229,7 +229,7 @@ def test_guessing_ahead_between_words_saves_calls_and_changes_nothing(stock_tran
         del graphs[before:]
         return goes_on
 
-    monkeypatch.setattr(GreedyDecoder, "guess", uncounted)
+    monkeypatch.setattr(LocalDecoder, "guess", uncounted)
     expected = stream_events(stock_translator, [" ".join(words)], k=3)
     in_a_burst = graphs.count("forward_decoder")
     graphs.clear()

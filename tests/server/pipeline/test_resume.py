@@ -76,7 +76,7 @@ def test_a_point_after_an_idle_flush_replays_no_word(tiny_translator):
 
 
 def delta(text, read):
-    return Delta(0, text, read, 0, 0, False)
+    return Delta(0, text, read, 0, 0)
 
 
 def test_text_from_another_bundle_stands_and_the_rest_follows_from_it(stock_translator):

@@ -51,9 +51,7 @@ def cached(sources, filled):
 
 
 def children():
-    return [
-        each for each in psutil.Process().children() if "abreast.registry.fetch_process" in each.cmdline()
-    ]
+    return [each for each in psutil.Process().children() if "abreast_models.fetch_process" in each.cmdline()]
 
 
 def test_one_download_serves_bosnian_croatian_and_serbian(sources):

@@ -4,13 +4,13 @@ import pytest
 
 from abreast import InputError
 from abreast.registry import entries
-from abreast.registry.entries import Entry, Pair, Rank
+from abreast.registry.entries import Entry, ListedPair, Rank
 from abreast.registry.offers import Offers
 from abreast_models import tags
 
 
 def entry(name, pairs, rank=Rank.BUILT_IN):
-    return Entry(name=name, pairs=[Pair(*pair.split(">")) for pair in pairs.split()], rank=rank)
+    return Entry(name=name, pairs=[ListedPair(*pair.split(">")) for pair in pairs.split()], rank=rank)
 
 
 def chosen(offers, source, target, model=None):

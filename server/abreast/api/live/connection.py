@@ -24,8 +24,7 @@ from abreast.pipeline.events import Done, Drained, Event, Failed, Loading
 from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
-from abreast.registry.waiting import Progress
-from abreast.speech.live.hearing import Hearing
+from abreast.speech.recognizers import Hearing
 from abreast_models.config import LanguagePair
 
 _BYTES_A_TERM = 100
@@ -104,8 +103,8 @@ class Connection:
         return stream
 
     async def _load_models(self, options: SocketOptions, held: AsyncExitStack) -> None:
-        async def report(progress: Progress) -> None:
-            await self._wire.send(*self._wire.codec.encode(Loading(*progress)))
+        async def report(loading: Loading) -> None:
+            await self._wire.send(*self._wire.codec.encode(loading))
 
         engine, deadline = self._service.engine, self._service.drain.deadline
         routing = wait_for(engine.route(options, options.further_languages), report)

@@ -16,8 +16,8 @@ from abreast.pipeline.capacity import listener_capacity, speaker_capacity
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
 from abreast.registry.model import Model
-from abreast.speech.live.hearing import Hearing
 from abreast.speech.recognition import Recognizer
+from abreast.speech.recognizers import Hearing
 
 SPEAKING_SECONDS = 10
 """A stream counts as speaking for this long after each input."""

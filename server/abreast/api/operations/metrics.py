@@ -157,7 +157,7 @@ class PairMetrics:
     def observe_live(self, event: Event, now: float) -> None:
         if isinstance(event, Delta):
             self._word_latency.observe(now - event.arrived_at)
-            if event.is_first:
+            if not event.index:
                 self._first_word_latency.observe(now - event.started_at)
         elif isinstance(event, Segment):
             self._lag.observe(event.latency.laal)

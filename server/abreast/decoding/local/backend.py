@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 from abreast.decoding.interface import Backend, Capabilities, Context
-from abreast.decoding.local.decoders import BeamDecoder, GreedyDecoder, LocalDecoder
+from abreast.decoding.local.decoder import LocalDecoder
 from abreast.decoding.local.fusion import FusedModels
 from abreast.decoding.local.predictors import BackwardPredictor, ClosingPredictor, ForwardPredictor, Predictor
 from abreast.decoding.local.source import Source
-from abreast.decoding.policies import POLICIES, Policy, WholeSentence, needs_doubts
+from abreast.decoding.policies import POLICIES, DoubtPolicy, Policy, WholeSentence
 from abreast.options import Options
 from abreast.registry.model import Model
 from abreast.text.words import UnspacedWords, is_unspaced
@@ -21,7 +20,7 @@ LAZY_DOUBT = 0.015
 """Tuned on TED tst2013."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class LocalBackend(Backend):
     model: Model
     pair: LanguagePair
@@ -37,29 +36,21 @@ class LocalBackend(Backend):
     def of(cls, model: Model, pair: LanguagePair, options: Options) -> Self:
         """A model that lacks what an option needs goes without it, as one hop of a pivot may."""
         policy: Policy = WholeSentence() if options.k == "full" else POLICIES[options.policy](options.k)
-        if options.k != "full" and needs_doubts(policy) and not model.leader.has_doubts:
+        if options.k != "full" and isinstance(policy, DoubtPolicy) and not model.leader.has_doubts:
             policy = POLICIES["wait-k"](options.k)
         if (weight := options.backward_weight) is None:
             weight = model.backward_weight if options.k != "full" or model.fuses_whole_sentences else 0
         weight = weight if model.partner else 0
         return cls(model, pair, policy, weight, options.beam, model.leader.reading.revise, LAZY_DOUBT)
 
-    @property
-    def name(self) -> str:
-        return self.model.name
-
-    @property
-    def fingerprint(self) -> str:
-        return self.model.fingerprint
-
-    @cached_property
-    def capabilities(self) -> Capabilities:
+    def __post_init__(self) -> None:
         model, vocabulary = self.model, self.model.vocabulary
+        self.name, self.fingerprint = model.name, model.fingerprint
         prefixes = [each.prefix for each in model.manifest.task.pairs if model.habits.obeys_instructions]
         # Beam search cannot skip the backward model.
         hypotheses = self.beam * len(self.networks) if self.beam > 1 else 1
         cost = hypotheses if self.beam > 1 else fusion_cost(self.backward_weight)
-        return Capabilities(
+        self.capabilities = Capabilities(
             is_live=self._is_live,
             measures_doubt=model.leader.has_doubts,
             can_fuse=model.partner is not None,
@@ -82,10 +73,7 @@ class LocalBackend(Backend):
         return len(self.model.vocabulary.encode_word(word))
 
     def open(self, context: Context) -> LocalDecoder:
-        models = self.fuse(self.new_source(), context)
-        if self.beam > 1:
-            return BeamDecoder(models, self.policy, self._open_draft, self.beam)
-        return GreedyDecoder(models, self.policy, self._open_draft)
+        return LocalDecoder(self.fuse(self.new_source(), context), self.policy, self.beam, self._open_draft)
 
     def for_whole_sentences(self, is_draft: bool = False) -> Self:
         whole = replace(self, policy=WholeSentence())

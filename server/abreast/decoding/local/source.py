@@ -53,7 +53,7 @@ class Source:
             if new := {*pieces, *capitalized} - self._shortlist:
                 self.choices = Choices(self.choices.language, sorted(new.union(self.choices.extras)))
 
-    def window_start(self, revise: int, read: int = MAX_PIECES) -> int:
+    def window_start(self, revise: int, read: int) -> int:
         """Where the words after the first `read` begin, or else the newest, with the `revise` before."""
         return self._starts[max(0, min(read, self.length - 1) - revise)]
 

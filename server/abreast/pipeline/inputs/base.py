@@ -87,7 +87,7 @@ class Input(ABC):
 
     @property
     def has_room(self) -> bool:
-        """Whether to send more now. While it has none, an event comes before that changes."""
+        """Whether to send more now."""
         return True
 
     @property

@@ -14,13 +14,13 @@ from abreast.pipeline.inputs.base import Downstream, Input
 from abreast.pipeline.resume import Correct, FlushKind, OpenInput, Resume, ResumePoint, SoundPoint
 from abreast.pipeline.routes import Routes
 from abreast.scheduling.tasks import Priority, Steps, Wait
-from abreast.speech.live.hearing import Hearing
 from abreast.speech.live.pacing import Pacer
 from abreast.speech.live.sound import SoundQueue, copy_samples
 from abreast.speech.live.words import OpenWords, as_inputs
 from abreast.speech.recognition.events import Pause, Recognized, Transcribed
 from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import LIVE, RECORDING, SpeechOptions, hints_from
+from abreast.speech.recognizers import Hearing
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.words import Attached
 

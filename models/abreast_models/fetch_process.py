@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from abreast.registry.store import size_of
 from abreast_models import ModelError, load_bundle
 from abreast_models.config import Precision
 from abreast_models.families.whisper.sources import load_whisper, locate
 from abreast_models.hub import HubModel
 from abreast_models.importers import CONFIG_FILE
+from abreast_models.storage import size_of
 
 _PATIENCE_SECONDS = 5
 _REPORT_SECONDS = 0.25

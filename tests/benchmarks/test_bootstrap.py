@@ -4,7 +4,7 @@ import pytest
 from sacrebleu.metrics import BLEU
 
 from abreast import InputError
-from abreast.evaluation.bootstrap import PairedBootstrap
+from benchmarks.bootstrap import PairedBootstrap
 
 _random = random.Random(0)
 REFERENCES = [" ".join(_random.choices("abcdefghijklmnop", k=_random.randint(4, 14))) for _ in range(200)]

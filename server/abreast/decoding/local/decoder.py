@@ -1,6 +1,5 @@
-"""The two ways of writing a translation: greedily, as the policy allows, or all at once by beam search."""
+"""Writes a segment's translation: greedily, as the policy allows, or all at once by beam search."""
 
-from abc import abstractmethod
 from collections.abc import Callable
 
 import numpy as np
@@ -22,9 +21,10 @@ _LONGEST_GUESS = 5
 
 class LocalDecoder(Decoder):
     def __init__(
-        self, models: FusedModels, policy: Policy, open_draft: Callable[[Context], "LocalDecoder"]
+        self, models: FusedModels, policy: Policy, beam: int, open_draft: Callable[[Context], "LocalDecoder"]
     ) -> None:
-        self._models, self._policy, self._open_draft = models, policy, open_draft
+        self._models, self._policy, self._beam, self._open_draft = models, policy, beam, open_draft
+        self._doubt_test = getattr(policy, "is_too_doubtful", None)
         self._source, self._vocabulary = models.source, models.source.vocabulary
         self._loops = LoopGuard(self._source.words)
         self._target = [self._vocabulary.start]
@@ -32,6 +32,9 @@ class LocalDecoder(Decoder):
         """How many words `_target` holds."""
         self._unread: list[str] = []
         """In a fork, the words that the original had read."""
+        self._guess: list[int] = []
+        """How the next word would begin if nothing more were read. One call can check all of that."""
+        self._can_guess, self._retries = False, 0
 
     @property
     def cache_bytes(self) -> int:
@@ -46,7 +49,7 @@ class LocalDecoder(Decoder):
 
     def write(self) -> Events[str]:
         if self._source.length and not self._should_read():
-            yield from self._search()
+            yield from self._write_best() if self._beam > 1 else self._write_greedily()
 
     def adopt(self, words: list[str]) -> None:
         self._target += self._vocabulary.tokenizer.encode_target(" ".join(words))[: self._source.output_cap]
@@ -56,19 +59,12 @@ class LocalDecoder(Decoder):
     def fork(self, context: Context) -> Decoder:
         """The draft encodes the source afresh, as a whole sentence."""
         twin = self._open_draft(context)
-        twin._unread, twin._target, twin._written = (
-            self._source.words.copy(),
-            self._target.copy(),
-            self._written,
-        )
-        twin._loops.written = self._loops.written.copy()
+        twin._unread, twin._target = self._source.words.copy(), self._target.copy()
+        twin._written, twin._loops.written = self._written, self._loops.written.copy()
         return twin
 
     def close(self) -> None:
         self._models.release()
-
-    @abstractmethod
-    def _search(self) -> Events[str]: ...
 
     def _should_read(self, ahead: int = 0) -> bool:
         """`ahead` asks as if that many more words had been written."""
@@ -82,17 +78,6 @@ class LocalDecoder(Decoder):
         self._written += 1
         return Attached(word) if self._vocabulary.is_attached(pieces[0]) else word
 
-
-class GreedyDecoder(LocalDecoder):
-    def __init__(
-        self, models: FusedModels, policy: Policy, open_draft: Callable[[Context], LocalDecoder]
-    ) -> None:
-        super().__init__(models, policy, open_draft)
-        self._doubt_test: Callable[[int, int, float], bool] | None = getattr(policy, "is_too_doubtful", None)
-        self._guess: list[int] = []
-        """How the next word would begin if nothing more were read. One call can check all of that."""
-        self._can_guess, self._retries = False, 0
-
     def guess(self) -> Steps[bool]:
         if self._can_guess:
             vocabulary, guess = self._vocabulary, self._guess
@@ -104,7 +89,7 @@ class GreedyDecoder(LocalDecoder):
                 guess.append(piece)
         return self._can_guess
 
-    def _search(self) -> Events[str]:
+    def _write_greedily(self) -> Events[str]:
         """While the source is open, end-of-sentence means "read"."""
         end, target, models = self._vocabulary.end, self._target, self._models
         guess, self._guess, self._can_guess = self._guess, [], False
@@ -167,18 +152,10 @@ class GreedyDecoder(LocalDecoder):
         probabilities[refused] = 0
         return int(np.argmax(probabilities))
 
-
-class BeamDecoder(LocalDecoder):
-    def __init__(
-        self, models: FusedModels, policy: Policy, open_draft: Callable[[Context], LocalDecoder], width: int
-    ) -> None:
-        super().__init__(models, policy, open_draft)
-        self._width = width
-
-    def _search(self) -> Events[str]:
+    def _write_best(self) -> Events[str]:
         if self._written:  # It was given a whole translation to go on from.
             return
-        target = self._target = yield from beam_search(self._models, self._width)
+        target = self._target = yield from beam_search(self._models, self._beam)
         starts = [at for at in range(1, len(target)) if self._vocabulary.is_boundary[target[at]]]
         for start, end in zip(starts, [*starts[1:], None], strict=True):
             if (word := self._accept(target[start:end])) is None:
