@@ -123,6 +123,7 @@ def test_words_typed_in_an_outage_keep_their_times(visit, url):
         say(page, "Thank you.")
         page.evaluate("window.later = 9e6")
         cable.plug()
+        expect(finished(page)).to_have_count(2)
         expect_kept(url, "The house is small.\nThank you.\n")
         for text in (client.export_talk(client.talks()[0]["id"], "srt"), download(page, "SRT")[1]):
             assert re.findall(r"(\d\d):\S+ --> (\d\d)", text) == [("00", "00"), ("01", "01")]

@@ -289,11 +289,16 @@ def test_a_link_to_a_sitting_that_is_over_says_so(visit, guarded):
 
 def test_a_recorded_talk_is_there_after_a_restart(visit, translator, settings):
     lines = [f"Line {number}." for number in range(3)]
-    with Cable("") as cable, Client(cable.url) as client, ExitStack() as streams:
+    with Cable("") as cable, Cable("") as wifi, Client(cable.url) as client, ExitStack() as streams:
         with serving_here(translator.engine, **settings) as first:
-            cable.upstream = first.url
+            cable.upstream = wifi.upstream = first.url
             stream = streams.enter_context(captioning(client, record=True))
-            speak(stream, *lines)
+            speak(stream, "Lime 0.")
+            phone = visit(f"{wifi.url}/watch/hall")
+            expect(finished(phone)).to_have_count(1)
+            wifi.unplug()
+            correct(stream, 0, lines[0])
+            speak(stream, *lines[1:])
             stayed = visit(f"{cable.url}/watch/hall")
             expect(finished(stayed)).to_have_text(lines)
             cable.unplug()
@@ -304,11 +309,24 @@ def test_a_recorded_talk_is_there_after_a_restart(visit, translator, settings):
             cable.plug()
             expect(finished(early)).to_have_text(lines)
             late = visit(f"{second.url}/watch/hall")
-            expect(finished(late)).to_have_text(lines)
+            wifi.upstream = second.url
+            wifi.plug()
+            for page in (late, phone):
+                expect(finished(page)).to_have_text(lines)
             speak(stream, "We are back.")
-            for page in (stayed, early, late, visit(late.url)):
+            for page in (stayed, early, late, phone, visit(late.url)):
                 expect(finished(page)).to_have_text([*lines, "We are back."])
                 expect(page.locator(".gap")).to_have_count(0)
+
+
+def test_what_was_said_before_a_language_was_added_is_marked_as_not_translated(visit, url):
+    options = {"channel": "hall", "record": True, "shared": True}
+    with Client(url) as client, client.stream("de", speaker="Host", **options) as host:
+        speak(host, "Good morning.")
+        with client.stream("fr", speaker="Guest", **options):
+            viewer = visit(f"{url}/watch/hall?language=fr")
+            expect(viewer.locator(".untranslated .target")).to_have_text(["Good morning."])
+            expect(viewer.locator(".doubt")).to_contain_text("Not translated")
 
 
 def test_a_typed_name_on_a_server_with_keys_leads_to_a_link_or_a_key(visit, guarded):

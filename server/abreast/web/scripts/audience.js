@@ -1,6 +1,7 @@
 /** Following the channel that the page's address names, for the viewer's page and the overlay alike. */
 
-/** @import { ChannelClear, ChannelCorrection, ChannelDelta, ChannelEvent, ChannelSegment, ChannelStatus } from "../client/types.js" */
+/** @import { ChannelClear, ChannelCorrection, ChannelDelta, ChannelEvent } from "../client/types.js" */
+/** @import { ChannelPlace, ChannelSegment, ChannelStatus } from "../client/types.js" */
 /** @import { Caption } from "./captions.js" */
 import { AbreastError } from "../client/abreast.js";
 import { connect } from "./server.js";
@@ -15,8 +16,16 @@ const REFUSALS = ["unauthorized", "forbidden", "sitting_over", "unsupported_lang
 
 let client = connect({ token: query.get("token") ?? undefined });
 
-export function viewerClient() {
-  return client;
+/**
+ * Recorded segments. One that was not recorded in this language comes as it was said, and is marked so.
+ * @param {ChannelPlace} place
+ */
+export async function fetchEarlier(place) {
+  const { segments, more } = await client.earlier(channel, place);
+  for (const each of segments) {
+    if (each.language !== place.language) Object.assign(each, { text: "", warnings: ["untranslated"] });
+  }
+  return { segments, more };
 }
 
 /** In place of the link's token. It stays in memory. @param {string} apiKey */
@@ -71,7 +80,7 @@ export async function watch(language, screen, signal) {
 /** If it cannot be had, the next segment leaves a gap from which to try again. @param {string} language */
 async function recordedEnd(language) {
   try {
-    return (await client.earlier(channel, { language })).segments;
+    return (await fetchEarlier({ language })).segments;
   } catch (error) {
     if (!(error instanceof AbreastError)) throw error;
     return [];
@@ -98,7 +107,8 @@ class CaptionFeed {
   /** @type {Set<string>} The keys of withdrawn segments, which the history leaves out. */
   #withdrawn = new Set();
   #hasShown = false;
-  #hasRecalled = false;
+  /** Whether this connection has brought a segment, or the recording has been asked for one. */
+  #hasHistory = false;
   #isCaughtUp = false;
 
   /** @param {Screen} screen */
@@ -106,21 +116,21 @@ class CaptionFeed {
     this.#screen = screen;
   }
 
-  /** A server that has restarted has the recording, but no history. */
+  /** A server that has restarted has the recording, but no history, not even of what this page has missed. */
   get lacksRecording() {
-    return Boolean(this.#status.recorded) && this.#isCaughtUp && !this.#hasShown && !this.#hasRecalled;
+    return Boolean(this.#status.recorded) && this.#isCaughtUp && !this.#hasHistory;
   }
 
   /** @param {Omit<ChannelSegment, "type">[]} segments */
   recall(segments) {
-    this.#hasRecalled = true;
+    this.#hasHistory = true;
     for (const segment of segments) this.#show({ ...segment, type: "segment" });
   }
 
   /** @param {ChannelEvent} event */
   take(event) {
     if (event.type === "connection") {
-      this.#isCaughtUp = false;
+      this.#isCaughtUp = this.#hasHistory = false;
       if (event.state === "reconnecting") this.#screen.connection("reconnecting");
     } else if (event.type === "channel") {
       this.#describe(event);
@@ -143,7 +153,7 @@ class CaptionFeed {
       this.#open.clear();
       this.#reached.clear();
       this.#withdrawn.clear();
-      this.#hasShown = this.#hasRecalled = false;
+      this.#hasShown = this.#hasHistory = false;
       this.#screen.restarted();
     }
     this.#status = status;
@@ -204,7 +214,7 @@ class CaptionFeed {
     const isMarked = last === undefined && event.speaker && this.#hasShown;
     if (this.#followsGap(event, last) && !isMarked) this.#screen.missed?.();
     this.#reached.set(event.talk, event.segment);
-    this.#hasShown = true;
+    this.#hasShown = this.#hasHistory = true;
     if (event.type === "delta") {
       const before = event.index ? this.#open.get(event.talk)?.target.text : "";
       caption.target.text = (before ?? "") + event.text;

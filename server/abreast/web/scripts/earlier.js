@@ -2,7 +2,7 @@
 
 /** @import { Captions } from "./captions.js" */
 import { AbreastError } from "../client/abreast.js";
-import { captionOf, channel, viewerClient } from "./audience.js";
+import { captionOf, fetchEarlier } from "./audience.js";
 import { element } from "./dom.js";
 
 const UNAVAILABLE = "Earlier captions are not available.";
@@ -48,7 +48,7 @@ export class Earlier {
     button.disabled = true;
     try {
       const place = { language: this.language, talk, segment: Number(segment) };
-      const { segments, more } = await viewerClient().earlier(channel, place);
+      const { segments, more } = await fetchEarlier(place);
       if (!gap.isConnected) return; // The language or the sitting has changed meanwhile.
       if (!segments.length) gap.textContent = UNAVAILABLE;
       else this.#captions.fillGap(gap, segments.map(captionOf), more);
