@@ -9,18 +9,9 @@ from typing import Annotated
 
 import typer
 
+from abreast.cli import parameters
 from abreast.cli.files import progress_bar
 from abreast.cli.load import Crowd, Load
-from abreast.cli.parameters import (
-    ApiKey,
-    BackwardWeight,
-    Encoding,
-    JsonOutput,
-    Policy,
-    ServedModel,
-    ServerUrl,
-    Target,
-)
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.text.formats.files import read_lines
@@ -32,17 +23,14 @@ _MOST_SPEAKERS = 5120
 
 
 def bench(
-    url: ServerUrl,
+    url: parameters.ServerUrl,
     speakers: Annotated[
         list[int] | None,
         typer.Option(min=1, help="One or more loads. By default, it searches for the most that are carried."),
     ] = None,
-    target: Target = "de",
+    target: parameters.Target = "de",
     source: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True, dir_okay=False, help="A sentence a line. By default, a short English talk."
-        ),
+        Path | None, parameters.input_file("A sentence a line. By default, a short English talk.")
     ] = None,
     seconds: Annotated[float, typer.Option(min=0.1, max=3600, help="How long each load is measured.")] = 20,
     words_a_minute: Annotated[
@@ -52,15 +40,15 @@ def bench(
         float, typer.Option(help="A load is carried if its 95th percentile is within this.")
     ] = 250,
     k: Annotated[str, typer.Option(help="How many words behind the translation is, or `full`.")] = "5",
-    model: ServedModel = None,
-    backward_weight: BackwardWeight = None,
-    api_key: ApiKey = None,
-    encoding: Encoding = "utf-8",
-    json_output: JsonOutput = False,
+    model: parameters.ServedModel = None,
+    backward_weight: parameters.BackwardWeight = None,
+    api_key: parameters.ApiKey = None,
+    encoding: parameters.Encoding = "utf-8",
+    json_output: parameters.JsonOutput = False,
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot latency against load to this image.")
     ] = None,
-    policy: Policy = "wait-k",
+    policy: parameters.Policy = "wait-k",
 ) -> None:
     """Load a running server with simulated speakers, and measure each word's latency from when it was due."""
     from abreast.evaluation.plot import check_plot_path, plot_latencies  # Matplotlib is slow to import.

@@ -39,7 +39,7 @@ def translate_file(
         on_progress(furthest := max(furthest, share))
 
     def translate(texts: Sequence[str]) -> list[Sentences]:
-        translated = engine.start(engine.prepare(texts, options, warn=True)).result(advance)
+        translated = engine.submit(texts, options, warn=True).result(advance)
         for segment in chain.from_iterable(translated):
             report_doubt(segment, name)
         return [[(each.source, each.text) for each in segments] for segments in translated]
@@ -70,7 +70,7 @@ def _translate_text(engine: Engine, chunks: Iterable[str], name: str, options: O
     separator, first_line = "", 1
     for batch in batches_of_lines(chunks):
         lines = Lines(batch.lines)
-        translated = engine.start(engine.prepare(lines.lines, options, warn=True)).result()
+        translated = engine.submit(lines.lines, options, warn=True).result()
         text = "\n".join(lines.rejoin(map(joined_text, translated)))
         text = text if text[:1].isspace() else separator + text
         separator = segment_separator(text) if batch.runs_on else ""

@@ -22,11 +22,8 @@ def report_doubt(segment: Segment | abreast_client.Segment, place: str) -> None:
 
 def stand_in(segment: Segment | abreast_client.Segment) -> str:
     """What is written for a segment that could not be translated at all. For any other, nothing."""
-    return (
-        f"[not translated] {segment.source}"
-        if "untranslated" in segment.warnings and not segment.text
-        else ""
-    )
+    is_missing = "untranslated" in segment.warnings and not segment.text
+    return f"[not translated] {segment.source}" if is_missing else ""
 
 
 def moment(seconds: float) -> str:

@@ -3,28 +3,14 @@
 import json
 from collections.abc import Callable
 from contextlib import closing
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from abreast.cli import parameters
 from abreast.cli.files import progress_bar
 from abreast.cli.models import lease
-from abreast.cli.parameters import (
-    BackwardWeight,
-    Device,
-    DeviceChoice,
-    Encoding,
-    JsonOutput,
-    MaxSegmentWords,
-    ModelName,
-    Policy,
-    PrecisionChoice,
-    SourceLanguage,
-    Target,
-    Threads,
-)
 from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.pipeline.detection import is_auto_source
@@ -38,22 +24,15 @@ from abreast_models.runtime import Device as Processor
 DEFAULT_KS = ["3", "5", "7", "full"]
 
 
-class UnitChoice(StrEnum):
-    WORD = "word"
-    PIECE = "piece"
-
-
 def evaluate(
-    target: Target,
-    source: Annotated[
-        Path, typer.Option(exists=True, dir_okay=False, help="The test set, one segment a line.")
-    ],
-    reference: Annotated[Path, typer.Option(exists=True, dir_okay=False, help="Its reference translation.")],
-    source_language: SourceLanguage = None,
-    model: ModelName = None,
+    target: parameters.Target,
+    source: Annotated[Path, parameters.input_file("The test set, one segment a line.")],
+    reference: Annotated[Path, parameters.input_file("Its reference translation.")],
+    source_language: parameters.SourceLanguage = None,
+    model: parameters.ModelName = None,
     k: Annotated[list[str], typer.Option(help="One or more lags, each a number or `full`.")] = DEFAULT_KS,
     beam: Annotated[int, typer.Option(help="The width of beam search, for `full`.")] = 1,
-    unit: Annotated[UnitChoice, typer.Option(help="What k and lag count.")] = UnitChoice.WORD,
+    unit: Annotated[str, typer.Option(metavar="word|piece", help="What k and lag count.")] = "word",
     tokenized: Annotated[
         bool, typer.Option("--tokenized", help="The files are tokenized: BLEU splits at spaces alone.")
     ] = False,
@@ -61,27 +40,20 @@ def evaluate(
         str | None, typer.Option(help="Any second checkpoint, in place of the model's own backward one.")
     ] = None,
     precision: Annotated[
-        PrecisionChoice | None,
+        parameters.PrecisionChoice | None,
         typer.Option(help="For a model that is not yet a bundle. By default, the device's best."),
     ] = None,
-    backward_weight: BackwardWeight = None,
-    talks: Annotated[
-        Path | None,
-        typer.Option(
-            exists=True,
-            dir_okay=False,
-            help="Each line's talk: score whole talks, with and without segment=auto.",
-        ),
-    ] = None,
-    encoding: Encoding = "utf-8",
-    json_output: JsonOutput = False,
+    backward_weight: parameters.BackwardWeight = None,
+    talks: Annotated[Path | None, parameters.input_file("Each line's talk, to score whole talks.")] = None,
+    encoding: parameters.Encoding = "utf-8",
+    json_output: parameters.JsonOutput = False,
     plot: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Plot BLEU against lag to this image.")
     ] = None,
-    device: Device = DeviceChoice.CPU,
-    threads: Threads = None,
-    max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
-    policy: Policy = "wait-k",
+    device: parameters.Device = parameters.DeviceChoice.CPU,
+    threads: parameters.Threads = None,
+    max_segment_words: parameters.MaxSegmentWords = DEFAULT_MAX_WORDS,
+    policy: parameters.Policy = "wait-k",
     revise: Annotated[
         str | None,
         typer.Option(
@@ -102,7 +74,7 @@ def evaluate(
         "source": source_language,
         "backward_weight": backward_weight,
         "policy": policy,
-        "unit": unit.value,
+        "unit": unit,
         "revise": WHOLE_PREFIX if revise == "all" else revise,
     }
     runs = [
@@ -122,11 +94,8 @@ def evaluate(
 
     # An experiment on the weights needs one model, so it does not go by the catalogue.
     model = model or (DEFAULT_MODEL if fuse_with or precision else None)
-    loaded = (
-        [_load(model, fuse_with, Processor(device.value), precision.value if precision else None)]
-        if model
-        else []
-    )
+    wanted: Precision | None = precision.value if precision else None
+    loaded = [_load(model, fuse_with, Processor(device.value), wanted)] if model else []
     engine = Engine(
         loaded, threads=threads, max_segment_words=max_segment_words, catalogue=not model, device=device.value
     )
@@ -164,9 +133,7 @@ def evaluate(
 def _load(model: str, fuse_with: str | None, device: Processor, precision: Precision | None) -> Model:
     from abreast.evaluation.research import paired_model
 
-    bundles = [
-        load_bundle(name, precision or device.best_precision) for name in filter(None, (model, fuse_with))
-    ]
+    bundles = [load_bundle(name, precision or device.best_precision) for name in (model, fuse_with) if name]
     for bundle in bundles:
         if precision not in (None, bundle.manifest.precision):
             raise InputError(

@@ -39,6 +39,10 @@ def taking_several(flag: str) -> type[TyperCommand]:
     return Command
 
 
+def input_file(help_text: str) -> Any:
+    return typer.Option(exists=True, dir_okay=False, help=help_text)
+
+
 def _help(option: str) -> str | None:
     return Options.model_fields[option].description
 
@@ -63,14 +67,7 @@ Beam = Annotated[int, typer.Option(help=_help("beam"))]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
 ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]
 ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]
-Glossary = Annotated[
-    Path | None,
-    typer.Option(
-        exists=True,
-        dir_okay=False,
-        help="Names to keep and terms with their translations: CSV, or with tabs.",
-    ),
-]
+Glossary = Annotated[Path | None, input_file("Names to keep and terms to translate: CSV, or with tabs.")]
 Output = Annotated[
     str | None,
     typer.Option("--output", "-o", metavar="PATH", help="A file or a folder. By default, standard output."),

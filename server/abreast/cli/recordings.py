@@ -65,7 +65,7 @@ def translate_recording(
             logger.warning("No speech was heard in %s", recording.name)
         if not is_translated:
             return sentences
-        job = engine.start(engine.prepare([each.text for each in sentences], options, warn=True))
+        job = engine.submit([each.text for each in sentences], options, warn=True)
         translated = job.result(lambda share: on_progress(1 - (1 - _LISTENING_SHARE) * (1 - share)))
     for sentence, segments in zip(sentences, translated, strict=True):
         for segment in segments:

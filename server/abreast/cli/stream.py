@@ -8,21 +8,10 @@ from typing import Annotated, Any
 
 import typer
 
+from abreast.cli import parameters
 from abreast.cli.destinations import destinations, transcript_format
 from abreast.cli.files import input_name, open_output, progress_bar, read_input
 from abreast.cli.live import pipe
-from abreast.cli.parameters import (
-    ApiKey,
-    Encoding,
-    Glossary,
-    Output,
-    OutputFormat,
-    Policy,
-    ServedModel,
-    ServerUrl,
-    SourceLanguage,
-    Target,
-)
 from abreast.cli.playback import stream_recording
 from abreast.cli.recordings import open_recording
 from abreast.errors import InputError
@@ -35,29 +24,29 @@ from abreast_client.protocol import http_url
 
 
 def stream(
-    url: ServerUrl,
-    target: Target,
-    source: SourceLanguage = None,
-    model: ServedModel = None,
+    url: parameters.ServerUrl,
+    target: parameters.Target,
+    source: parameters.SourceLanguage = None,
+    model: parameters.ServedModel = None,
     k: Annotated[
         str | None,
         typer.Option(help="How many words behind the translation is: 5, or `full` for a whole recording."),
     ] = None,
-    glossary: Glossary = None,
+    glossary: parameters.Glossary = None,
     channel: Annotated[str | None, typer.Option(help="Also publish to this channel's viewers.")] = None,
     languages: Annotated[str, typer.Option(help="The channel's further languages, such as fr,ro.")] = "",
-    api_key: ApiKey = None,
-    encoding: Encoding = "utf-8",
-    policy: Policy = "wait-k",
+    api_key: parameters.ApiKey = None,
+    encoding: parameters.Encoding = "utf-8",
+    policy: parameters.Policy = "wait-k",
     file: Annotated[
         Path | None,
         typer.Argument(exists=True, dir_okay=False, allow_dash=True, help="Plain text, audio or video."),
     ] = None,
-    output: Output = None,
+    output: parameters.Output = None,
     kind: Annotated[
         Format, typer.Option("--format", metavar="auto|text|recording", help="auto goes by the file's name.")
     ] = Format.AUTO,
-    output_format: OutputFormat = None,
+    output_format: parameters.OutputFormat = None,
     recognizer: Annotated[str | None, typer.Option(help="One of the server's recognizers.")] = None,
     live: Annotated[
         bool, typer.Option("--live", help="Send a recording no faster than it plays, and translate it live.")

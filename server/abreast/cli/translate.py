@@ -8,26 +8,11 @@ from typing import Annotated
 
 import typer
 
+from abreast.cli import parameters
 from abreast.cli.destinations import destinations, transcript_format
 from abreast.cli.documents import translate_file
 from abreast.cli.files import input_name, open_output, progress_bar
 from abreast.cli.models import lease
-from abreast.cli.parameters import (
-    BackwardWeight,
-    Beam,
-    Device,
-    DeviceChoice,
-    Encoding,
-    Glossary,
-    MaxSegmentWords,
-    ModelName,
-    Output,
-    OutputFormat,
-    Policy,
-    SourceLanguage,
-    Target,
-    Threads,
-)
 from abreast.cli.recordings import translate_recording
 from abreast.engine import Engine
 from abreast.errors import InputError
@@ -41,7 +26,7 @@ from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 
 
 def translate(
-    target: Target,
+    target: parameters.Target,
     files: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -51,28 +36,28 @@ def translate(
             help="Text, subtitles, Markdown, HTML, audio or video. By default, standard input.",
         ),
     ] = None,
-    output: Output = None,
-    source: SourceLanguage = None,
-    model: ModelName = None,
+    output: parameters.Output = None,
+    source: parameters.SourceLanguage = None,
+    model: parameters.ModelName = None,
     k: Annotated[
         str | None, typer.Option(help="Translate live, this many words behind, showing words as they come.")
     ] = None,
-    glossary: Glossary = None,
+    glossary: parameters.Glossary = None,
     kind: Annotated[
         Format, typer.Option("--format", help="auto goes by the file's name and first lines.")
     ] = Format.AUTO,
-    encoding: Encoding = "utf-8",
-    beam: Beam = 1,
-    backward_weight: BackwardWeight = None,
-    device: Device = DeviceChoice.CPU,
-    threads: Threads = None,
-    max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
-    policy: Policy = "wait-k",
+    encoding: parameters.Encoding = "utf-8",
+    beam: parameters.Beam = 1,
+    backward_weight: parameters.BackwardWeight = None,
+    device: parameters.Device = parameters.DeviceChoice.CPU,
+    threads: parameters.Threads = None,
+    max_segment_words: parameters.MaxSegmentWords = DEFAULT_MAX_WORDS,
+    policy: parameters.Policy = "wait-k",
     recognizer: Annotated[
         str | None,
         typer.Option(envvar="ABREAST_RECOGNIZER", help="tiny, base, small, a hub name or a folder."),
     ] = None,
-    output_format: OutputFormat = None,
+    output_format: parameters.OutputFormat = None,
 ) -> None:
     """Translate text, subtitles, Markdown, HTML or recorded speech, with no server."""
     terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
