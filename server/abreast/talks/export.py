@@ -10,11 +10,12 @@ from pydantic_core import to_json
 from abreast.talks.archive import Archive
 from abreast.talks.pacing import SentencePacer
 from abreast.talks.records import Place, StoredSegment, StoredText, Summary
-from abreast.text.formats.timed import Sentence, joined
+from abreast.text.formats.timed import Sentence
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
+from abreast.text.words import join_sentences
 from abreast_models import tags
 
-Format = Literal["txt", "srt", "vtt", "json"]
+ExportFormat = Literal["txt", "srt", "vtt", "json"]
 Translate = Callable[[list[str], str, str], Awaitable[list[StoredText]]]
 """From texts, their language and the target."""
 
@@ -34,7 +35,7 @@ class Export:
     afresh: bool = False
     """Whether to translate even what was translated live."""
 
-    def write(self, kind: Format) -> AsyncIterator[str]:
+    def write(self, kind: ExportFormat) -> AsyncIterator[str]:
         """The first part comes only once the first page is translated, so that a refusal precedes it."""
         return self._json() if kind == "json" else self._transcript(kind)
 
@@ -113,7 +114,7 @@ def _whole_sentences(page: Sequence[StoredSegment]) -> Iterator[StoredSegment]:
             current = replace(
                 each,
                 place=current.place,
-                source=joined([current.source, each.source]),
+                source=join_sentences([current.source, each.source]),
                 word_times=current.word_times + each.word_times,
                 is_corrected=current.is_corrected or each.is_corrected,
             )

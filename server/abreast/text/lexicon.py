@@ -10,7 +10,6 @@ class Lexicon(Protocol):
     def unknown(self) -> int: ...
     def encode(self, text: str) -> list[int]: ...
     def rarity(self, text: str) -> tuple[int, float]: ...
-    def unknown_spans(self, text: str) -> list[str]: ...
 
 
 class AnyText:
@@ -23,6 +22,3 @@ class AnyText:
 
     def rarity(self, text: str) -> tuple[int, float]:
         return 1, 0
-
-    def unknown_spans(self, text: str) -> list[str]:
-        return []

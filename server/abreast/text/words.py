@@ -33,6 +33,20 @@ def join_words(words: Iterable[str]) -> str:
     return "".join(word if isinstance(word, Attached) else f" {word}" for word in words).lstrip(" ")
 
 
+def join_sentences(texts: Iterable[str]) -> str:
+    """Only a script that has spaces gets one between its sentences."""
+    parts: list[str] = []
+    for text in filter(None, texts):
+        is_spaced = bool(parts) and not UNSPACED.match(parts[-1].rstrip("!?")[-1:])
+        parts.append(" " * is_spaced + text)
+    return "".join(parts)
+
+
+def count_characters(text: str) -> int:
+    """Without the spaces, which segmenting and wrapping may change."""
+    return len("".join(text.split()))
+
+
 def continues_word(text: str, more: str) -> bool:
     return bool(more) and not more[0].isspace() and not UNSPACED.search(text[-1:] + more[0])
 
@@ -78,9 +92,6 @@ class WordSplitter:
             last = words.pop()
             self.unfinished, self.attached = str(last), isinstance(last, Attached)
         return words
-
-    def add_words(self, words: Iterable[str]) -> list[str]:
-        return self.add_text(" " + " ".join(words), final=True)
 
     def split_lazily(self, text: str) -> CountedWords:
         """As `split`, but a long text's words are not all kept: they take ten times its memory."""

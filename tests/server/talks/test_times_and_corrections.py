@@ -121,7 +121,7 @@ def test_any_final_stands_in_the_end(translator, partial, final):
     assert " ".join(shown).replace(".", "").split() == " ".join(final).replace(".", "").split()
 
 
-def test_a_correction_is_owed_across_a_resume_from_any_point(server):
+def test_a_correction_is_still_made_after_a_resume_from_any_point(server):
     query = "source=en&target=en&stable_partials=1&idle_flush_ms=0"
     sent = [
         {"type": "partial", "text": "It is red. It is big. We can"},

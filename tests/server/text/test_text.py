@@ -17,14 +17,14 @@ def sources(text, mode="auto", max_words=100, language="en"):
 @given(st.lists(st.text(st.sampled_from("ab \n\t\u00a0é👩") | st.characters(codec="utf-8"))))
 def test_any_chunking_gives_the_same_words(chunks):
     splitter = WordSplitter()
-    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_words([])
+    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_text(" ")
     assert words == "".join(chunks).split()
 
 
 def test_words_complete_the_unfinished_one_and_are_split_at_whitespace():
     splitter = WordSplitter()
     assert splitter.add_text("one tw") == ["one"]
-    assert splitter.add_words(["o", " a  b ", ""]) == ["tw", "o", "a", "b"]
+    assert splitter.add_text(" o  a  b", final=True) == ["tw", "o", "a", "b"]
 
 
 @pytest.mark.parametrize(("text", "code"), [("x" * 1023, "word_too_long"), ("\ud800", "invalid_text")])
@@ -129,6 +129,12 @@ def test_files_as_editors_save_them(tmp_path, encoding, end):
     assert read_lines(tmp_path / "text") == lines
 
 
+def test_a_stray_null_character_is_named(tmp_path):
+    (tmp_path / "talk.txt").write_text("plain\npadded\0\n")
+    with pytest.raises(InputError, match="line 2, which has a null character"):
+        read_lines(tmp_path / "talk.txt")
+
+
 @pytest.mark.parametrize(("encoding", "line"), [("cp1252", 2), ("utf-16-le", 1)])
 def test_an_unmarked_encoding_must_be_named(tmp_path, encoding, line):
     lines = ["plain", "café au lait"][:line]
@@ -172,6 +178,6 @@ def test_text_without_spaces_is_cut_into_the_models_pieces():
 @given(st.lists(st.text(st.sampled_from("我们喜欢北京大学。a "), max_size=5)))
 def test_text_without_spaces_in_any_chunking(chunks):
     splitter, text = WordSplitter(CHINESE), "".join(chunks)
-    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_words([])
+    words = [word for chunk in chunks for word in splitter.add_text(chunk)] + splitter.add_text(" ")
     assert words == splitter.split(text)
     assert join_words(words) == " ".join(text.split())

@@ -97,7 +97,7 @@ class LanguagesFields(Fields):
 
 
 def deepl_routes(service: Service) -> APIRouter:
-    router = router_with_errors(service, "message")
+    router = router_with_errors(service, lambda error: {"message": str(error)})
     characters_translated = 0
 
     async def read(request: Request) -> dict[str, object]:
@@ -109,7 +109,7 @@ def deepl_routes(service: Service) -> APIRouter:
         fields = DeepLFields.parse(await read(request))
         fields.refuse_what_cannot_be_honoured()
         options = Options(source=fields.source_lang or tags.AUTO, target=fields.target_lang)
-        translations = await translate_documents(service, request, fields.texts, options, fields.dialect)
+        texts, sources = await translate_documents(service, request, fields.texts, options, fields.dialect)
         characters_translated += sum(map(len, fields.text))
         about = {}
         if fields.model_type:
@@ -124,7 +124,7 @@ def deepl_routes(service: Service) -> APIRouter:
                     "text": translation,
                     "billed_characters": len(text),
                 }
-                for text, (translation, source) in zip(fields.text, translations, strict=True)
+                for text, translation, source in zip(fields.text, texts, sources, strict=True)
             ]
         }
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fastapi import Request
 
@@ -16,22 +15,16 @@ from abreast.text.formats.markup import Dialect
 from abreast.text.formats.passages import Passage, cut_into_passages
 
 
-class Document(NamedTuple):
-    text: str
-    source: Guess
-    """The language that it was translated from, which was either given or detected."""
-
-
 async def translate_documents(
     service: Service, request: Request, texts: Sequence[str], options: Options, dialect: Dialect | None
-) -> list[Document]:
-    """Without a `dialect` the texts are plain. With one, all their passages go in one batch."""
+) -> tuple[list[str], list[Guess]]:
+    """The translations, and each text's language as given or detected. Plain texts have no `dialect`."""
     return await first_of(_translate(service, texts, options, dialect), departure(request))
 
 
 async def _translate(
     service: Service, texts: Sequence[str], options: Options, dialect: Dialect | None
-) -> list[Document]:
+) -> tuple[list[str], list[Guess]]:
     bulk, size = service.bulk, size_for_bulk(texts)
     characters = await bulk.run(size, lambda: _checked_size(service, texts, dialect))
     with service.admission.queue(characters, options):  # Parsing and detecting take memory and time too.
@@ -43,7 +36,9 @@ async def _translate(
             for at, part in await bulk.collect(size, parts):
                 documents[at].append(part)
             prose = [[part.text for part in each if isinstance(part, Passage)] for each in documents]
-        guesses = await _languages(service, list(map(" ".join, prose)), options)
+        guesses = [Guess(options.source or "", math.inf)] * len(texts)
+        if is_auto_source(options):
+            guesses = await service.detect(list(map(" ".join, prose)), options)
     passages = [passage for each in prose for passage in each]
     sources = [guess.language for guess, each in zip(guesses, prose, strict=True) for _ in each]
     translated = [each.text for each in await service.translate_and_warn(None, passages, options, sources)]
@@ -54,16 +49,10 @@ async def _translate(
             for document in documents
         )
         translated = await bulk.collect(size, restored)
-    return list(map(Document, translated, guesses))
+    return translated, guesses
 
 
 def _checked_size(service: Service, texts: Sequence[str], dialect: Dialect | None) -> int:
     if dialect and sum(text.count("<") for text in texts) > (limit := service.settings.max_batch_lines):
         raise InputError("batch_too_big", f"a request's texts may hold at most {limit} tags")
     return service.admission.size_of(texts)
-
-
-async def _languages(service: Service, texts: Sequence[str], options: Options) -> list[Guess]:
-    if is_auto_source(options):
-        return await service.detect(texts, options)
-    return [Guess(options.source or "", math.inf)] * len(texts)

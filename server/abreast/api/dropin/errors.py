@@ -1,7 +1,6 @@
 """Gives errors the shape that another API's clients expect."""
 
 from collections.abc import Callable, Coroutine
-from http import HTTPStatus
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -13,21 +12,11 @@ from abreast.api.service import Service
 from abreast.errors import EngineError, InputError
 
 
-def router_with_errors(service: Service, message_field: str) -> APIRouter:
-    """Its routes' errors are `{message_field: "..."}`."""
-
-    def respond(error: InputError | EngineError) -> Response:
-        status = status_of(error)
-        if status == HTTPStatus.UNAUTHORIZED:  # Both APIs' clients know a bad key by 403 alone.
-            status = HTTPStatus.FORBIDDEN
-        return JSONResponse({message_field: str(error)}, status, headers_of(error))
-
-    return router_answering_errors(service, respond)
-
-
-def router_answering_errors(
-    service: Service, respond: Callable[[InputError | EngineError], Response]
+def router_with_errors(
+    service: Service, body_of: Callable[[InputError | EngineError], object], bad_key_status: int = 403
 ) -> APIRouter:
+    """LibreTranslate's and DeepL's clients know a bad key by 403 alone."""
+
     class ErrorShapingRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
@@ -37,7 +26,8 @@ def router_answering_errors(
                     return await handle(request)
                 except (InputError, EngineError) as error:
                     service.metrics.count_error(error.code)
-                    return respond(error)
+                    status = bad_key_status if error.code == "unauthorized" else status_of(error)
+                    return JSONResponse(body_of(error), status, headers_of(error))
 
             return handle_errors
 

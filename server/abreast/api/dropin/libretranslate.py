@@ -1,11 +1,12 @@
 """LibreTranslate's `/translate` and `/languages`."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request
 from pydantic import AfterValidator, BeforeValidator, FailFast, Field
 
-from abreast.api.dropin.documents import Document, translate_documents
+from abreast.api.dropin.documents import translate_documents
 from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list, read_authorized
 from abreast.api.dropin.languages import list_languages
@@ -13,7 +14,7 @@ from abreast.api.schemas import LanguageInfo
 from abreast.api.service import Service
 from abreast.options import Options
 from abreast.pipeline.detection import Guess, is_auto_source
-from abreast.text.formats.markup import Dialect
+from abreast.text.formats.markup import HTML
 
 _OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _OTHER_SEARCHES = ({"beam": 4}, {"k": 8}, {"k": 5}, {"k": 3})
@@ -31,21 +32,23 @@ class LibreFields(Fields):
 
 
 def libretranslate_routes(service: Service) -> APIRouter:
-    router = router_with_errors(service, "error")
+    router = router_with_errors(service, lambda error: {"error": str(error)})
 
     @router.post("/translate")
     async def translate(request: Request) -> dict[str, object]:
         values = await read_authorized(service, request, "api_key")
         fields = LibreFields.parse(values)
         options = Options(source=fields.source, target=fields.target)
-        dialect = Dialect(is_html=True) if fields.format == "html" else None
-        documents = await translate_documents(service, request, fields.q, options, dialect)
+        dialect = HTML if fields.format == "html" else None
+        texts, sources = await translate_documents(service, request, fields.q, options, dialect)
 
-        answer: dict[str, list[object]] = {"translatedText": [each.text for each in documents]}
+        answer: dict[str, Sequence[object]] = {"translatedText": texts}
         if is_auto_source(options):
-            answer["detectedLanguage"] = [_detected(each.source) for each in documents]
+            answer["detectedLanguage"] = [
+                {"language": each.language, "confidence": round(100 * each.confidence)} for each in sources
+            ]
         if fields.alternatives:
-            answer["alternatives"] = [*await _alternatives(service, request, fields, options, documents)]
+            answer["alternatives"] = await _alternatives(service, request, fields, texts, sources)
         is_batch = isinstance(values["q"], list)
         return {name: each if is_batch else each[0] for name, each in answer.items()}
 
@@ -57,22 +60,17 @@ def libretranslate_routes(service: Service) -> APIRouter:
 
 
 async def _alternatives(
-    service: Service, request: Request, fields: LibreFields, options: Options, documents: list[Document]
+    service: Service, request: Request, fields: LibreFields, texts: list[str], guesses: list[Guess]
 ) -> list[list[str]]:
     """Other translations of each text, none of them doubtful. LibreTranslate has none for HTML."""
-    found: list[list[str]] = [[] for _ in documents]
-    sources = [each.source.language for each in documents]
+    found: list[list[str]] = [[] for _ in texts]
+    sources = [each.language for each in guesses]
     for search in _OTHER_SEARCHES:
         if fields.format == "html" or all(len(each) >= fields.alternatives for each in found):
             break
-        others = await service.translate_and_warn(
-            request, fields.q, options.model_copy(update=search), sources
-        )
-        for document, known, other in zip(documents, found, others, strict=True):
-            if not other.warnings and other.text not in (document.text, *known):
+        options = Options.parse({"source": fields.source, "target": fields.target, **search})
+        others = await service.translate_and_warn(request, fields.q, options, sources)
+        for text, known, other in zip(texts, found, others, strict=True):
+            if not other.warnings and other.text not in (text, *known):
                 known.append(other.text)
     return [each[: fields.alternatives] for each in found]
-
-
-def _detected(guess: Guess) -> dict[str, object]:
-    return {"language": guess.language, "confidence": round(100 * guess.confidence)}

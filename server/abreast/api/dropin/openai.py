@@ -10,7 +10,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator
 
-from abreast.api.dropin.errors import router_answering_errors
+from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list
 from abreast.api.dropin.openai_answers import AudioResult, Granularity, ResponseFormat, answer, refusal
 from abreast.api.dropin.uploads import Uploads
@@ -76,15 +76,15 @@ class AudioFields(Fields):
 
 
 def openai_routes(service: Service) -> APIRouter:
-    router, uploads = router_answering_errors(service, refusal), Uploads(service.settings)
+    router, uploads = router_with_errors(service, refusal, 401), Uploads(service.settings)
 
     async def handle(request: Request, is_translation: bool) -> Response:
         service.authorize(request)
         service.require_ready()
-        async with uploads.receive(request) as upload:
-            fields = AudioFields.parse(upload.fields)
+        async with uploads.receive(request) as (file, values):
+            fields = AudioFields.parse(values)
             fields.check(is_translation)
-            recording = MediaFile(upload.file, "the file", service.settings.max_recording_seconds)
+            recording = MediaFile(file, "the file", service.settings.max_recording_seconds)
             with ExitStack() as leases:
                 work = _transcribe(service, recording, fields, is_translation, leases)
                 result = await first_of(work, departure(request), service.drain.deadline())

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 
 from fastapi.responses import JSONResponse, PlainTextResponse, Response
 
-from abreast.api.errors import headers_of, status_of
+from abreast.api.errors import status_of
 from abreast.errors import EngineError, InputError
 from abreast.speech.recognition.events import Evidence
-from abreast.text.formats.timed import Sentence, TimedWord, joined
+from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
-from abreast.text.words import is_unspaced
+from abreast.text.words import is_unspaced, join_sentences
 from abreast_models import tags
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json"]
@@ -43,7 +43,7 @@ class AudioResult(NamedTuple):
 def answer(result: AudioResult, kind: ResponseFormat, granularities: Collection[Granularity]) -> Response:
     if kind in ("srt", "vtt"):
         return PlainTextResponse(write_transcript(result.sentences, TranscriptFormat(kind)))
-    text = joined(each.text for each in result.sentences)
+    text = join_sentences(each.text for each in result.sentences)
     if kind == "text":
         return PlainTextResponse(text + "\n")
     if kind == "json":
@@ -87,8 +87,7 @@ def _segment(number: int, sentence: Sentence, space: str, evidence: list[Evidenc
     }
 
 
-def refusal(error: InputError | EngineError) -> Response:
-    status = status_of(error)
-    kind = "server_error" if status >= HTTPStatus.INTERNAL_SERVER_ERROR else "invalid_request_error"
-    body = {"message": str(error), "type": kind, "param": None, "code": _CODES.get(error.code, error.code)}
-    return JSONResponse({"error": body}, status, headers_of(error))
+def refusal(error: InputError | EngineError) -> object:
+    kind = "server_error" if status_of(error) >= HTTPStatus.INTERNAL_SERVER_ERROR else "invalid_request_error"
+    code = _CODES.get(error.code, error.code)
+    return {"error": {"message": str(error), "type": kind, "param": None, "code": code}}

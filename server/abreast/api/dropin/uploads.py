@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
@@ -18,18 +18,13 @@ _MOST_FIELDS, _LONGEST_FIELD = 200, 16 << 10
 _RETRY_SECONDS = 10
 
 
-class Upload(NamedTuple):
-    file: BinaryIO
-    fields: dict[str, object]
-
-
 class Uploads:
     def __init__(self, settings: Settings) -> None:
         self._settings, self._open = settings, 0
 
     @asynccontextmanager
-    async def receive(self, request: Request) -> AsyncIterator[Upload]:
-        """The upload keeps its place, and its file, until the block ends."""
+    async def receive(self, request: Request) -> AsyncIterator[tuple[BinaryIO, dict[str, object]]]:
+        """The file and the other fields. The upload keeps its place until the block ends."""
         settings = self._settings
         if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
             raise InputError("invalid_request", "the body must be sent as multipart/form-data")
@@ -40,23 +35,16 @@ class Uploads:
         parser = MultiPartParser(
             request.headers, chunks, max_files=1, max_fields=_MOST_FIELDS, max_part_size=_LONGEST_FIELD
         )
-        self._open += 1
+        self._open, form = self._open + 1, FormData()
         try:
-            form = await _parsed(parser)
-            try:
-                if not isinstance(upload := form.get("file"), UploadFile):
-                    raise InputError("invalid_request", "the form needs a file, in the field named file")
-                fields = [(name.removesuffix("[]"), value) for name, value in form.multi_items()]
-                yield Upload(upload.file, grouped(each for each in fields if each[1] is not upload))
-            finally:
-                await form.close()
+            form = await parser.parse()
+            if not isinstance(upload := form.get("file"), UploadFile):
+                raise InputError("invalid_request", "the form needs a file, in the field named file")
+            fields = [(name.removesuffix("[]"), value) for name, value in form.multi_items()]
+            yield upload.file, grouped(each for each in fields if each[1] is not upload)
+        except (MultiPartException, FormParserError) as error:
+            cause = error.message if isinstance(error, MultiPartException) else error
+            raise InputError("invalid_request", f"the form cannot be read: {cause}") from None
         finally:
             self._open -= 1
-
-
-async def _parsed(parser: MultiPartParser) -> FormData:
-    try:
-        return await parser.parse()
-    except (MultiPartException, FormParserError) as error:
-        cause = error.message if isinstance(error, MultiPartException) else error
-        raise InputError("invalid_request", f"the form cannot be read: {cause}") from None
+            await form.close()

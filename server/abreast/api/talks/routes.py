@@ -19,7 +19,7 @@ from abreast.channels.events import ChannelCorrection
 from abreast.channels.publisher import publish_edit
 from abreast.errors import BusyError, InputError
 from abreast.options import LanguageTag, Options
-from abreast.talks.export import Export, Format
+from abreast.talks.export import Export, ExportFormat
 from abreast.talks.records import AmendSegment, StoredText, Summary, unknown_talk
 from abreast_models import tags
 
@@ -58,7 +58,7 @@ def talk_routes(service: Service) -> APIRouter:
         owner: Owner,
         talk: str,
         language: LanguageTag | None = None,
-        kind: Annotated[Format, Query(alias="format")] = "json",
+        kind: Annotated[ExportFormat, Query(alias="format")] = "json",
         retranslate: bool = False,
     ) -> Response:
         """A talk in its original, or in `language`. What was not recorded in that is translated now."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from abreast.errors import quote
 from abreast.text.formats.passages import Passage
-from abreast.text.formats.sharing import Sentences, Translate, joined
+from abreast.text.formats.sharing import Sentences, Translate
+from abreast.text.words import join_sentences
 
 Block = Sequence[str | Passage]
 """A stretch of a document whose markup can be checked by itself, such as a paragraph."""
@@ -25,17 +26,21 @@ def translate_blocks(
 
     def written(block: Block) -> str | None:
         text = "".join(part if isinstance(part, str) else part.rewrap(sentences[part]) for part in block)
-        keeps_tags = all(passage.keeps_tags(joined(sentences[passage])) for passage in _passages(block))
+        keeps_tags = all(passage.keeps_tags(_text(sentences[passage])) for passage in _passages(block))
         return text if keeps_tags and is_intact(_source(block), text) else None
 
     texts = [written(block) if any(_passages(block)) else _source(block) for block in blocks]
     damaged = [
         each for block, text in zip(blocks, texts, strict=True) if text is None for each in _passages(block)
     ]
-    fragments = map(joined, translate([fragment for passage in damaged for fragment in passage.fragments]))
+    fragments = map(_text, translate([fragment for passage in damaged for fragment in passage.fragments]))
     for passage in damaged:
-        sentences[passage] = _as_one_sentence(passage, fragments)
+        sentences[passage] = [(passage.text, passage.from_fragments(fragments))]
     return [text or written(block) or _left_alone(block) for block, text in zip(blocks, texts, strict=True)]
+
+
+def _text(sentences: Sentences) -> str:
+    return join_sentences(translation for _, translation in sentences)
 
 
 def _passages(block: Block) -> Iterator[Passage]:
@@ -50,10 +55,6 @@ def _without_added_stop(sentences: Sentences) -> Sentences:
     """A model ends even a heading or a table's cell as a sentence."""
     *others, (source, translation) = sentences
     return [*others, (source, translation.removesuffix(".") if source[-1:].isalnum() else translation)]
-
-
-def _as_one_sentence(passage: Passage, fragments: Iterator[str]) -> Sentences:
-    return [(passage.text, passage.from_fragments(fragments))]
 
 
 def _left_alone(block: Block) -> str:

@@ -12,7 +12,7 @@ from abreast.text.formats.cues import CueLine
 from abreast.text.formats.sharing import split_words
 from abreast.text.formats.spaces import NO_BREAK, restore_no_break_spaces
 from abreast.text.protecting.spans import TAG
-from abreast.text.words import Attached
+from abreast.text.words import Attached, count_characters
 
 _HARD_SPACE = r"\h"
 _TAG = re.compile(f"({TAG})")
@@ -58,7 +58,7 @@ class StyledLine:
         closing, opening = [""] * (len(words) + 1), [""] * (len(words) + 1)
         place, letters, opens = 0, 0, True
         for text in self._parts[:-1:2]:
-            letters += len("".join(text.split()))
+            letters += count_characters(text)
             ideal = bisect_left(word_starts, letters) / len(word_starts) * len(words)
             opens = text[-1].isspace() if text else opens
             place = max(place, math.floor(ideal) if opens else math.ceil(ideal))

@@ -44,7 +44,8 @@ def read_chunks(
             good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             raise _undecodable(name, encoding, line + good.count(b"\n")) from None
         if "\0" in text:  # UTF-16 without a byte-order mark is valid UTF-8.
-            raise _undecodable(name, encoding, line + text[: text.index("\0")].count("\n"))
+            line += text[: text.index("\0")].count("\n")
+            raise _undecodable(name, encoding, line, ", which has a null character")
         line += text.count("\n")
         yield text
         if not data:
@@ -83,9 +84,9 @@ def _last_sentence_end(text: str) -> int:
     return next(clear, ends[-1] if ends else len(text) - 1)
 
 
-def _undecodable(name: str, encoding: str, line: int) -> InputError:
+def _undecodable(name: str, encoding: str, line: int, sign: str = "") -> InputError:
     return InputError(
         "invalid_text",
-        f"{name} is not {encoding.removesuffix('-sig').upper()} text, at line {line}: "
+        f"{name} is not {encoding.removesuffix('-sig').upper()} text, at line {line}{sign}: "
         "save it as UTF-8, or name its encoding, as in --encoding windows-1252 or --encoding utf-16-le",
     )

@@ -3,11 +3,9 @@
 import re
 
 from abreast.text.formats.blocks import translate_blocks
-from abreast.text.formats.markup import Dialect, MarkupToken, Role, tokenize
+from abreast.text.formats.markup import HTML, MarkupToken, Role, tokenize
 from abreast.text.formats.passages import Passage, group_into_passages, split_text
 from abreast.text.formats.sharing import Translate
-
-HTML = Dialect(is_html=True)
 
 _OTHER_ENCODING = re.compile(
     r"""^((?:<meta\s[^>]*?(?<![\w-])charset|<\?xml\s[^>]*?encoding)\s*=\s*["']?+)(?!utf-?8)[\w:.-]+""",

@@ -13,8 +13,7 @@ import pyromark
 from pyromark import Options
 
 from abreast.text.formats.blocks import Block, translate_blocks
-from abreast.text.formats.html import HTML
-from abreast.text.formats.markup import Element, MarkupScanner, MarkupToken, Role, tokenize, with_roles
+from abreast.text.formats.markup import HTML, Element, MarkupScanner, MarkupToken, Role, tokenize, with_roles
 from abreast.text.formats.passages import TEMPLATE, Passage, group_into_passages, split_text
 from abreast.text.formats.sharing import Translate
 
@@ -80,6 +79,8 @@ class _Prose(Passage):
 
 
 def translate_markdown(source: str, translate: Translate) -> str:
+    if "\r" in source and "\n" not in source:  # CommonMark allows these line ends, but the parser does not.
+        return translate_markdown(source.replace("\r", "\n"), translate).replace("\n", "\r")
     front_matter = found[0] if (found := _FRONT_MATTER.match(source)) else ""
     document = _MarkdownTree(source[len(front_matter) :])
     blocks = list(document.blocks())

@@ -42,6 +42,9 @@ class Dialect:
     ignored: frozenset[str] = frozenset()
 
 
+HTML = Dialect(is_html=True)
+
+
 class Role(Enum):
     TEXT = auto()
     OPEN = auto()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 
 from abreast.text.protecting.spans import TAG
-from abreast.text.words import Attached, join_words
+from abreast.text.words import Attached, count_characters, join_words
 from abreast_models.tokenizer import UNSPACED
 
 Sentences = Sequence[tuple[str, str]]
@@ -14,10 +14,6 @@ Sentences = Sequence[tuple[str, str]]
 Translate = Callable[[Sequence[str]], Sequence[Sentences]]
 
 _WORD = re.compile(rf"(\s*)({UNSPACED.pattern}|(?:{TAG}|(?!{UNSPACED.pattern})\S)+)")
-
-
-def joined(sentences: Sentences) -> str:
-    return share_out([""], sentences)[0]
 
 
 def split_words(text: str) -> list[str]:
@@ -28,14 +24,14 @@ def split_words(text: str) -> list[str]:
 
 def share_out(lines: Sequence[str], sentences: Sentences) -> list[str]:
     """Places are counted in characters other than spaces, which segmenting leaves as they are."""
-    ends = list(accumulate(map(_size, lines)))
+    ends = list(accumulate(map(count_characters, lines)))
     shares: list[list[str]] = [[] for _ in lines]
     start = 0
     for source, translation in sentences:
-        words, size = split_words(translation), _size(source)
+        words, size = split_words(translation), count_characters(source)
         first = min(bisect_right(ends, start), len(lines) - 1)
         inner_ends = ends[first : min(bisect_left(ends, start + size), len(lines) - 1)]
-        places = [0, *accumulate(map(_size, words))]
+        places = [0, *accumulate(map(count_characters, words))]
         cuts = [0]
         for count, end in enumerate(inner_ends):
             ideal = (end - start) / size * places[-1]
@@ -50,7 +46,3 @@ def share_out(lines: Sequence[str], sentences: Sentences) -> list[str]:
             shares[at] += words[begin:stop]
         start += size
     return [join_words(share) for share in shares]
-
-
-def _size(text: str) -> int:
-    return len("".join(text.split()))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import regex
 
 from abreast.text.formats.timed import LONGEST_PAUSE, Sentence, TimedWord
+from abreast.text.words import count_characters
 from abreast_models.tokenizer import UNSPACED
 
 LINE_WIDTH = 42
@@ -63,22 +64,22 @@ def make_cues(sentences: Iterable[Sentence], earlier: Sequence[Cue] = ()) -> lis
 def _tokens(sentence: Sentence) -> Iterator[_TimedToken]:
     """A token is timed by the words that are as far into the spoken sentence as it is into the text."""
     text = " ".join(sentence.text.split())
-    spoken = [word for word in sentence.spoken if _size(word.text)] or [TimedWord(".", *sentence[1:3])]
-    places = [0, *accumulate(_size(word.text) for word in spoken)]
-    done, size = 0, _size(text)
+    spoken = [word for word in sentence.spoken if word.text.strip()] or [TimedWord(".", *sentence[1:3])]
+    places = [0, *accumulate(count_characters(word.text) for word in spoken)]
+    done, size = 0, count_characters(text)
 
     def time_at(place: float, index: int) -> float:
         share = (place - places[index]) / (places[index + 1] - places[index])
         return spoken[index].start + share * (spoken[index].end - spoken[index].start)
 
     for match in _TOKEN.finditer(text):
-        first, last = done * places[-1] / size, (done + _size(match[2])) * places[-1] / size
+        first, last = done * places[-1] / size, (done + count_characters(match[2])) * places[-1] / size
         start = time_at(first, opening := bisect_right(places, first) - 1)
         end = time_at(last, closing := bisect_left(places, last) - 1)
         if spoken[closing].start - spoken[opening].end > LONGEST_PAUSE:  # It belongs to one side of a pause.
             end = spoken[opening].end
         is_spaced = bool(match[1]) if done else not UNSPACED.match(text)
-        done += _size(match[2])
+        done += count_characters(match[2])
         yield _TimedToken(" " * is_spaced + match[2], start, end, done == size)
 
 
@@ -151,10 +152,6 @@ def _break_cost(before: _TimedToken, after: _TimedToken) -> float:
         return 1000
     # A short word is often an article or a preposition, and belongs with the next.
     return 5 if len(before.text.strip()) <= 3 else 3
-
-
-def _size(text: str) -> int:
-    return len("".join(text.split()))
 
 
 def _width(text: str) -> int:

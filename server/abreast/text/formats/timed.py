@@ -5,7 +5,6 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from abreast.text.segmenting.segmenter import Segmenter
-from abreast_models.tokenizer import UNSPACED
 
 LONGEST_PAUSE = 3.0
 """In seconds. A longer silence ends a sentence, and is never spanned by a cue."""
@@ -34,14 +33,6 @@ def sentences_of(words: Iterable[TimedWord], language: str) -> list[Sentence]:
         for run in _between_pauses(word for word in words if word.text.strip())
         for spoken in _cut(run, language)
     ]
-
-
-def joined(texts: Iterable[str]) -> str:
-    parts: list[str] = []
-    for text in filter(None, texts):
-        is_spaced = bool(parts) and not UNSPACED.match(parts[-1].rstrip("!?")[-1:])
-        parts.append(" " * is_spaced + text)
-    return "".join(parts)
 
 
 def _between_pauses(words: Iterable[TimedWord]) -> Iterator[list[TimedWord]]:

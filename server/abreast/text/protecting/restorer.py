@@ -32,7 +32,7 @@ class Restorer:
         """`source` and `target` are the two languages' tags."""
         self.stand_in_letter = stand_in_letter
         self._stand_in = re.compile(STAND_IN.replace("X", stand_in_letter))
-        self.languages, self.values = (source, target), ValueChecker(source, target)
+        self.values = ValueChecker(source, target)
         self._respellings = _RESPELLINGS.get(base_language(target))
         self._literals: dict[str, str] = {}
         self._hidden: list[str] = []

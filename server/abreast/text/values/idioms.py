@@ -1,19 +1,19 @@
 """The few words of spoken numbers and times that CLDR does not record. A language can do without them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 
 
 @dataclass(frozen=True)
 class Idioms:
-    articles: tuple[str, ...] = ()
+    articles: Sequence[str] = ()
     """Stand for one in "a hundred"."""
-    before_amounts: tuple[str, ...] = ()
+    before_amounts: Sequence[str] = ()
     """Words after which an article is worth holding back, in case a number begins with it."""
-    conjunctions: tuple[str, ...] = ()
+    conjunctions: Sequence[str] = ()
     """May follow a scale: "two hundred and five"."""
-    zeros: tuple[str, ...] = ()
+    zeros: Sequence[str] = ()
     """Among digits: "nineteen oh five"."""
     fractions: Mapping[str, Decimal] = field(default_factory=dict)
     """After a whole number."""
@@ -23,7 +23,7 @@ class Idioms:
     """Those that stand before a number, where a model takes their dot for the sentence's end."""
     ordinal_letters: int = 0
     """How many of its last letters an ordinal keeps in digits: "twenty-third" is "23rd"."""
-    hour_marks: tuple[str, ...] = ()
+    hour_marks: Sequence[str] = ()
     parts_of_an_hour: Mapping[str, int] = field(default_factory=dict)
     """In minutes."""
     directions: Mapping[str, int] = field(default_factory=dict)
@@ -32,31 +32,27 @@ class Idioms:
     """Words that stand before an hour and change it: "halb sieben" is 30 minutes before seven."""
     minutes_after_the_hour: Mapping[str, int] = field(default_factory=dict)
     """Words that follow an hour and change it: "six heures et demie"."""
-    halves: tuple[str, ...] = ()
+    halves: Sequence[str] = ()
     """Add a half to a number even after its unit: "trois ans et demi"."""
     decade_ending: tuple[str, str] | None = None
     """How a decade ends, and how its number does: "forties" and "forty"."""
     periods: Mapping[str, str] = field(default_factory=dict)
     """More names for CLDR's periods of the day."""
-    before_times: tuple[str, ...] = ()
+    before_times: Sequence[str] = ()
     """Words after which "six thirty" is a time. After the first, "eighteen thirty" is too."""
-    before_years: tuple[str, ...] = ()
-    before_ranges: tuple[str, ...] = ()
-    range_links: tuple[str, ...] = ()
-    other_spellings: tuple[str, ...] = ()
+    before_years: Sequence[str] = ()
+    before_ranges: Sequence[str] = ()
+    range_links: Sequence[str] = ()
+    other_spellings: Sequence[str] = ()
     """Locales whose names for units are also met: "metres"."""
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(text.split())
 
 
 IDIOMS = {
     "en": Idioms(
-        articles=_words("a an"),
-        before_amounts=_words("at about around over under than nearly almost only by until costs cost"),
+        articles="a an".split(),
+        before_amounts="at about around over under than nearly almost only by until costs cost".split(),
         conjunctions=("and",),
-        zeros=_words("oh o"),
+        zeros="oh o".split(),
         fractions={
             "and a half": Decimal("0.5"),
             "and a quarter": Decimal("0.25"),
@@ -75,10 +71,10 @@ IDIOMS = {
             "this afternoon": "afternoon",
             "this evening": "evening",
         },
-        before_times=_words("at by until till from before after around since between is s"),
-        before_years=_words("in since year of from until by"),
-        before_ranges=_words("from between"),
-        range_links=_words("to and or until till -"),
+        before_times="at by until till from before after around since between is s".split(),
+        before_years="in since year of from until by".split(),
+        before_ranges="from between".split(),
+        range_links="to and or until till -".split(),
         other_spellings=("en_GB",),
     ),
     "de": Idioms(

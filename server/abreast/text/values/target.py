@@ -21,7 +21,7 @@ _ROMAN = re.compile("([IVX]{2,}|[IVX](?=e$|ème$))(e|ème)?")
 _HALF = Decimal("0.5")
 _MOST_TOKENS_BEFORE_A_HALF = 2
 
-Match = tuple[list[Expected], Value, list[Edit]]
+_Matched = tuple[list[Expected], Value, list[Edit]]
 """The source's values that a reading stands for, the reading, and the edits that make it right."""
 
 
@@ -81,7 +81,7 @@ class TargetValues(ValueScanner):
             readings.append(replace(number, unit=found[0], unit_at=found[1:]) if found else number)
         return sorted(readings, key=lambda each: -each.end)
 
-    def _match(self, readings: list[Value], tokens: Tokens) -> Match | None:
+    def _match(self, readings: list[Value], tokens: Tokens) -> _Matched | None:
         """None leaves the words as they are."""
         expectations, longest = self._expectations, readings[0]
         for written in readings:
@@ -107,7 +107,7 @@ class TargetValues(ValueScanner):
             return [expected], longest, self._corrected(longest, expected.value)
         return ([], longest, [Edit(longest.start, longest.number_end, "")]) if longest.digits else None
 
-    def _match_half(self, readings: list[Value], tokens: Tokens) -> Match | None:
+    def _match_half(self, readings: list[Value], tokens: Tokens) -> _Matched | None:
         """As in "trois ans et demi", where the half follows the unit."""
         for written in readings:
             if written.number is None or written.is_time:
@@ -120,7 +120,7 @@ class TargetValues(ValueScanner):
                     return equal, written, []
         return None
 
-    def _match_roman(self, written: Value, tokens: Tokens) -> Match | None:
+    def _match_roman(self, written: Value, tokens: Tokens) -> _Matched | None:
         for expected in self._expectations.pending:
             right = next((name for name, amount in ROMAN.items() if amount == expected.value.amount), None)
             if right and expected.value.is_ordinal and expected.need is Need.REQUIRED:

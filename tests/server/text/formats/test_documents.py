@@ -75,7 +75,7 @@ def markdown(source, translations):
     return translate_markdown(source, by_sentence(translations.__getitem__))
 
 
-@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize(
     ("marked", "translate"), [(MARKDOWN, translate_markdown), (HTML, translate_html)], ids=["md", "html"]
 )

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast.text.formats.subtitling import Cue, make_cues
-from abreast.text.formats.timed import Sentence, TimedWord, joined, sentences_of
+from abreast.text.formats.timed import Sentence, TimedWord, sentences_of
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
+from abreast.text.words import join_sentences
 
 LONG = (
     "When I was eleven years old, I woke up one morning to the sound of music in our house, "
@@ -51,8 +52,8 @@ def test_a_sentence_without_commas_stays_whole_but_none_is_endless():
 def test_text_without_spaces_is_joined_without_them():
     words = [TimedWord(text, at, at + 1) for at, text in enumerate(["你", "好。", "再", "见。"])]
     assert [each.text for each in sentences_of(words, "zh")] == ["你好。", "再见。"]
-    assert joined(["你好。", "再见。"]) == "你好。再见。"
-    assert joined(["Yes.", "", "No."]) == "Yes. No."
+    assert join_sentences(["你好。", "再见。"]) == "你好。再见。"
+    assert join_sentences(["Yes.", "", "No."]) == "Yes. No."
 
 
 def test_a_long_sentence_is_cut_at_its_commas_and_timed_by_its_words():
