@@ -149,3 +149,31 @@ def test_a_download_marks_what_is_doubtful_or_not_translated_yet(visit, cable):
     edit(page, 1, "Save", "The house is big.")
     expect(finished(page).last).to_have_text("Das Haus ist groß.")
     expect(page.locator("#rows .doubtful")).to_have_count(0)
+
+
+def test_backspace_corrects_in_place_what_cannot_be_said_again(visit, cable):
+    """Said again, it would be in other languages, or leave its talk and go to another audience."""
+
+    def mend(text):
+        box(page).press("Backspace")
+        page.get_by_label("The sentence").fill(text)
+        press(page, "Save")
+
+    page = visit(cable.url)
+    record(page, "hall")
+    say(page, "The horse is small.")
+    expect(finished(page)).to_have_count(1)
+    page.get_by_label("To", exact=True).select_option("French")
+    mend("The house is small.")
+    expect(finished(page)).to_have_text(["Das Haus ist klein."])
+
+    say(page, "Thank yoi.")
+    expect(finished(page)).to_have_count(2)
+    stop_publishing(page)
+    mend("Thank you.")
+    expect_recorded(cable.upstream, ["The house is small.", "Thank you."])
+    viewer = visit(record(page, "hall")[0].replace(cable.url, cable.upstream))
+    mend("Thank you all.")
+    say(page, "Welcome.")
+    expect_recorded(cable.upstream, ["The house is small.", "Thank you all."], ["Welcome."])
+    expect(sources(viewer)).to_have_text(["Welcome."])

@@ -42,7 +42,9 @@ def test_text_runs_in_its_languages_direction_whatever_its_first_letter(visit, s
             expect(line).to_have_css("direction", "rtl")
 
 
-def test_words_wait_in_one_row_for_a_model_that_cannot_be_fetched(visit, tmp_path, default_bundle, tiny_bundle):
+def test_words_wait_in_one_row_for_a_model_that_cannot_be_fetched(
+    visit, tmp_path, default_bundle, tiny_bundle
+):
     with stand_in_sources(tmp_path, default_bundle) as sources, sources.serving(tiny_bundle) as client:
         page = visit(client.url)
         page.get_by_label("To", exact=True).select_option("Spanish")

@@ -14,7 +14,8 @@ from tests.support.speech import silence, spoken, tiny_recognizer
 
 SENTENCE = "Good morning, and thank you for coming."
 HEARD = re.compile("thank you for coming", re.IGNORECASE)
-READY = {"type": "ready", "options": {"audio": "pcm16", "sample_rate": 16000}, "resume": {"message": 0}}
+OPTIONS = {"audio": "pcm16", "sample_rate": 16000}
+READY = {"type": "ready", "options": OPTIONS, "segment": 0, "resume": {"message": 0}}
 WATCH_DEVICES = """
 const open = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
 navigator.mediaDevices.getUserMedia = async (wishes) => {
@@ -93,6 +94,7 @@ def test_speech_is_captioned_published_and_outlasts_an_outage_and_a_new_language
         expect(page.locator("#rows li:not(.open) .target[lang=fr]").first).to_be_visible()
         press(page, "Stop listening")
         assert page.evaluate("track.readyState") == "ended"
+        eventually(lambda: "[not translated]" not in download(page, "Text")[1])
         expect(page.locator("#rows .open")).to_have_count(0)
         expect(finished(viewer)).to_have_text(finished(page, "source").all_text_contents())
         assert download(page, "SRT")[1].startswith("1\n00:00:00,000 --> ")
@@ -119,11 +121,15 @@ def test_the_page_shows_what_the_server_is_doing_and_times_words_by_the_sound(vi
     expect(page.locator("#rows .source span")).to_have_text(["Yes.", "", "And", "now"])
     expect_state(page, "Catching up")
     expect(page.locator("#outage")).to_contain_text("4 s behind")
+    scripted.send({"type": "draft", "text": "Und nun"})
+    expect(page.locator("#rows .open .target")).to_have_text("Und nun")
+    assert "[not translated]" in download(page, "Text")[1], "four seconds of sound are not in it"
+    scripted.send({"type": "tail", "text": ""})
     scripted.send({"type": "behind", "seconds": 0, "step": 1})
     expect_state(page, "Live")
     scripted.send(segment | {"source": "And", "text": "Und", "start": 31, "end": 32})
     expect(finished(page)).to_have_count(2)
-    assert "00:00:30,000 --> 00:00:33,000\nUnd" in download(page, "SRT")[1]
+    assert "00:00:30,000 --> 00:00:31,000\nUnd" in download(page, "SRT")[1]
 
     page.reload()
     expect(page.locator("#problem")).to_contain_text("turned the microphone off")

@@ -7,6 +7,7 @@ from abreast_client import Client
 from tests.support.cable import Cable
 from tests.support.pages import download, expect_state, finished, links, press, publish, say, unfinished
 from tests.support.running import serving_here
+from tests.support.speaking import box
 
 # Chrome on Android: in a continuous session, each growing guess is a final result of its own.
 ANDROID = """
@@ -33,10 +34,6 @@ def page(visit, server):
     page = visit(server)
     expect_state(page, "Ready")
     return page
-
-
-def box(page):
-    return page.get_by_label("Text to translate")
 
 
 def captioning(client, channel, **options):
@@ -66,7 +63,8 @@ def test_a_reload_keeps_the_talk_its_settings_and_its_audience(visit, page):
     expect(finished(page).last).to_contain_text("Zorglub")
     expect(finished(viewer).last).to_have_text("The house is small.")
     lines = "".join(f"{line}\n" for line in finished(page).all_text_contents())
-    assert download(page, "Text") == ("transcript.fr.txt", lines)
+    name, text = download(page, "Text")
+    assert (name.startswith("reloaded-"), name.endswith(".fr.txt"), text) == (True, True, lines)
 
     page.on("dialog", lambda question: question.accept())
     press(page, "Clear")
@@ -148,11 +146,11 @@ def test_a_new_language_waits_for_the_servers_sentence_end_and_relabels_nothing(
     page.get_by_label("To", exact=True).select_option("French")
     box(page).fill("Smith today. ")
     expect(finished(page, "source")).to_have_text(["I met Dr. Smith today."])
-    assert download(page, "Text")[0] == "transcript.de.txt"
+    assert download(page, "Text")[0].endswith(".de.txt")
     say(page, "Thank you.")
     expect(finished(page).nth(1)).to_have_attribute("lang", "fr")
     assert [cell.evaluate(LABEL) for cell in finished(page).all()] == ['"Deutsch"', "none"]
-    assert download(page, "SRT")[0] == "transcript.de+fr.srt"
+    assert download(page, "SRT")[0].endswith(".de+fr.srt")
 
 
 def test_a_glossary_may_be_as_long_as_the_server_takes(page):

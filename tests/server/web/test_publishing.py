@@ -7,8 +7,17 @@ from playwright.sync_api import expect
 
 from abreast_client import Client
 from tests.support.cable import Cable
-from tests.support.pages import expect_accessible, expect_state, finished, links, press, publish, say
-from tests.support.running import serving_here
+from tests.support.pages import (
+    download,
+    expect_accessible,
+    expect_state,
+    finished,
+    links,
+    press,
+    publish,
+    say,
+)
+from tests.support.running import eventually, metric, serving_here
 from tests.support.speaking import box, edit, expect_recorded, record, sources, stop_publishing
 
 
@@ -20,7 +29,7 @@ def url(translator, tmp_path):
 
 def test_reloads_in_mid_sentence_lose_and_double_nothing(visit, url):
     page = visit(url)
-    viewer = visit(record(page, "hall")[0])
+    viewer = visit(record(page, "hall")[0] + "?language=de")
     say(page, "Good morning.")
     for typed in ("We need clean water, good schools and bet", "ter ro", "ads.", " Thank "):
         box(page).press("End")
@@ -90,6 +99,16 @@ def test_a_duplicated_tab_goes_on_air_only_when_told_to(visit, url):
     expect(page.locator("#on-air")).to_be_hidden()
     expect(page.locator("#off-air")).to_contain_text("another tab")
     expect_recorded(url, said)
+    expect(sources(copy)).to_have_text(["Good morning.", "This is private.", "Goodbye."])
+    expect(copy.locator("#missed")).to_contain_text("2 sentences that another tab published")
+    download(copy, "Text")
+    expect(copy.locator("#problem")).to_contain_text("another tab")
+
+    edit(page, 0, "Save", "Good evening.")
+    expect(sources(page).first).to_have_text("Good evening.")
+    say(copy, "Good night.")
+    expect_recorded(url, ["Good evening.", *said[1:], "Good night."])
+    expect(copy.locator("#on-air-recording")).to_have_text(", recording")
 
 
 def test_a_viewer_link_lasts_until_stop_and_a_standing_link_beyond(visit, translator, tmp_path):
@@ -179,3 +198,66 @@ def test_words_of_an_outage_are_recorded_though_publishing_has_stopped(visit, ur
         cable.plug()
         expect(finished(page, "source")).to_have_text(["One.", "Two.", "Three."])
         expect_recorded(url, ["One.", "Two."])
+
+
+@pytest.mark.parametrize("is_down", [False, True])
+def test_stop_ends_the_sitting_with_its_last_word_and_publish_begins_another(visit, url, is_down):
+    with Cable(url) as cable:
+        page = visit(cable.url)
+        box(page).press_sequentially("Sound check")
+        link = record(page, "hall")[0].replace(cable.url, url)
+        say(page, "This is secret.")
+        page.get_by_label("Wait for").press("End")
+        page.reload()
+        box(page).press_sequentially("Tell nobody")
+        expect(finished(visit(link), "source")).to_have_text(["This is secret."])
+        if is_down:
+            cable.unplug()
+        stop_publishing(page)
+        publish(page, "hall")
+        press(page, "Close")
+        say(page, "Welcome.")
+        cable.plug()
+        expect_recorded(url, ["This is secret.", "Tell nobody"], ["Welcome."])
+        expect(sources(newcomer := visit(link))).to_have_text(["Welcome."])
+        expect(newcomer.locator("#rows li")).to_have_count(1)
+
+
+def test_a_long_silence_ends_neither_the_sitting_nor_a_sentence(visit, translator, tmp_path):
+    settings = {"database": f"sqlite:///{tmp_path}/talks.sqlite", "idle_seconds": 2}
+    with serving_here(translator.engine, **settings) as server:
+
+        def outwait_the_server():
+            before = metric(server.url, "abreast_errors_total", code="idle_timeout")
+            eventually(lambda: metric(server.url, "abreast_errors_total", code="idle_timeout") > before)
+
+        page = visit(server.url)
+        box(page).fill("The house is small ")
+        expect(finished(page)).to_have_text([re.compile("^Das Haus ist klein")])
+        expect_state(page, "Ready")  # With no audience, it lets go of the stream.
+
+        link = record(page, "hall")[0]
+        say(page, "Good morning.")
+        box(page).fill("We need ")
+        outwait_the_server()
+        say(page, "clean water.")
+        outwait_the_server()
+        said = ["Good morning.", "We need clean water."]
+        expect(sources(visit(link))).to_have_text(said)
+        expect_recorded(server.url, said)
+        expect(page.locator("#problem")).to_be_empty()
+
+
+def test_a_server_without_keys_says_why_another_machine_may_not_publish(visit, url):
+    page = visit("about:blank")
+    page.set_extra_http_headers({"X-Forwarded-For": "192.0.2.7"})  # As a proxy on the server's machine does.
+    page.goto(url)
+    for _ in range(2):
+        publish(page, "hall")
+        expect(page.locator("#publish-problem")).to_contain_text("only to its own machine: start it with")
+        expect(page.locator("#links")).to_be_hidden()
+        press(page, "Close")
+    expect(page.locator("#off-air")).to_contain_text("--api-key-file")
+    say(page, "The house is small.")
+    expect(finished(page)).to_have_text(["Das Haus ist klein."])
+    expect(page.locator("#on-air")).to_be_hidden()

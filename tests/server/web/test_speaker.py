@@ -108,30 +108,31 @@ def test_a_replay_and_its_transcripts(page):
     expect(page.get_by_role("button", name="Play")).to_be_visible()
 
     lines = finished(page).all_text_contents()
-    assert download(page, "Text") == ("transcript.de.txt", "".join(f"{line}\n" for line in lines))
+    assert download(page, "Text")[1] == "".join(f"{line}\n" for line in lines)
     name, srt = download(page, "SRT")
     cues = re.findall(r"(\d+)\n([\d:,]{12}) --> ([\d:,]{12})\n(.+)\n\n", srt)
-    assert name == "transcript.de.srt"
+    assert re.fullmatch(r"transcript-\d{4}-\d\d-\d\d-\d{6}\.de\.srt", name)
     assert [(int(number), text) for number, _, _, text in cues] == list(enumerate(lines, 1))
     assert (times := [time for cue in cues for time in cue[1:3]]) == sorted(times)
-    assert download(page, "WebVTT")[1].startswith("WEBVTT\n\n00:00:00.000 --> ")
+    assert download(page, "WebVTT")[1].startswith("WEBVTT\n\n1\n00:00:00.000 --> ")
 
 
 def test_subtitles_are_wrapped_timed_and_last_past_a_day(page):
     srt = page.evaluate(
         """async () => {
           const { Transcript } = await import("./static/scripts/transcript.js");
+          const source = { text: "" };
           return new Transcript([
-            { start: 500, end: 4500, target: { text: Array(4).fill("x".repeat(30)).join(" ") } },
-            { start: 90_000_500, end: 90_000_600, target: { text: "Ende." } },
-          ]).srt();
+            { start: 500, end: 8500, source, target: { text: Array(4).fill("x".repeat(30)).join(" ") } },
+            { start: 90_000_500, end: 90_002_500, source, target: { text: "Ende." } },
+          ]).write("srt");
         }"""
     )
     two_lines = f"{'x' * 30}\n" * 2
     assert srt == (
-        f"1\n00:00:00,000 --> 00:00:03,000\n{two_lines}\n"
-        f"2\n00:00:03,000 --> 00:00:06,000\n{two_lines}\n"
-        "3\n25:00:00,000 --> 25:00:03,000\nEnde.\n\n"
+        f"1\n00:00:00,000 --> 00:00:04,000\n{two_lines}\n"
+        f"2\n00:00:04,000 --> 00:00:08,067\n{two_lines}\n"
+        "3\n25:00:00,000 --> 25:00:02,000\nEnde.\n\n"
     )
 
 

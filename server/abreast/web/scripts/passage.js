@@ -20,6 +20,8 @@ const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
  * @property {string} name
  * @property {number} began By `Date.now()`.
  * @property {object} [bookmark]
+ * @property {number} nextSegment
+ * @property {number} missed How many of its segments another tab said, which this one does not have.
  * @property {{ state: "on" | "delayed" | "failed", problem?: string }} [recording] As the server last told it.
  *
  * @typedef {{ language: string, text: string, warnings?: string[] }} Retranslation Of a corrected segment.
@@ -93,6 +95,11 @@ export class Passage {
     return "kept";
   }
 
+  /** Whether its input may hold words that the page does not know yet. */
+  get hasUnheardSound() {
+    return false;
+  }
+
   /** Its settings are fixed from then on. */
   get hasBegun() {
     return Boolean(this.stream ?? this.#resumeFrom);
@@ -110,7 +117,7 @@ export class Passage {
       target: { language: settings.target, ...(isShown(this.fate) ? { text, draft: this.#draft } : { text: "" }) },
       start: this.#since ?? now,
       end: now,
-      isIncomplete: hasWords ? !this.isUpToDate : Boolean(settings.audio) && !this.isConnected,
+      isIncomplete: this.hasUnheardSound || (hasWords && !this.isUpToDate),
     };
   }
 
@@ -146,13 +153,15 @@ export class Passage {
     this.change({ ...PRIVATE, record: this.settings.record && this.thread.recording && true });
   }
 
-  /** Resolves when the stream is over. @param {Client} client */
+  /** Resolves when the stream is over. @param {Client} client @returns {Promise<void>} */
   async run(client) {
     const { listener } = this;
     listener.notices.connection("connecting");
     try {
       const stream = (this.stream = await this.#open(client));
       this.thread.bookmark = stream.bookmark;
+      this.thread.missed += Math.max(stream.ready.segment - this.thread.nextSegment, 0);
+      this.thread.nextSegment = stream.ready.segment;
       if (stream.ready.talk) this.thread.recording ??= { state: "on" };
       this.#connected();
       for (const [method, values] of this.#unsent.splice(0)) this.send(method, ...values);
@@ -165,11 +174,13 @@ export class Passage {
       }
       listener.notices.connection("ready");
     } catch (error) {
+      const wasIdle = error instanceof AbreastError && error.code === "idle_timeout";
+      if (wasIdle && (this.settings.channel || this.source.text)) return this.#resumeAfterSilence(client);
       this.takesInput = false;
       this.stream?.close();
       if (this.source.text) this.#abandon();
       if (!(error instanceof AbreastError)) reportError(error);
-      else if (error.code === "idle_timeout") listener.notices.connection("ready");
+      else if (wasIdle) listener.notices.connection("ready");
       else if (this.settings.channel && !mayPass(error)) listener.unpublished(this, error);
       else listener.failed(error);
     }
@@ -218,9 +229,19 @@ export class Passage {
     }
   }
 
+  /** On air, that keeps the sitting and its links. Otherwise it only ends the sentence. @param {Client} client */
+  #resumeAfterSilence(client) {
+    this.#resumeFrom = this.stream?.snapshot();
+    this.stream = undefined;
+    this.isConnected = false;
+    if (this.takesInput && !this.settings.channel) this.end();
+    return this.run(client);
+  }
+
   /** @param {types.Refusal} error */
   #refused(error) {
     const { code, message, retry_after, segment } = error;
+    if (code === "idle_timeout") return; // It refuses no input, and `run` deals with the close that follows.
     if (code.startsWith("recording_")) {
       const state = code === "recording_delayed" ? "delayed" : "failed";
       if (this.thread.recording?.state !== "failed") this.thread.recording = { state, problem: message };
@@ -307,6 +328,7 @@ export class Passage {
       target: { language: this.settings.target, text: segment.text },
       ...{ warnings, start: this.origin + 1000 * start, end: this.origin + 1000 * end },
     };
+    this.thread.nextSegment = segment.segment + 1;
     this.listener.finished(caption, this.fate, this.deltas, segment);
     this.deltas = [];
     this.#draft = "";

@@ -30,10 +30,11 @@ export class Publishing {
   #standingToken;
 
   /**
+   * @param {() => void} changing The settings are still the old ones.
    * @param {(isTakeover: boolean) => void} changed
    * @param {(channel: string) => Promise<string | undefined>} standingToken
    */
-  constructor(changed, standingToken) {
+  constructor(changing, changed, standingToken) {
     this.#standingToken = standingToken;
     const earlier = acrossReloads("channel", () => ({
       name: this.#name.value,
@@ -56,6 +57,7 @@ export class Publishing {
     byId("copied").hidden = !(earlier?.isOn && isCopy);
     setText(byId("copied-channel"), this.#name.value);
     byId("take-over").addEventListener("click", () => {
+      changing();
       this.#name.value = earlier?.name ?? "";
       this.#turn("starting");
       changed(true);
@@ -67,6 +69,7 @@ export class Publishing {
     this.#button.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
     byId("publish-form").addEventListener("submit", (event) => {
       event.preventDefault();
+      changing();
       this.#turn(this.#state === "off" ? "starting" : "off");
       changed(false);
     });

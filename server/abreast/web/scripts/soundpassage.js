@@ -14,6 +14,7 @@ export class SoundPassage extends Passage {
   #words;
   #tail = "";
   #seconds = 0;
+  #isBehind = false;
   /** @type {number | undefined} */
   #startedAt;
   /** @type {number} Until the server has answered them all, what it sends has been cleared. */
@@ -38,6 +39,10 @@ export class SoundPassage extends Passage {
 
   get fate() {
     return this.#clears ? "cleared" : "kept";
+  }
+
+  get hasUnheardSound() {
+    return !this.isConnected || this.#isBehind || !this.takesInput;
   }
 
   get origin() {
@@ -67,6 +72,7 @@ export class SoundPassage extends Passage {
     if (event.type === "segment")
       this.#words = this.#words.filter(({ end }) => end > (event.end ?? Infinity));
     if (event.type === "flushed") this.#clears--;
+    if (event.type === "behind") this.#isBehind = event.seconds > 0;
     if (event.type === "tail") this.#tail = event.text;
     else if (["heard", "connection", "flushed", "done"].includes(event.type)) this.#tail = "";
   }

@@ -5,7 +5,7 @@ import { Access } from "./access.js";
 import { Captions } from "./captions.js";
 import { Corrections } from "./corrections.js";
 import { Dictation } from "./dictation.js";
-import { byId, saveFile } from "./dom.js";
+import { byId, saveFile, setText } from "./dom.js";
 import { Editing } from "./editing.js";
 import { Glossary } from "./glossary.js";
 import { languageName, ownName, writtenIn } from "./languages.js";
@@ -41,8 +41,8 @@ const captions = new Captions({
 const access = new Access((isLocked) => notices.locked(isLocked));
 const glossary = new Glossary(settingsChanged);
 const publishing = new Publishing(
+  endSentence,
   (isTakeover) => {
-    inputs.dictate.restart();
     if (isTakeover) speech.takeOver();
     else speech.startOver();
     if (isTakeover) focusInput();
@@ -61,6 +61,7 @@ const display = {
     if (source?.text || deltas.length) showMeters(source, deltas);
     offerTranscript();
     publishing.showRecording(speech.recording);
+    showMissed();
   },
   finished(caption, deltas, segment) {
     captions.finish(caption);
@@ -93,7 +94,7 @@ let hasStarted = false;
 const speech = new Speech(access.client, settings, display);
 const corrections = new Corrections(access.client, speech, settings, display.corrected);
 const inputs = {
-  type: new Typing(speech, lastCaption),
+  type: new Typing(speech, lastCaption, (caption) => editing.open(caption)),
   microphone: new Microphone(speech),
   replay: new Replay(speech),
   dictate: new Dictation(speech, () => (pair.source === AUTO ? navigator.language : pair.source)),
@@ -139,6 +140,12 @@ function settings() {
 function lastCaption() {
   const foreseen = transcript.captions.map((caption) => corrections.foresee(caption));
   return foreseen.filter(({ source }) => source.text).at(-1);
+}
+
+/** Its last word, which no space has sent yet, belongs to the same audience as the rest. */
+function endSentence() {
+  if (mode === "type") inputs.type.stop();
+  inputs.dictate.restart();
 }
 
 function settingsChanged() {
@@ -201,6 +208,13 @@ function offerTranscript() {
   byId("downloads", HTMLFieldSetElement).disabled = isEmpty;
 }
 
+function showMissed() {
+  const { missed } = speech;
+  const [sentences, are] = missed === 1 ? ["A sentence", "is"] : [`${missed} sentences`, "are"];
+  byId("missed").hidden = !missed;
+  setText(byId("missed"), `${sentences} that another tab published ${are} not on this page.`);
+}
+
 /** @param {"txt" | "srt" | "vtt"} format */
 function download(format) {
   const shown = new Transcript([...transcript.captions, ...speech.unfinished]);
@@ -210,6 +224,7 @@ function download(format) {
   const lacks = [
     ...(shown.captions.some((each) => each.isIncomplete) ? ["its end is not translated yet, and is marked so"] : []),
     ...(corrections.count ? ["it lacks the corrections that are not saved yet"] : []),
+    ...(speech.missed ? ["it lacks what another tab published"] : []),
   ];
   showProblem(lacks.length ? `The download is incomplete: ${lacks.join(", and ")}.` : "");
 }

@@ -81,6 +81,11 @@ export class Speech {
     return thread?.recording && { ...thread.recording, isOver: thread !== this.#thread };
   }
 
+  /** How many sentences another tab published before this one took over. */
+  get missed() {
+    return this.#threads.reduce((sum, { missed }) => sum + missed, 0);
+  }
+
   get reopened() {
     return this.#reopened?.text;
   }
@@ -134,13 +139,22 @@ export class Speech {
     return thread.bookmark;
   }
 
-  /** Offers the unfinished sentence for mending, or else the last one. @param {TimedCaption} [last] */
+  /**
+   * Offers the unfinished sentence for mending, or else the last one. It is said again once it is mended, so
+   * it is offered only if that would be to the same audience and in the same languages.
+   * @param {TimedCaption} [last] @returns {TimedCaption | undefined} The last one, if it must be edited instead.
+   */
   reopen(last) {
-    for (const passage of this.#textPassages.reverse()) {
-      const text = passage.reopen();
-      if (text) return void (this.#reopened = { text, captions: [] });
+    const passage = this.#textPassages.filter((each) => each.source.text).at(-1);
+    if (passage) {
+      const { source, target } = passage.settings;
+      const text = this.#comesNext(passage.thread.name, source, target) && passage.reopen();
+      if (text) this.#reopened = { text, captions: [] };
+    } else if (last) {
+      if (!this.#comesNext(last.key?.split("/")[0], last.source.language, last.target.language)) return last;
+      this.#reopened = { text: last.source.text, captions: [last] };
     }
-    this.#reopened = last && { text: last.source.text, captions: [last] };
+    return undefined;
   }
 
   /** @param {"kept" | "withdrawn"} fate That of the sentence that was reopened. */
@@ -154,6 +168,7 @@ export class Speech {
   clear() {
     if (this.#settings().channel) this.#open();
     for (const passage of this.#passages) passage.clear();
+    for (const thread of this.#threads) thread.missed = 0;
     this.#show();
   }
 
@@ -165,7 +180,8 @@ export class Speech {
 
   /** What follows belongs to the sitting and the talk that the original of this copy was publishing. */
   takeOver() {
-    this.#threads.push(this.#threadNamed(this.#aired) ?? newThread());
+    const aired = this.#threadNamed(this.#aired) ?? newThread();
+    this.#threads = [...this.#threads.filter((each) => each !== aired), aired];
     this.restart();
   }
 
@@ -199,7 +215,7 @@ export class Speech {
 
   /** @param {string | undefined} name */
   #threadNamed(name) {
-    return this.#threads.filter((thread) => thread.name === name).at(-1);
+    return this.#threads.find((thread) => thread.name === name);
   }
 
   get #current() {
@@ -209,6 +225,15 @@ export class Speech {
 
   get #textPassages() {
     return this.#passages.filter((passage) => passage instanceof TextPassage);
+  }
+
+  /**
+   * Whether the next words have this thread and these languages.
+   * @param {string | undefined} thread @param {string} source @param {string} target
+   */
+  #comesNext(thread, source, target) {
+    const next = this.#current?.settings ?? this.#settings();
+    return thread === this.#thread.name && [source, "auto"].includes(next.source) && target === next.target;
   }
 
   #changeBetweenSentences() {
@@ -270,5 +295,5 @@ export class Speech {
 
 /** @returns {Thread} */
 function newThread(began = Date.now()) {
-  return { name: randomName(), began };
+  return { name: randomName(), began, nextSegment: 0, missed: 0 };
 }

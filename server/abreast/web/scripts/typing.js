@@ -11,15 +11,19 @@ export class Typing {
   #box = byId("typed", HTMLInputElement);
   #speech;
 
-  /** @param {Speech} speech @param {() => TimedCaption | undefined} lastCaption */
-  constructor(speech, lastCaption) {
+  /**
+   * @param {Speech} speech @param {() => TimedCaption | undefined} lastCaption
+   * @param {(caption: TimedCaption) => void} edit For a sentence that cannot be brought back.
+   */
+  constructor(speech, lastCaption, edit) {
     this.#speech = speech;
     this.#box.value = unfinishedWork("typed", () => this.#box.value) ?? "";
     this.#box.addEventListener("keydown", (event) => {
       if (event.key === "Escape") this.leaveAsItWas();
       if (event.key !== "Backspace" || event.repeat || this.#box.value || speech.reopened) return;
       event.preventDefault();
-      speech.reopen(lastCaption());
+      const elsewhere = speech.reopen(lastCaption());
+      if (elsewhere) edit(elsewhere);
       this.#box.value = speech.reopened ?? "";
     });
     this.#box.addEventListener("input", (event) => {
