@@ -112,7 +112,11 @@ def test_nothing_is_stored_unasked_and_nothing_deleted_stays_on_disk(translator,
             client.delete_talk(stream.ready.talk)
             with open_socket(server.url, "", "/v1/channels/hall") as viewer:
                 send(viewer, "ping")
-                assert [each["type"] for each in receive_until(viewer, "pong")] == ["channel", "pong"]
+                assert [each["type"] for each in receive_until(viewer, "pong")] == [
+                    "channel",
+                    "clear",
+                    "pong",
+                ]
             stream.send_text("Afterwards.", final=True)
             assert until(events, Segment).source == "Afterwards."
             assert "deleted" in until(events, Error).message
