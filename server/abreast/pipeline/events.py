@@ -9,6 +9,7 @@ from abreast.pipeline.resume import ResumePoint, Said
 from abreast.registry.waiting import Loading as Loading
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import WarningCode
+from abreast.text.words import join_sentences
 from abreast_models.tokenizer import UNSPACED
 
 
@@ -174,10 +175,7 @@ Event = (
 
 
 def joined_text(segments: Iterable[Segment]) -> str:
-    text = ""
-    for segment in segments:
-        text += segment_separator(text) + segment.text
-    return text
+    return join_sentences(segment.text for segment in segments)
 
 
 def segment_separator(text_before: str) -> str:

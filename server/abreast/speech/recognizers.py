@@ -50,7 +50,8 @@ class Recognizers:
         self._folder = path.resolve() if (path := Path(own).expanduser()).is_dir() else None
         self.default = self._folder.name if self._folder else own
         """A folder goes by its last name, so that clients learn no path."""
-        self.entries = LISTED | {self.default: LISTED.get(own) or _unlisted(self.default)}
+        unlisted = Entry(name=self.default, pairs=(), rank=Rank.RECOGNIZER)
+        self.entries = LISTED | {self.default: LISTED.get(own, unlisted)}
 
     @property
     def loaded(self) -> list[Recognizer]:
@@ -115,10 +116,6 @@ class Recognizers:
             observer(recognizer)
         logger.info("Loaded the recognizer %s", recognizer.name)
         return recognizer
-
-
-def _unlisted(name: str) -> Entry:
-    return Entry(name=name, pairs=(), rank=Rank.RECOGNIZER)
 
 
 def _key(entry: Entry) -> str:

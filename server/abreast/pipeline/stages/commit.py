@@ -11,7 +11,6 @@ from abreast.pipeline.stages.protect import Protected
 from abreast.pipeline.stages.restore import Restored
 from abreast.scheduling.tasks import Events
 from abreast.text.warnings import WarningCode, check_source, check_translation
-from abreast.text.words import join_words
 
 _LONGEST_HEADING = 12
 
@@ -42,11 +41,8 @@ class CommitStage(Stage[Restored, Commit]):
                 target.end_sentence()
             elif self._adds_stops and read.end == "client" and _is_heading(source):
                 target.end_heading(self._pair.target)
-            delays = tuple(min(delay, len(source)) for delay in target.delays)
             warnings = tuple(self._warnings(event.protected, target.text)) if self._warn else ()
-            segment = Segment(
-                0, 0, join_words(source), target.text, read.end, delays, len(source), None, warnings
-            )
+            segment = target.as_segment(source, read.end, warnings)
         yield Commit(target.take_delta(), len(source), segment, read.held, len(target.delays))
 
     def fork(self) -> Self:

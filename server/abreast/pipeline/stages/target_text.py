@@ -1,8 +1,14 @@
 """A segment's committed words, and how much of the source each had."""
 
+from collections.abc import Sequence
+
 import regex
 
+from abreast.pipeline.events import Segment
+from abreast.text.segmenting.segmenter import Reason
 from abreast.text.segmenting.sentences import Ending, ending_of
+from abreast.text.warnings import WarningCode
+from abreast.text.words import join_words
 
 _ENDS_BARE = regex.compile(r"[\p{Cased}\d]$")
 _ENDS_WORD_AND_STOP = regex.compile(r"\p{L}\.$")
@@ -47,6 +53,10 @@ class TargetText:
         last = self.text[self._delivered :].rpartition(" ")[2]
         if _ENDS_WORD_AND_STOP.search(last) and ending_of(last, language) is Ending.CLEAR:
             self.text = self.text[:-1]
+
+    def as_segment(self, source: Sequence[str], reason: Reason, warnings: tuple[WarningCode, ...]) -> Segment:
+        delays = tuple(min(delay, len(source)) for delay in self.delays)
+        return Segment(0, 0, join_words(source), self.text, reason, delays, len(source), warnings=warnings)
 
     def take_delta(self) -> str:
         delta, self._delivered = self.text[self._delivered :], len(self.text)

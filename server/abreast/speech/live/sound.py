@@ -1,14 +1,15 @@
 """A stream's sound, from the caller's frames to the portions that the recognizer hears."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import deque
+from operator import attrgetter
 from time import perf_counter
 from typing import NamedTuple
 
 from abreast.errors import InputError
 from abreast.pipeline.inputs.backlog import Answer
 from abreast.pipeline.resume import SoundPoint
-from abreast.speech.live.marks import Mark, Marks
 from abreast.speech.live.pacing import Arrivals
 
 MOST_QUEUED_SECONDS = 30
@@ -16,6 +17,8 @@ _MOST_QUEUED_MESSAGES = 10_000
 _PORTIONS_A_SECOND = 8
 """A portion is shorter than the recognizer's block, so what it gives out does not depend on the frames."""
 _MARKS_A_SECOND = 50
+"""At most, so that tiny frames take no more memory than others."""
+_BYTE = attrgetter("byte")
 _SAMPLE_BYTES = 2
 _SIGNATURE_BYTES = 4
 _CONTAINERS = {
@@ -36,6 +39,16 @@ def copy_samples(array: memoryview) -> bytes:
     return array.tobytes()
 
 
+class Mark(NamedTuple):
+    """A replay from `message` on gives the stream's sound from `byte` on."""
+
+    byte: int
+    message: int
+    arrived_at: float
+    half: int | None = None
+    """The byte to put before the replay, where a flush came in the middle of a sample."""
+
+
 class _Message(NamedTuple):
     number: int | None
     """None for the rest of a frame, and for a mark."""
@@ -51,8 +64,10 @@ class SoundQueue:
         self._waiting: deque[_Message] = deque()
         self._skip = start.skip
         self._taken = self._added = self._byte_at(start.speech.start)
-        first = Mark(self._taken - start.skip, message, perf_counter(), start.half)
-        self._marks = Marks(first, self._byte_at(1 / _MARKS_A_SECOND))
+        self._marks = [Mark(self._taken - start.skip, message, perf_counter(), start.half)]
+        """Which of the client's messages held the recent sound, and when each came."""
+        self._floor = self._marks[0].byte
+        """No replay starts before it, or a flush would be answered twice."""
         self._portion = sample_rate // _PORTIONS_A_SECOND * _SAMPLE_BYTES
         self._opening, self._last_byte = b"", 0
         self.arrivals = Arrivals()
@@ -108,11 +123,11 @@ class SoundQueue:
             if number is not None:
                 odd = self._taken % _SAMPLE_BYTES
                 half = self._last_byte if odd else None
-                self._marks.note_flush(Mark(self._taken - odd, number + 1, arrived_at, half))
-                self.idle_at = math.inf
+                self._floor, self.idle_at = self._taken - odd, math.inf
+                self._marks.append(Mark(self._floor, number + 1, arrived_at, half))
             return content
-        if number is not None:
-            self._marks.note_frame(Mark(self._taken, number, arrived_at))
+        if number is not None and self._taken >= self._marks[-1].byte + self._byte_at(1 / _MARKS_A_SECOND):
+            self._marks.append(Mark(self._taken, number, arrived_at))
         size = self._portion - self._taken % self._portion
         if rest := content[size:]:
             self._waiting[0] = _Message(None, rest, arrived_at)
@@ -132,11 +147,13 @@ class SoundQueue:
 
     def arrival_of(self, time: float) -> float:
         """When the sound at `time` came, on `perf_counter`'s clock."""
-        return self._marks.arrival_of(self._byte_at(time))
+        return self._marks[max(bisect_left(self._marks, self._byte_at(time), key=_BYTE) - 1, 0)].arrived_at
 
     def replay_from(self, time: float) -> tuple[Mark, int]:
         """Where a replay would start, and how many bytes it would skip, to give the sound from `time` on."""
-        return self._marks.move_to(self._byte_at(time))
+        self._floor = max(self._byte_at(time), self._floor)
+        del self._marks[: bisect_right(self._marks, self._floor, key=_BYTE) - 1]
+        return self._marks[0], self._floor - self._marks[0].byte
 
     def _byte_at(self, time: float) -> int:
         return round(time * self._rate) * _SAMPLE_BYTES
