@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from itertools import chain
 from types import MappingProxyType
 
 from abreast.decoding.policies import POLICIES as POLICIES  # Users add their own policies by this name.
@@ -32,8 +31,8 @@ from abreast.text.segmenting.conventions import conventions_of
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast.text.values.language import language_of
 from abreast.text.warnings import load_identifier
-from abreast_models.runtime import DeviceName
-from abreast_models.runtime.cache import PagePool
+from abreast_models.families.whisper.network import WhisperNetwork
+from abreast_models.runtime import DeviceName, Network
 from abreast_models.tags import ENGLISH, is_same_language
 
 MAX_DEFAULT_THREADS = 8
@@ -77,22 +76,22 @@ class Engine:
 
     @property
     def pages_in_use(self) -> int:
-        return sum(pool.pages_in_use for pool in self._pools())
+        return sum(network.pages_in_use for network in self._networks())
 
     @property
     def cache_bytes(self) -> int:
-        return sum(pool.bytes_in_use for pool in self._pools())
+        return sum(pool.bytes_in_use for network in self._networks() for pool in network.pools)
 
     def give_back_memory(self) -> None:
         """Return to the system what a burst of work has left unused."""
-        for pool in self._pools():
-            pool.trim()
+        for network in self._networks():
+            for pool in network.pools:
+                pool.trim()
         trim_heap()
 
-    def _pools(self) -> list[PagePool]:
-        networks = [network for model in self.models for network in model.networks]
-        listening = [recognizer.network.pools for recognizer in self.recognizers.loaded]
-        return list(chain(*(each.pools for each in networks), *listening))
+    def _networks(self) -> list[Network | WhisperNetwork]:
+        translating = [network for model in self.models for network in model.networks]
+        return [*translating, *(recognizer.network for recognizer in self.recognizers.loaded)]
 
     def warm_up(self) -> None:
         """Load the tables of languages now, which the first segments would otherwise wait for."""
