@@ -268,3 +268,21 @@ def test_a_snapshot_carries_a_stream_on_in_mid_sentence(server):
         return [await speak(false), await speak(true)];""",
     )
     assert carried == whole
+
+
+def test_a_stream_after_an_old_bookmark_is_told_its_next_number(server):
+    numbers = script(
+        server,
+        """const client = new Client(url), channel = "numbered";
+        const first = await client.stream("de", { channel });
+        const after = first.bookmark;
+        first.sendText("Good morning. Thank you.");
+        first.end();
+        await until(first);
+        const second = await client.stream("fr", { channel, after });
+        second.sendText("Goodbye.");
+        second.end();
+        const said = (await until(second)).find((event) => event.type === "segment");
+        return [first.ready.segment, second.ready.segment, said.segment];""",
+    )
+    assert numbers == [0, 2, 2]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from abreast_client import Client
 from tests.support.cable import Cable
-from tests.support.pages import download, expect_state, finished, press, say
+from tests.support.pages import download, expect_state, finished, links, press, publish, say
 from tests.support.running import serving_here
 from tests.support.speaking import box, edit, expect_recorded, record, sources, stop_publishing
 
@@ -82,6 +82,23 @@ def test_a_correction_after_stop_is_recorded_and_looks_saved_only_then(visit, ca
         expect(page.locator("#problem")).to_contain_text("only on this page")
         expect(finished(page).first).to_have_text("Das Haus ist groß.")
         assert client.talks() == []
+
+
+def test_a_correction_that_cannot_reach_its_viewers_says_so(visit, cable):
+    page = visit(cable.url)
+    say(page, "Good mourning.")
+    publish(page, "hall")
+    links(page)
+    press(page, "Close")
+    say(page, "The horse is small.")
+    expect(finished(page)).to_have_count(2)
+    stop_publishing(page)
+    edit(page, 0, "Save", "Good morning.")
+    expect(finished(page).first).to_have_text("Guten Morgen.")
+    expect(page.locator("#problem")).to_be_empty()  # Nobody else ever had it.
+    edit(page, 1, "Withdraw")
+    expect(finished(page)).to_have_count(1)
+    expect(page.locator("#problem")).to_contain_text("only on this page")
 
 
 def test_a_refused_correction_is_reported_and_cuts_no_sentence(visit, cable):

@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from abreast_client import Client
-from tests.support.pages import expect_accessible, expect_state, finished, say
+from tests.support.pages import download, expect_accessible, expect_state, finished, say
 from tests.support.sources import stand_in_sources
 
 ARABIC = "Abreast يترجم الكلام مباشرة."
@@ -59,3 +59,19 @@ def test_words_wait_in_one_row_for_a_model_that_cannot_be_fetched(
         say(page, "small.")
         expect(finished(page)).to_have_text(["The house is small."])
         expect(page.locator("#outage")).to_be_empty()
+
+
+def test_a_detected_language_without_its_model_is_not_shown_as_translated(
+    visit, tmp_path, default_bundle, tiny_bundle
+):
+    italian = "Questa casa e molto piccola, ma il giardino e grande."
+    with stand_in_sources(tmp_path, default_bundle) as sources, sources.serving(tiny_bundle) as client:
+        page = visit(client.url)
+        page.get_by_label("From", exact=True).select_option("Detect the language")
+        page.get_by_label("To", exact=True).select_option("English")
+        sources.firefox.failing = True
+        say(page, italian)
+        expect(page.locator("#rows .doubt")).to_have_text(["Not translated: this is the original."])
+        expect(finished(page)).to_have_attribute("lang", "it")
+        expect(page.locator("main")).not_to_contain_text("http")
+        assert download(page, "Text")[1] == f"[not translated] {italian}\n"

@@ -87,6 +87,13 @@ def test_speech_is_captioned_published_and_outlasts_an_outage_and_a_new_language
         expect(finished(page).filter(has_text=re.compile("dank", re.IGNORECASE)).first).to_be_visible()
         expect(finished(viewer).filter(has_text=HEARD).first).to_be_visible()
 
+        page.on("dialog", lambda dialog: dialog.accept())
+        first = finished(viewer).first.locator("..").get_attribute("data-key")
+        expect(page.locator("#rows .open")).to_have_count(1)
+        press(page, "Clear")
+        expect(viewer.locator(f'[data-key="{first}"]')).to_have_count(0)
+        expect(finished(page, "source").filter(has_text=HEARD).first).to_be_visible()
+
         cable.unplug()
         expect_state(page, "Reconnecting")
         page.get_by_label("To", exact=True).select_option("French")

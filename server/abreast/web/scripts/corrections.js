@@ -9,6 +9,8 @@ import { unfinishedWork } from "./tab.js";
 import { persist } from "./server.js";
 import { showProblem } from "./status.js";
 
+const OUT_OF_REACH = "Corrected only on this page: the stream that published this sentence has ended.";
+
 /** @typedef {{ key: string, source: string, from: string, to: string }} Correction In its row's own languages. */
 
 /** Saves corrections in order, wherever their sentences went. A row changes only once that is done. */
@@ -77,14 +79,17 @@ export class Corrections {
   /** @param {Correction} correction @returns {Promise<Retranslation | undefined>} */
   async #save(correction) {
     const { key, source, from, to } = correction;
-    const [thread, segment] = key.split("/");
+    const [thread, place] = key.split("/");
+    const segment = Number(place);
+    const isOnServer = Number.isInteger(segment);
     let answer;
-    while (!answer && this.#speech.isOnAir(thread)) {
+    while (isOnServer && !answer && this.#speech.isOnAir(thread)) {
       if (!this.#waiting.includes(correction)) return undefined;
-      answer = await this.#speech.correct(Number(segment), source, from === "auto" ? undefined : from);
+      answer = await this.#speech.correct(segment, source, from === "auto" ? undefined : from);
     }
-    const bookmark = !answer && (await this.#speech.endOfRecording(thread));
-    if (bookmark) answer = await this.#saveInRecord(bookmark, Number(segment), correction);
+    const bookmark = isOnServer && !answer && (await this.#speech.endOfRecording(thread));
+    if (bookmark) answer = await this.#saveInRecord(bookmark, segment, correction);
+    else if (!answer && this.#speech.wasPublished(thread)) showProblem(OUT_OF_REACH);
     if (answer?.language === to) return answer;
     if (!source) return { language: to, text: "" };
     const { glossary } = this.#settings();

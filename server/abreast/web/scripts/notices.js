@@ -7,6 +7,7 @@ import { showProblem, showState } from "./status.js";
 
 const CHECK_MS = 3000;
 const UNREACHABLE = "the server cannot be reached";
+const RESTARTING = "the server is restarting";
 const NO_MODEL = "the server could not get a model that this needs";
 const LARGER_STEPS = "No word is lost, but captions come in larger steps.";
 const KEEP_GOING = "Keep going: your words will be translated when it is back.";
@@ -93,5 +94,6 @@ export class Notices {
 /** @param {{ code: string, message: string }} cause */
 export function reasonOf({ code, message }) {
   if (code === "model_unavailable") return NO_MODEL;
+  if (code === "restarting") return RESTARTING;
   return code.startsWith("connection_") ? UNREACHABLE : message;
 }

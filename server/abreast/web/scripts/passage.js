@@ -20,6 +20,7 @@ const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
  * @property {string} name
  * @property {number} began By `Date.now()`.
  * @property {object} [bookmark]
+ * @property {boolean} [wasPublished]
  * @property {number} nextSegment
  * @property {number} missed How many of its segments another tab said, which this one does not have.
  * @property {{ state: "on" | "delayed" | "failed", problem?: string }} [recording] As the server last told it.
@@ -162,6 +163,7 @@ export class Passage {
       this.thread.bookmark = stream.bookmark;
       this.thread.missed += Math.max(stream.ready.segment - this.thread.nextSegment, 0);
       this.thread.nextSegment = stream.ready.segment;
+      if (stream.ready.channel) this.thread.wasPublished = true;
       if (stream.ready.talk) this.thread.recording ??= { state: "on" };
       this.#connected();
       for (const [method, values] of this.#unsent.splice(0)) this.send(method, ...values);
@@ -336,11 +338,12 @@ export class Passage {
     this.isUpToDate = false;
   }
 
-  /** The words of a stream that has failed stay on the page, where they can be sent again as a correction. */
+  /** The words of a stream that has failed stay on the page, where Edit can have them translated. */
   #abandon() {
     const { source, target, start, end } = this.caption;
     const sides = { source: { ...source, draft: "" }, target: { language: target.language, text: "" } };
-    this.listener.finished({ key: randomName(), ...sides, warnings: ["untranslated"], start, end }, "kept", []);
+    const key = `${this.thread.name}/unnumbered-${randomName()}`;
+    this.listener.finished({ key, ...sides, warnings: ["untranslated"], start, end }, "kept", []);
   }
 }
 

@@ -126,6 +126,11 @@ export class Speech {
     return thread === this.#thread.name && Boolean(this.#settings().channel);
   }
 
+  /** @param {string} thread */
+  wasPublished(thread) {
+    return Boolean(this.#threadNamed(thread)?.wasPublished);
+  }
+
   /** A segment of the thread that is on air. @type {Passage["correct"]} */
   correct(segment, source, language) {
     return this.#open().correct(segment, source, language);
