@@ -107,6 +107,21 @@ def test_speech_is_captioned_published_and_outlasts_an_outage_and_a_new_language
         assert download(page, "SRT")[1].startswith("1\n00:00:00,000 --> ")
 
 
+def test_a_reload_while_listening_finishes_the_sentence_and_stays_on_air(visit, server):
+    page = open_microphone(visit, server)
+    publish(page, "reloaded", without=["French", "Romanian"])
+    viewer = visit(links(page)[0])
+    page.keyboard.press("Escape")
+    for _ in range(2):
+        press(page, "Start listening")
+        expect(page.locator("#rows .open .source .committed")).not_to_be_empty()
+        page.reload()
+        expect(page.locator("#on-air")).to_be_visible()
+        expect(page.locator("#rows .open")).to_have_count(0)
+        expect(finished(viewer)).to_have_text(finished(page, "source").all_text_contents())
+    assert finished(viewer).count() >= 2
+
+
 def test_the_page_shows_what_the_server_is_doing_and_times_words_by_the_sound(visit, server):
     page = open_microphone(visit, server)
     scripted = ScriptedServer(page)
@@ -140,6 +155,7 @@ def test_the_page_shows_what_the_server_is_doing_and_times_words_by_the_sound(vi
 
     page.reload()
     expect(page.locator("#problem")).to_contain_text("turned the microphone off")
+    expect(page.get_by_role("button", name="Start listening")).to_be_visible()
     expect_accessible(page)
 
 

@@ -190,6 +190,26 @@ def test_dictation_on_android_repeats_no_word(visit, server):
     expect(finished(page, "source")).to_have_text(["thank you all", "goodbye"])
 
 
+def test_a_reload_cuts_no_replayed_sentence_and_drops_no_dictated_word(visit, server):
+    page = visit(server, ANDROID)
+    page.get_by_label("Dictate").check()
+    press(page, "Start listening")
+    page.evaluate("recognizer.hear('thank you', false)")
+    page.reload()
+    expect(finished(page, "source")).to_have_text(["thank you"])
+
+    page.clock.install(time=0)
+    page.clock.pause_at(60)
+    page.get_by_label("Replay", exact=True).check()
+    page.get_by_label("Text to replay").fill("The house is small.")
+    press(page, "Play")
+    page.clock.run_for(500)
+    page.reload()
+    press(page, "Continue")
+    page.clock.run_for(500)
+    expect(finished(page, "source")).to_have_text(["thank you", "The house is small."])
+
+
 def test_every_input_fits_small_screens_beside_the_captions(page):
     publish(page, "a-channel-with-a-rather-long-name", without=["French", "Romanian"])
     links(page)

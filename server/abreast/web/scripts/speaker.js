@@ -192,7 +192,7 @@ function offerInputs() {
   byId("dictate-choice").hidden = !Dictation.isAvailable;
   for (const name of MODES) {
     byId(`${name}-mode`).addEventListener("change", () => {
-      inputs[mode].stop();
+      if (hasStarted) inputs[mode].stop();
       byId(`${mode}-panel`).hidden = true;
       byId(`${name}-panel`).hidden = false;
       const changesOptions = [mode, name].includes("dictate");
