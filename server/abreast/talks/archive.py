@@ -8,13 +8,22 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from operator import methodcaller
 from pathlib import Path
+from time import time
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
-from weakref import WeakValueDictionary
 
 from abreast.errors import InputError
 from abreast.talks.address import locate
-from abreast.talks.records import AddSegment, Change, DatabaseError, Recording, Summary, unknown_talk
+from abreast.talks.records import (
+    HEARTBEAT_SECONDS,
+    AddSegment,
+    Change,
+    DatabaseError,
+    Recording,
+    Summary,
+    unknown_talk,
+)
 
 if TYPE_CHECKING:
     from abreast.talks.store import TalkStore
@@ -42,14 +51,15 @@ class Archive:
         self._address, self._keep_seconds = locate(url), keep_seconds
         self._waiting: deque[_Waiting] = deque()
         self._writing: asyncio.Task[None] | None = None
-        self._expiring: asyncio.Task[NoReturn] | None = None
+        self._chores: list[asyncio.Task[NoReturn]] = []
         # Its own threads, so that a database that hangs holds up no other work.
         self._writer, self._readers = ThreadPoolExecutor(1, "record"), ThreadPoolExecutor(4, "talks")
         self._has_failed: asyncio.Future[None] | None = None
         self.failure: DatabaseError | None = None
         """Set from a failed write until all that waits has been written."""
-        self.live: WeakValueDictionary[str, object] = WeakValueDictionary()
-        """The recorders that are at work, by their connections."""
+        self.live: dict[str, Recording] = {}
+        """Those that this replica is making, by their connections."""
+        self._started_at = time()
 
     @property
     def is_unused(self) -> bool:
@@ -60,8 +70,9 @@ class Archive:
         return len(self._waiting)
 
     def start(self) -> None:
-        if self._keep_seconds and not self._expiring:
-            self._expiring = asyncio.create_task(self._expire(self._keep_seconds))
+        self._chores.append(asyncio.create_task(self._show_life()))
+        if self._keep_seconds:
+            self._chores.append(asyncio.create_task(self._expire(self._keep_seconds)))
 
     async def ask(self, question: Callable[["TalkStore"], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._readers, lambda: question(self._store))
@@ -115,7 +126,7 @@ class Archive:
     async def close(self) -> None:
         if self._writing:
             await asyncio.wait([self._writing], timeout=_LAST_SECONDS)
-        for task in filter(None, (self._writing, self._expiring)):
+        for task in filter(None, (self._writing, *self._chores)):
             task.cancel()
         if self._waiting:
             logger.error(
@@ -130,7 +141,7 @@ class Archive:
     def _store(self) -> "TalkStore":
         from abreast.talks.store import TalkStore  # A server that records nothing never loads SQLAlchemy.
 
-        return TalkStore(self._address)
+        return TalkStore(self._address, self._started_at)
 
     async def _write_all(self) -> None:
         while self._waiting:
@@ -162,6 +173,13 @@ class Archive:
         if self._has_failed:
             self._has_failed.set_result(None)
             self._has_failed = None
+
+    async def _show_life(self) -> NoReturn:
+        while True:
+            await asyncio.sleep(HEARTBEAT_SECONDS)
+            if (recordings := list(self.live.values())) and not self.failure:
+                with suppress(InputError):
+                    await self.ask(methodcaller("note_alive", recordings))
 
     async def _expire(self, seconds: float) -> NoReturn:
         while True:

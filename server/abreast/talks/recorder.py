@@ -39,7 +39,7 @@ class Recorder:
 
     async def begin(self, segment: int, *, afresh: bool, must_exist: bool) -> None:
         """A stream that resumes goes on even if its talk has been deleted."""
-        self._archive.live[self.recording.connection] = self
+        self._archive.live[self.recording.connection] = self.recording
         outcome = self._latest = self._archive.write(self.recording, BeginRecording(segment, afresh))
         await self._archive.wait_briefly(outcome, _FIRST_PATIENCE)
         if must_exist and outcome.done() and (refusal := outcome.result()) and refusal.code == "unknown_talk":
@@ -75,6 +75,9 @@ class Recorder:
     async def end(self, next_segment: int) -> None:
         """The stream has said all the segments below that one, and no more."""
         await self._write(EndRecording(next_segment))
+
+    def close(self) -> None:
+        """Unless it has ended, the talk is now unfinished."""
         self._archive.live.pop(self.recording.connection, None)
 
     def _is_current(self, correction: Correction, languages: set[str]) -> bool:

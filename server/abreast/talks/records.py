@@ -8,6 +8,9 @@ from abreast.errors import BusyError, InputError, quote
 from abreast.pipeline.resume import Said
 from abreast.text.warnings import WarningCode
 
+HEARTBEAT_SECONDS = 3
+"""How often a replica tells the others that its recordings go on."""
+
 
 class Recording(NamedTuple):
     """One stream's share of a talk."""

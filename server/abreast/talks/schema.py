@@ -83,6 +83,8 @@ streams = Table(
     Column("connection", Text, nullable=False, server_default="0"),
     Column("is_afresh", Boolean, nullable=False, server_default=false()),
     Column("has_ended", Boolean, nullable=False, server_default=true()),
+    # When a replica last said that it is still recording.
+    Column("seen_at", Double, nullable=False, server_default="0"),
 )
 
 

@@ -7,11 +7,12 @@ from pathlib import Path
 from time import time
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, and_, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select, tuple_
 
 from abreast.errors import InputError, quote
 from abreast.talks.database import Database
 from abreast.talks.records import (
+    HEARTBEAT_SECONDS,
     AddSegment,
     AmendSegment,
     Change,
@@ -35,8 +36,8 @@ _HAS_TEXT, _IS_GAP = segments.c.source != "", segments.c.missing_until.is_not(No
 
 
 class TalkStore:
-    def __init__(self, address: Path | str) -> None:
-        self._database = Database(address)
+    def __init__(self, address: Path | str, started_at: float = 0) -> None:
+        self._database, self._started_at = Database(address), started_at
 
     def apply(self, recording: Recording, change: Change) -> str | None:
         """Returns what is now known to be missing from the talk, if anything."""
@@ -99,11 +100,11 @@ class TalkStore:
                 last = _find(connection, owner, before)
                 query = query.where(tuple_(talks.c.began, talks.c.id) < (last.began, last.id))
             found = connection.execute(query.order_by(talks.c.began.desc(), talks.c.id.desc())).all()
-            return [_summarize(connection, talk, live) for talk in found]
+            return [_summarize(connection, talk, self._is_cut_off(live)) for talk in found]
 
     def summary(self, owner: str, talk: str, live: Collection[str] = ()) -> Summary:
         with self._database.transaction() as connection:
-            return _summarize(connection, _find(connection, owner, talk), live)
+            return _summarize(connection, _find(connection, owner, talk), self._is_cut_off(live))
 
     def read(self, talk: str, language: str | None, after: Place | None, limit: int) -> list[StoredSegment]:
         query = _select(language).where(segments.c.talk == talk, _HAS_TEXT | _IS_GAP)
@@ -116,17 +117,18 @@ class TalkStore:
         self, sitting: str, stream: str | None, segment: int | None, language: str, limit: int
     ) -> list[StoredSegment]:
         """A sitting's segments, the latest first: from its end, or from before the one that is named."""
-        published = segments.c.sitting == sitting
+        published = (segments.c.sitting == sitting) & (segments.c.talk == talks.c.id)
+        order = (talks.c.began + segments.c.start, *_ORDER[1:])  # A backup speaker may have another talk.
         query = (
-            _select(language).where(published, _HAS_TEXT).order_by(*(x.desc() for x in _ORDER)).limit(limit)
+            _select(language).where(published, _HAS_TEXT).order_by(*(x.desc() for x in order)).limit(limit)
         )
         with self._database.transaction() as connection:
             if stream is not None and segment is not None:
-                nearest = select(segments.c.start).order_by(segments.c.segment.desc()).limit(1)
+                nearest = select(order[0]).order_by(segments.c.segment.desc()).limit(1)
                 nearest = nearest.where(published, segments.c.stream == stream, segments.c.segment <= segment)
                 if (start := connection.scalar(nearest)) is None:
                     return []
-                query = query.where(tuple_(*_ORDER) < (start, stream, segment))
+                query = query.where(tuple_(*order) < (start, stream, segment))
             return list(map(_stored, connection.execute(query)))
 
     def delete(self, owner: str, talk: str) -> list[str]:
@@ -147,6 +149,17 @@ class TalkStore:
 
     def close(self) -> None:
         self._database.close()
+
+    def note_alive(self, recordings: list[Recording]) -> None:
+        keys = [(each.talk, each.connection) for each in recordings]
+        with self._database.transaction() as connection:
+            is_theirs = tuple_(streams.c.talk, streams.c.connection).in_(keys)
+            connection.execute(streams.update().where(is_theirs), {"seen_at": time()})
+
+    def _is_cut_off(self, live: Collection[str]) -> ColumnElement[bool]:
+        """A stream that has not been seen since this server started may have died with the last one."""
+        lately = max(time() - 3 * HEARTBEAT_SECONDS, self._started_at)
+        return and_(~streams.c.has_ended, streams.c.connection.not_in(live), streams.c.seen_at < lately)
 
     def _delete(self, talk: str) -> None:
         """A little at a time, since a full disk has room for only a short log."""
@@ -209,7 +222,7 @@ def _stored(row: Row[Any]) -> StoredSegment:
     )
 
 
-def _summarize(connection: Connection, talk: Row[Any], live: Collection[str]) -> Summary:
+def _summarize(connection: Connection, talk: Row[Any], is_cut_off: ColumnElement[bool]) -> Summary:
     length = func.max(segments.c.end) - func.min(segments.c.start)
     totals = select(func.count(), length).where(segments.c.talk == talk.id, _HAS_TEXT)
     count, seconds = connection.execute(totals).one()
@@ -217,9 +230,9 @@ def _summarize(connection: Connection, talk: Row[Any], live: Collection[str]) ->
     languages = _distinct(connection, translations.c.language, talk.id)
     speakers = _distinct(connection, segments.c.speaker, talk.id)
     gaps = connection.execute(select(func.count()).where(segments.c.talk == talk.id, _IS_GAP)).scalar_one()
-    unended = _distinct(connection, streams.c.connection, talk.id, ~streams.c.has_ended)
+    unended = _distinct(connection, streams.c.connection, talk.id, is_cut_off)
     about = (talk.id, talk.channel, talk.began, talk.updated, count, round(seconds or 0, 3))
-    return Summary(*about, sources, languages, speakers, gaps, any(each not in live for each in unended))
+    return Summary(*about, sources, languages, speakers, gaps, bool(unended))
 
 
 def _distinct(connection: Connection, column: Any, talk: str, *conditions: Any) -> list[str]:

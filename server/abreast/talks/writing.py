@@ -52,7 +52,7 @@ class StreamWriter:
                     self._set_aside(segments.c.segment >= segment)
                     self._connection.execute(segments.update().where(self._is_own), {"replaced_at": None})
                 latest = {"connection": self._recording.connection, "is_afresh": afresh, "has_ended": False}
-                self._note(**latest, next_segment=segment)
+                self._note(**latest, next_segment=segment, seen_at=time())
             case AddSegment():
                 self._add(change)
             case AmendSegment(segment, source):

@@ -88,7 +88,7 @@ class Connection:
         arrival, identity, resume = await self._receive_place(options)
         start = replace(resume.point, clock=timing.started(resume.point.clock, None))
         pairs = self._routes.pairs
-        opening = self._opening = Opening(caller, options, pairs, arrival, identity, start, self._reply)
+        opening = self._opening = Opening(caller, options, pairs, arrival, identity, start, self._reply, held)
         await open_sinks(service, opening, self._sinks)
         stream = self._admitted.stream = service.engine.open_stream(
             options,

@@ -3,6 +3,7 @@
 import logging
 import secrets
 from collections.abc import Callable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
 from time import monotonic, perf_counter
 from typing import Protocol
@@ -35,6 +36,8 @@ class Opening:
     identity: Identity
     start: ResumePoint
     reply: Callable[[Reply], None]
+    held: AsyncExitStack
+    """It is closed after the last event."""
     publisher: Publisher | None = None
     connection: str = field(default_factory=lambda: secrets.token_hex(8))
 
@@ -139,6 +142,7 @@ class RecordingSink:
         self._recorder = Recorder(
             service.archive, recording, lambda error: opening.reply(error or Recorded())
         )
+        opening.held.callback(self._recorder.close)
         self._opening, self._next_segment, self._has_left = opening, opening.start.segment, False
 
     async def begin(self) -> None:
