@@ -28,12 +28,12 @@ class Channels:
         """The channel's latest, open or not."""
         return self._rooms[name].sitting if name in self._rooms else None
 
-    async def open_sittings(self) -> list[tuple[Sitting, int]]:
+    async def listed_sittings(self) -> list[tuple[Sitting, int]]:
         """Each with the number of its viewers."""
         return [
             (room.sitting, sum(viewer.is_admitted for viewer in room.viewers))
             for _, room in sorted(self._rooms.items())
-            if room.sitting and room.sitting.is_open(self.now())
+            if room.sitting and self.now() < room.sitting.listed_until
         ]
 
     async def update(self, name: str, change: SittingChange) -> Sitting | None:

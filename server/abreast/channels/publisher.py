@@ -133,7 +133,7 @@ class Publisher:
 
 async def publish_edit(channels: Channels, talk: str, corrections: list[ChannelCorrection]) -> None:
     """Show the proofreading of one segment of a talk to the open sitting that carried it, if there is one."""
-    for sitting, _ in await channels.open_sittings():
+    for sitting, _ in await channels.listed_sittings():
         for correction in corrections:
             speaker = sitting.speaker(correction.stream.partition("-")[0])
             if speaker and speaker.talk == talk and correction.segment >= speaker.first_segment:

@@ -24,7 +24,7 @@ _LOG_ENTRIES = 10_000
 _REMEMBERED_SECONDS = 24 * 3600
 """For so long, a sitting keeps the ones before it from being resumed."""
 _COUNTED_SECONDS = 6
-_OPEN_SITTINGS = "abreast:open"
+_LISTED = "abreast:listed"
 
 _SITTING = TypeAdapter(Sitting)
 _ENTRY: TypeAdapter[LogEntry] = TypeAdapter(LogEntry)
@@ -68,10 +68,10 @@ class RedisChannels(Channels):
         self.set_clock(time)
         return _SITTING.validate_json(stored) if stored else None
 
-    async def open_sittings(self) -> list[tuple[Sitting, int]]:
+    async def listed_sittings(self) -> list[tuple[Sitting, int]]:
         with _reaching_redis():
             now, commands = self.set_clock(await self.redis.time()), self.redis.pipeline()
-            for name in sorted(await self.redis.zrangebyscore(_OPEN_SITTINGS, f"({now}", "+inf")):
+            for name in sorted(await self.redis.zrangebyscore(_LISTED, f"({now}", "+inf")):
                 commands.get(_key(name, "sitting")).hvals(_key(name, "audience"))
             answers = await commands.execute()
         return [
@@ -92,8 +92,8 @@ class RedisChannels(Channels):
                     commands.xtrim(log, 0, approximate=False)
                 _add(commands, log, sitting).pexpireat(log, int(sitting.forgotten_at * 1000))
                 commands.set(key, _SITTING.dump_json(sitting), ex=_REMEMBERED_SECONDS)
-                commands.zadd(_OPEN_SITTINGS, {name: sitting.open_until})
-                commands.zremrangebyscore(_OPEN_SITTINGS, 0, now)
+                commands.zadd(_LISTED, {name: sitting.listed_until})
+                commands.zremrangebyscore(_LISTED, 0, now)
             return sitting
 
         with _reaching_redis():

@@ -56,7 +56,7 @@ class Room:
         self._timer: asyncio.TimerHandle | None = None
         self._status = self._blank = ChannelStatus(name)
         self._histories: defaultdict[str | None, History] = defaultdict(History)
-        self._cleared: dict[str, int] = {}
+        self._cleared: dict[str, ChannelClear] = {}
 
     def join(self, viewer: Viewer) -> None:
         if viewer.ticket.is_spent(self.sitting):
@@ -65,6 +65,11 @@ class Room:
         self.viewers.add(viewer)
         if not self._admit(viewer):
             viewer.offer(self._blank)
+            if self.sitting and viewer.ticket.admits(
+                self.sitting
+            ):  # It may have been offline with those words.
+                for clear in self._cleared.values():
+                    viewer.offer(clear)
 
     def apply(self, entry: LogEntry) -> None:
         match entry:
@@ -73,7 +78,7 @@ class Room:
             case TalkDeleted(talk):
                 self._erase(lambda each: each.talk == talk)
             case Published() if self.sitting and entry.sitting == self.sitting.id:
-                if entry.caption.segment >= self._cleared.get(entry.caption.stream, 0):
+                if entry.caption.segment >= self._cleared_before(entry.caption.stream):
                     self._show(entry, self.sitting)
 
     def close(self) -> None:
@@ -93,7 +98,7 @@ class Room:
                 elif not self._admit(viewer) and was_admitted:
                     viewer.offer(self._blank)
         for speaker in sitting.speakers:
-            if speaker.cleared_before > self._cleared.get(speaker.stream, 0):
+            if speaker.cleared_before > self._cleared_before(speaker.stream):
                 self._clear(ChannelClear(speaker.stream, speaker.cleared_before))
         self._refresh()
 
@@ -121,7 +126,7 @@ class Room:
             history = self._histories.get(self._language_of(viewer), History())
             for event in (
                 self._status,
-                *(ChannelClear(*x) for x in self._cleared.items()),
+                *self._cleared.values(),
                 *history.replay(),
             ):
                 viewer.offer(event)
@@ -141,11 +146,14 @@ class Room:
                         viewer.offer(entry.caption)
 
     def _clear(self, clear: ChannelClear) -> None:
-        self._cleared[clear.stream] = clear.before
+        self._cleared[clear.stream] = clear
         self._erase(clear.covers)
         for viewer in self.viewers:
             if viewer.is_admitted:
                 viewer.offer(clear)
+
+    def _cleared_before(self, stream: str) -> int:
+        return self._cleared[stream].before if stream in self._cleared else 0
 
     def _erase(self, is_doomed: Callable[[Published], bool]) -> None:
         for history in self._histories.values():

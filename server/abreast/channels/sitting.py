@@ -30,6 +30,8 @@ class Arrival(Enum):
 class Departure(Enum):
     DROPPED = auto()
     """The sitting stays open, and waits."""
+    PAGE_GONE = auto()
+    """Like the next, but it may be an accident, so the operator is shown it."""
     CLOSED = auto()
     """The sitting is over, but a reload may reopen it, so no other group gets the name yet."""
     ENDED = auto()
@@ -66,6 +68,7 @@ class Sitting:
     """Its speakers keep this, and so can reopen it on a server that has restarted."""
     speakers: tuple[Presence, ...] = ()
     open_until: float = 0
+    listed_until: float = 0
     reserved_until: float = 0
 
     @cached_property
@@ -146,7 +149,8 @@ def attend(
         speaker = replace(speaker, since=now, first_segment=speaker.next_segment, cleared_before=0)
     until = now + PRESENT_SECONDS
     sitting = _with_speaker(sitting, replace(speaker, until=until), now)
-    return replace(sitting, open_until=until + GRACE_SECONDS, reserved_until=until + GRACE_SECONDS)
+    later = until + GRACE_SECONDS
+    return replace(sitting, open_until=later, listed_until=later, reserved_until=later)
 
 
 def leave(latest: Sitting | None, speaker: Presence, how: Departure, now: float) -> Sitting | None:
@@ -157,10 +161,12 @@ def leave(latest: Sitting | None, speaker: Presence, how: Departure, now: float)
     sitting = _with_speaker(latest, replace(speaker, until=min(known.until, now)), now)
     if sitting.present(now):
         return sitting
+    later = now + GRACE_SECONDS
     return replace(
         sitting,
-        open_until=min(sitting.open_until, now + GRACE_SECONDS * (how is Departure.DROPPED)),
-        reserved_until=min(sitting.reserved_until, now + GRACE_SECONDS * (how is not Departure.ENDED)),
+        open_until=min(sitting.open_until, later if how is Departure.DROPPED else now),
+        listed_until=min(sitting.listed_until, now if how in (Departure.CLOSED, Departure.ENDED) else later),
+        reserved_until=min(sitting.reserved_until, now if how is Departure.ENDED else later),
     )
 
 

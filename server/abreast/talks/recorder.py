@@ -33,13 +33,13 @@ class Recorder:
         self._archive, self.recording, self._report = archive, recording, report
         self._latest: asyncio.Future[InputError | None] | None = None
         self._problem: InputError | None = None
-        self._cleared_before = 0
+        self._start = self._cleared_before = 0
         self._corrections: defaultdict[int, list[tuple[int, set[str]]]] = defaultdict(list)
         """For each segment in order, a hash of each new source and the languages that have had it."""
 
     async def begin(self, segment: int, *, afresh: bool, must_exist: bool) -> None:
         """A stream that resumes goes on even if its talk has been deleted."""
-        self._archive.live[self.recording.connection] = self.recording
+        self._start, self._archive.live[self.recording.connection] = segment, self.recording
         outcome = self._latest = self._archive.write(self.recording, BeginRecording(segment, afresh))
         await self._archive.wait_briefly(outcome, _FIRST_PATIENCE)
         if must_exist and outcome.done() and (refusal := outcome.result()) and refusal.code == "unknown_talk":
@@ -62,9 +62,8 @@ class Recorder:
         if isinstance(first, Segment):
             words = range(first.offset, first.offset + first.source_length)
             said = max((each.said for each in events.values() if isinstance(each, Segment)), key=len)
-            await self._write(
-                AddSegment(*content, words, said, first.reason in ("idle", "length"), is_salvage)
-            )
+            is_cut, is_late = first.reason in ("idle", "length"), first.segment < self._start
+            await self._write(AddSegment(*content, words, said, is_cut, is_salvage, is_late))
         elif self._is_current(first, set(events)):
             await self._write(AmendSegment(*content))
 

@@ -62,6 +62,8 @@ class AddSegment:
     is_cut: bool = False
     """Whether a pause or a limit ended it, so that its sentence may go on."""
     is_salvage: bool = False
+    is_late: bool = False
+    """Whether an earlier connection finished it, but not yet in this language."""
 
 
 @dataclass(frozen=True)

@@ -91,7 +91,8 @@ class StreamWriter:
         rivals = select(segments).filter_by(talk=recording.talk, segment=number)
         rows = connection.execute(rivals.where(segments.c.stream.in_([recording.stream, aside]))).all()
         gap = next((row for row in rows if row.missing_until and not row.is_corrected), None)
-        own = next((row for row in rows if row.connection == recording.connection and row is not gap), None)
+        kept = (row for row in rows if row is not gap)
+        own = next((row for row in kept if change.is_late or row.connection == recording.connection), None)
         key = self._key | {"segment": number}
         if own:  # Another language came first, and may have been corrected since.
             key["stream"] = own.stream
@@ -110,7 +111,7 @@ class StreamWriter:
             self._note(next_segment=max(self._next, number + 1))
         else:
             return
-        if change.said:
+        if change.said and not (own and change.is_late):
             connection.execute(segments.update().filter_by(**key), self._timing(change))
         if gap and gap.missing_until > number + 1:
             self._mark_gap(number + 1, gap.missing_until)

@@ -170,11 +170,14 @@ def test_a_channel_belongs_to_its_key_and_those_grouped_with_it(venue):
 def test_a_reload_stays_in_the_sitting_but_closing_the_tab_ends_it(venue):
     with venue.speaker() as speaker:
         point, sitting = say(speaker, "Before.")["resume"], venue.seen()[0]["sitting"]
+        speaker.close(1001)
     eventually(lambda: venue.seen() == [BLANK])
+    assert [each["live"] for each in venue.listed()] == [False]
     with venue.speaker(after=point, afresh=False) as speaker:
         say(speaker, "After.")
         assert (venue.seen()[0]["sitting"], texts(venue.seen())) == (sitting, ["Before.", "After."])
     eventually(lambda: venue.seen() == [BLANK])
+    assert venue.listed() == []
     with venue.speaker():
         assert (len(venue.seen()), venue.earlier()) == (1, [])
 
@@ -233,6 +236,8 @@ def test_clear_takes_back_only_what_that_speaker_said_in_that_sitting(venue):
         _, clear, *captions = venue.seen()
         assert clear == {"type": "clear", "talk": stream, "before": 1}
         assert texts(captions) == ["Mine.", "Meanwhile.", "Again."]
+    eventually(lambda: venue.seen() == [BLANK, clear])
+    assert venue.seen(key="rival") == [BLANK]
     assert set(texts(venue.recorded(yesterday.ready["talk"]))) == {
         "Yesterday.",
         "Mine.",
@@ -303,3 +308,19 @@ def test_a_backups_recording_is_read_back_after_the_first_speakers(venue):
         send(backup, "text", text="Second.", final=True, start=0, end=1)
         receive_until(backup, "segment")
         assert venue.earlier() == ["First.", "Second."]
+
+
+@with_keys
+def test_a_language_that_catches_up_after_resuming_leaves_the_rest_as_it_is(venue):
+    query = "channel=room&languages=de"
+    with venue.speaker(query) as speaker:
+        point = say(speaker, "Why?")["resume"]
+        assert point["place"]["lagging"]
+        end(speaker)
+    talk = f"/v1/talks/{speaker.ready['talk']}"
+    stream = venue.recorded(speaker.ready["talk"])[0]["stream"]
+    venue.request("PATCH", f"{talk}/segments/{stream}/0", json={"source": "How?"})
+    before = venue.request("GET", f"{talk}?language=de").json()["segments"]
+    with venue.speaker(query, after=point, afresh=False) as speaker:
+        end(speaker)
+    assert venue.request("GET", f"{talk}?language=de").json()["segments"] == before

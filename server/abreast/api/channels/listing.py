@@ -74,7 +74,7 @@ def listing_routes(service: Service) -> APIRouter:
                 latency_ms=max(filter(None, (each.latency_ms for each in speakers)), default=None),
             )
 
-        found = await channels.open_sittings()
+        found = await channels.listed_sittings()
         return ChannelList(channels=[describe(*each) for each in found if each[0].group == caller.group])
 
     async def ticket_for(request: Request) -> Ticket:

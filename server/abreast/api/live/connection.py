@@ -55,7 +55,7 @@ class Connection:
                     await self._run(await self._open(held))
                     how = Departure.ENDED
                 except ClientLeftError as error:
-                    how = Departure.CLOSED if error.is_on_purpose else how
+                    how = error.how
                     raise
                 except (InputError, EngineError) as error:
                     how = how if isinstance(error, BusyError) else Departure.CLOSED

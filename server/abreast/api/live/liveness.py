@@ -7,6 +7,8 @@ from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIO
 from websockets.http11 import Request
 from websockets.protocol import State
 
+from abreast.channels.sitting import Departure
+
 _EXTENSION = "abreast.probe"
 _FROZEN_SECONDS = 12
 
@@ -36,7 +38,9 @@ def seems_frozen(socket: WebSocket) -> bool:
     return bool(extension and extension["quiet_seconds"]() > _FROZEN_SECONDS)
 
 
-def closed_on_purpose(socket: WebSocket, code: int | None) -> bool:
+def departure_of(socket: WebSocket, code: int | None) -> Departure:
     """uvicorn gives 1005 both for a broken connection and for a browser's `close()` without a code."""
     extension = socket.scope.get("extensions", {}).get(_EXTENSION)
-    return code in (1000, 1001) or bool(code == 1005 and extension and extension["state"].close_rcvd)
+    if code == 1000 or (code == 1005 and extension and extension["state"].close_rcvd):
+        return Departure.CLOSED
+    return Departure.PAGE_GONE if code == 1001 else Departure.DROPPED

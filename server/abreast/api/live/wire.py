@@ -9,8 +9,9 @@ from fastapi import WebSocket, WebSocketDisconnect
 
 from abreast.api.errors import close_code_of
 from abreast.api.live.commands import Codec, Frame
-from abreast.api.live.liveness import closed_on_purpose
+from abreast.api.live.liveness import departure_of
 from abreast.api.service import Service
+from abreast.channels.sitting import Departure
 from abreast.errors import BusyError, EngineError, InputError
 
 _LAST_WORDS_SECONDS = 1
@@ -19,8 +20,8 @@ logger = logging.getLogger(__name__)
 
 
 class ClientLeftError(Exception):
-    def __init__(self, is_on_purpose: bool = False) -> None:
-        self.is_on_purpose = is_on_purpose
+    def __init__(self, how: Departure = Departure.DROPPED) -> None:
+        self.how = how
 
 
 class Wire:
@@ -47,7 +48,7 @@ class Wire:
     async def receive(self, limit: int | None = None) -> Frame:
         message, limit = await self.socket.receive(), limit or self._service.settings.max_message_bytes
         if message["type"] == "websocket.disconnect":
-            raise ClientLeftError(closed_on_purpose(self.socket, message.get("code")))
+            raise ClientLeftError(departure_of(self.socket, message.get("code")))
         frame: Frame = message["bytes"] if message.get("text") is None else message["text"]
         if len(frame.encode() if isinstance(frame, str) else frame) > limit:
             raise InputError("message_too_big", f"a message may hold at most {limit} bytes")
