@@ -103,11 +103,12 @@ def documented(page, *headings):
     return {kind: set(listed) for (kind,), listed in rows(page, *headings)}
 
 
-def test_the_manual_has_the_servers_options_and_messages(to_speakers):
+def test_the_manual_has_the_servers_options_and_messages(to_speakers, to_viewers):
     options = [name for listed, _ in rows("protocol.md", "Option") for name in listed]
     assert sorted(options) == sorted(SocketOptions.model_fields)
     assert set(options[: len(Options.model_fields)]) == set(Options.model_fields), "HTTP's table comes first"
     assert documented("protocol.md", "Server sends", "Server also sends") == names(to_speakers)
+    assert documented("channels.md", "Server sends") == names(to_viewers)
 
     # The text below the table has the stamp, and `resume` has a section of its own.
     commands = {name: kind.model_fields for name, kind in COMMANDS.items() if name != "resume"}

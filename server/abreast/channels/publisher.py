@@ -36,9 +36,9 @@ class Publisher:
         self._latencies: deque[float] = deque(maxlen=_TIMED_DELTAS)
         self._last_finished = -1
 
-    async def arrive(self, arrival: Arrival, shares_talk: bool) -> None:
+    async def arrive(self, arrival: Arrival, waited: float, shares_talk: bool) -> None:
         """With `shares_talk`, it is recorded in the same talk as the speakers who have its key."""
-        await self._attend(arrival)
+        await self._attend(arrival, waited)
         present = self.sitting.present(self._channels.now()) if shares_talk else []
         talk = next((each.talk for each in present if each.talk and each.owner == self.speaker.owner), None)
         if talk and talk != self.speaker.talk:
@@ -77,12 +77,13 @@ class Publisher:
                 await self._leave(Departure.DROPPED)
 
     async def _note(self, event: Delta | Segment | Correction) -> None:
-        """Each segment renews the presence first, so a connection that has been replaced finishes none."""
+        """Renewing at both ends of a segment stops a replaced connection, and keeps the number from reuse."""
         if isinstance(event, Delta):
             self._latencies.append(perf_counter() - event.arrived_at)
         if event.segment >= self.speaker.next_segment:
             async with self._turn:
                 self.speaker = replace(self.speaker, next_segment=event.segment + 1)
+            await self._renew()
         if isinstance(event, Segment) and event.segment > self._last_finished:
             self._last_finished, ordered = event.segment, sorted(self._latencies)
             latency_ms = round(1000 * ordered[len(ordered) * 95 // 100], 1) if ordered else None
@@ -107,13 +108,13 @@ class Publisher:
     async def _renew(self) -> None:
         await (self._leave(self._departure) if self._departure else self._attend())
 
-    async def _attend(self, arrival: Arrival = Arrival.STAYING) -> None:
+    async def _attend(self, arrival: Arrival = Arrival.STAYING, waited: float = 0) -> None:
         async with self._turn:
             if self._departure:
                 return
             wanted = Sitting(self.sitting.name, self.sitting.group, self.sitting.secret)
             sitting = await self._channels.update(
-                wanted.name, lambda latest, now: attend(latest, wanted, self.speaker, arrival, now)
+                wanted.name, lambda latest, now: attend(latest, wanted, self.speaker, arrival, now, waited)
             )
             if sitting and (speaker := sitting.speaker(self.speaker.stream)):
                 self.sitting, self.speaker, self._is_present, self._is_replaced = (
@@ -129,12 +130,3 @@ class Publisher:
             self._is_replaced = not await self._channels.update(
                 self.sitting.name, lambda latest, now: leave(latest, self.speaker, how, now)
             )
-
-
-async def publish_edit(channels: Channels, talk: str, corrections: list[ChannelCorrection]) -> None:
-    """Show the proofreading of one segment of a talk to the open sitting that carried it, if there is one."""
-    for sitting, _ in await channels.listed_sittings():
-        for correction in corrections:
-            speaker = sitting.speaker(correction.stream.partition("-")[0])
-            if speaker and speaker.talk == talk and correction.segment >= speaker.first_segment:
-                await channels.append(sitting.name, Published(sitting.id, talk, correction))

@@ -124,10 +124,18 @@ def sitting_over() -> InputError:
 
 
 def attend(
-    latest: Sitting | None, wanted: Sitting, speaker: Presence, arrival: Arrival, now: float
+    latest: Sitting | None,
+    wanted: Sitting,
+    speaker: Presence,
+    arrival: Arrival,
+    now: float,
+    waited: float = 0,
 ) -> Sitting:
-    """The channel's sitting with the speaker in it. `wanted` is the one that it was last in, or a new one."""
-    sitting = _choose(latest, wanted, arrival, now)
+    """The channel's sitting with the speaker in it. `wanted` is the one that it was last in, or a new one.
+
+    The seconds for which it has `waited` for its models do not count as absence.
+    """
+    sitting = _choose(latest, wanted, arrival, now, waited)
     others = [each for each in sitting.present(now) if each.stream != speaker.stream]
     if not all(speaker.is_shared and each.is_shared for each in others):
         unshared = ", who does not share it" if speaker.is_shared else ""
@@ -170,11 +178,11 @@ def leave(latest: Sitting | None, speaker: Presence, how: Departure, now: float)
     )
 
 
-def _choose(latest: Sitting | None, wanted: Sitting, arrival: Arrival, now: float) -> Sitting:
+def _choose(latest: Sitting | None, wanted: Sitting, arrival: Arrival, now: float, waited: float) -> Sitting:
     repeats_words = arrival in (Arrival.RESUMING, Arrival.STAYING)
     if latest is None:
         return wanted
-    if latest.id == wanted.id and (repeats_words or now < latest.forgotten_at):
+    if latest.id == wanted.id and (repeats_words or now - waited < latest.forgotten_at):
         return latest
     if latest.group != wanted.group and now < latest.reserved_until:
         raise InputError("channel_busy", f"the channel {wanted.name} is in use by another key")

@@ -47,7 +47,10 @@ class StreamWriter:
     def apply(self, change: Change) -> None:
         match change:
             case BeginRecording(segment, afresh):
+                is_one_open = afresh and segment == self._next + 1 and not self._state.has_ended
                 self._reach(segment)
+                if is_one_open:  # The last connection has yet to salvage it. If it cannot, the gap stays.
+                    self.loss = None
                 if afresh:
                     self._set_aside(segments.c.segment >= segment)
                     self._connection.execute(segments.update().where(self._is_own), {"replaced_at": None})

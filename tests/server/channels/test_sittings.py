@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 
+from abreast.channels.sitting import Arrival, Departure, Presence, Sitting, attend, leave
 from tests.support.cable import Cable
 from tests.support.databases import postgresql_server, redis_server
 from tests.support.running import eventually, serving_here
@@ -324,3 +325,40 @@ def test_a_language_that_catches_up_after_resuming_leaves_the_rest_as_it_is(venu
     with venue.speaker(query, after=point, afresh=False) as speaker:
         end(speaker)
     assert venue.request("GET", f"{talk}?language=de").json()["segments"] == before
+
+
+@with_keys
+def test_a_panelist_who_has_stopped_can_still_correct_what_viewers_see(venue):
+    panel = "channel=room&shared=true&languages=de&speaker="
+    with venue.speaker(f"{panel}B"), open_socket(venue.hall, "language=de", ROOM, venue.key) as viewer:
+        with venue.speaker(f"{panel}A") as speaker:
+            point = say(speaker, "The horse.")["resume"]
+            end(speaker)
+        with venue.speaker("", after=point) as speaker:
+            for source in ("The house.", ""):
+                send(speaker, "correct", segment=0, source=source)
+                shown = receive_until(viewer, "correction")[-1]
+                assert (shown["source"], shown["language"], bool(shown["text"])) == (
+                    source,
+                    "de",
+                    bool(source),
+                )
+
+
+@with_keys
+def test_taking_over_in_mid_sentence_loses_nothing_and_reports_no_loss(venue):
+    with venue.speaker() as old:
+        send(old, "text", text="We need water and ")
+        receive_until(old, "delta")
+        with venue.speaker(after=old.ready["resume"]) as new:
+            send(new, "text", text="Bread.", final=True)
+            assert [each for each in receive_until(new, "segment") if each["type"] == "error"] == []
+            old.close()
+            eventually(lambda: texts(venue.recorded(new.ready["talk"])) == ["We need water and", "Bread."])
+
+
+def test_waiting_for_a_model_after_a_change_of_settings_is_not_absence():
+    own, speaker = Sitting("room", "", "secret"), Presence("stream", "first", "en", ("de",))
+    ended = leave(attend(None, own, speaker, Arrival.NEW, 0), speaker, Departure.ENDED, 10)
+    assert attend(ended, own, speaker, Arrival.AFRESH, 200, waited=189).id == own.id
+    assert attend(ended, own, speaker, Arrival.AFRESH, 200, waited=1).id != own.id

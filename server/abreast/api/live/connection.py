@@ -69,7 +69,7 @@ class Connection:
                 await self._salvage(self._unfinished)
 
     async def _open(self, held: AsyncExitStack) -> Stream:
-        service, socket = self._service, self._wire.socket
+        service, socket, connected_at = self._service, self._wire.socket, monotonic()
         service.access.check_site(socket)
         caller = service.authorize(socket)
         service.require_ready()
@@ -88,7 +88,9 @@ class Connection:
         arrival, identity, resume = await self._receive_place(options)
         start = replace(resume.point, clock=timing.started(resume.point.clock, None))
         pairs = self._routes.pairs
-        opening = self._opening = Opening(caller, options, pairs, arrival, identity, start, self._reply, held)
+        opening = self._opening = Opening(
+            caller, options, pairs, arrival, identity, start, self._reply, held, connected_at
+        )
         await open_sinks(service, opening, self._sinks)
         stream = self._admitted.stream = service.engine.open_stream(
             options,

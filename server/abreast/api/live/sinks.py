@@ -13,12 +13,13 @@ from abreast.api.live.identity import Identity, Membership
 from abreast.api.operations.access import Caller
 from abreast.api.schemas import SocketOptions
 from abreast.api.service import Service
+from abreast.api.talks.editing import show_to_viewers
 from abreast.channels.publisher import Publisher
 from abreast.channels.sitting import Arrival, Departure, Presence, Sitting
 from abreast.pipeline.events import Correction, Delta, Done, Drained, Event, Flushed, Refused, Segment
 from abreast.pipeline.resume import ResumePoint
 from abreast.talks.recorder import Recorder
-from abreast.talks.records import Recording
+from abreast.talks.records import AmendSegment, Recording, StoredText
 from abreast_models.config import LanguagePair
 
 logger = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class Opening:
     reply: Callable[[Reply], None]
     held: AsyncExitStack
     """It is closed after the last event."""
+    connected_at: float
     publisher: Publisher | None = None
     connection: str = field(default_factory=lambda: secrets.token_hex(8))
 
@@ -58,9 +60,10 @@ async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> N
         publisher = opening.publisher = _publisher(service, opening, options.channel, talk)
         sinks.append(channel := ChannelSink(publisher, identity))
         is_new_talk = talk not in ("", options.talk, identity.recorded_in)
+        waited = monotonic() - opening.connected_at
         is_member = identity.sitting and identity.sitting.channel == options.channel
         await publisher.arrive(
-            opening.arrival if is_member else Arrival.NEW, shares_talk=options.shared and is_new_talk
+            opening.arrival if is_member else Arrival.NEW, waited, shares_talk=options.shared and is_new_talk
         )
         channel.note_membership()
         talk = publisher.speaker.talk or ""
@@ -142,6 +145,7 @@ class RecordingSink:
         self._recorder = Recorder(
             service.archive, recording, lambda error: opening.reply(error or Recorded())
         )
+        self._service = service
         opening.held.callback(self._recorder.close)
         self._opening, self._next_segment, self._has_left = opening, opening.start.segment, False
 
@@ -155,6 +159,8 @@ class RecordingSink:
             case Segment() | Correction():
                 self._next_segment = max(self._next_segment, event.segment + isinstance(event, Segment))
                 await self._recorder.keep(pair.source, {pair.target: event}, is_salvage=self._has_left)
+                if isinstance(event, Correction) and not self._opening.publisher:
+                    await self._show(pair, event)
             case Flushed(resume=ResumePoint(segment=before), clears=True):
                 await self._recorder.clear(before)
             case Done():
@@ -163,10 +169,19 @@ class RecordingSink:
     async def leave(self, how: Departure) -> None:
         self._has_left = True
 
+    async def _show(self, pair: LanguagePair, correction: Correction) -> None:
+        """A speaker who has stopped may correct what the rest of a panel's audience still sees."""
+        if (identity := self._opening.identity).sitting:
+            texts = {pair.target: StoredText(correction.text, correction.warnings)}
+            edit = AmendSegment(
+                correction.segment, correction.source, correction.source_language or pair.source, texts
+            )
+            await show_to_viewers(self._service, identity.recorded_in, identity.stream, edit)
+
 
 class MetricsSink:
     def __init__(self, service: Service, opening: Opening) -> None:
-        self._metrics, self._opening, self._words, self._started = service.metrics, opening, 0, monotonic()
+        self._metrics, self._opening, self._words = service.metrics, opening, 0
         self._metrics.for_pair(opening.pairs[0]).open_streams.inc()
 
     async def take(self, pair: LanguagePair, event: Event) -> None:
@@ -177,7 +192,7 @@ class MetricsSink:
             self._words += event.source_length
 
     async def leave(self, how: Departure) -> None:
-        own, seconds = self._opening.pairs[0], round(monotonic() - self._started, 1)
+        own, seconds = self._opening.pairs[0], round(monotonic() - self._opening.connected_at, 1)
         self._metrics.for_pair(own).open_streams.dec()
         resumed = self._opening.options.resume
         fields = {"target": own.target, "words": self._words, "seconds": seconds, "resumed": resumed}

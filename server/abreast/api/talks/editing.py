@@ -1,12 +1,14 @@
 """A proofreader's change to one segment of a recorded talk."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from abreast.api.service import Service
-from abreast.errors import InputError, describe, quote
+from abreast.channels.events import ChannelCorrection, Published
+from abreast.errors import BusyError, InputError, describe, quote
 from abreast.options import LanguageTag, Options
 from abreast.pipeline.resume import MOST_CORRECTED_CHARACTERS
 from abreast.talks.records import AmendSegment, StoredText
@@ -61,6 +63,29 @@ class EditedSegment(BaseModel):
 async def translate(service: Service, texts: list[str], source: str, target: str) -> list[StoredText]:
     done = await service.translate_and_warn(None, texts, Options(source=source, target=target))
     return [StoredText(each.text, each.warnings) for each in done]
+
+
+async def show_to_viewers(service: Service, talk: str, stream: str, edit: AmendSegment) -> None:
+    """Those of a sitting that carried the segment, in each of its languages."""
+    with suppress(BusyError):  # The edit is stored, even if Redis is down.
+        for sitting, _ in await service.channels.listed_sittings():
+            speaker = sitting.speaker(stream.partition("-")[0])
+            if speaker and speaker.talk == talk and edit.segment >= speaker.first_segment:
+                for language in speaker.languages:
+                    text, warnings = await _text_in(service, edit, language)
+                    correction = ChannelCorrection(
+                        stream, language, edit.segment, text, edit.source, edit.language, tuple(warnings)
+                    )
+                    await service.channels.append(sitting.name, Published(sitting.id, talk, correction))
+
+
+async def _text_in(service: Service, edit: AmendSegment, language: str) -> StoredText:
+    if language in edit.translations or not edit.source:
+        return edit.translations.get(language, StoredText(""))
+    try:
+        return (await translate(service, [edit.source], edit.language, language))[0]
+    except InputError:
+        return StoredText("", ["untranslated"])
 
 
 async def _with_source(

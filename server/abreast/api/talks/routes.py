@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from functools import partial
 from typing import Annotated
 
@@ -13,14 +12,12 @@ from pydantic import BaseModel
 from abreast.api.errors import REFUSALS
 from abreast.api.rest.body import read_body
 from abreast.api.service import Service
-from abreast.api.talks.editing import NO_MODEL, EditedSegment, SegmentEdit, translate
+from abreast.api.talks.editing import NO_MODEL, EditedSegment, SegmentEdit, show_to_viewers, translate
 from abreast.api.waiting import wait_for
-from abreast.channels.events import ChannelCorrection
-from abreast.channels.publisher import publish_edit
 from abreast.errors import BusyError, InputError
 from abreast.options import LanguageTag, Options
 from abreast.talks.export import Export, ExportFormat
-from abreast.talks.records import AmendSegment, StoredText, Summary, unknown_talk
+from abreast.talks.records import StoredText, Summary, unknown_talk
 from abreast_models import tags
 
 _MEDIA_TYPES = {
@@ -92,8 +89,7 @@ def talk_routes(service: Service) -> APIRouter:
             lambda store: store.correct(owner, talk, stream, change, keeps_source=edit.source is None)
         )
         edited = await archive.ask(lambda store: store.segment(talk, stream, number))
-        with suppress(BusyError):  # It is stored, even if Redis is down.
-            await publish_edit(service.channels, talk, _for_viewers(stream, edited, summary.languages))
+        await show_to_viewers(service, talk, stream, edited)
         return EditedSegment.of(edited)
 
     @router.delete("/{talk}", status_code=204)
@@ -105,17 +101,6 @@ def talk_routes(service: Service) -> APIRouter:
             await service.channels.forget(channel, talk)
 
     return router
-
-
-def _for_viewers(stream: str, edited: AmendSegment, languages: list[str]) -> list[ChannelCorrection]:
-    missing = StoredText("", ["untranslated"] if edited.source else [])
-    texts = {language: edited.translations.get(language, missing) for language in languages}
-    return [
-        ChannelCorrection(
-            stream, language, edited.segment, text, edited.source, edited.language, tuple(warnings)
-        )
-        for language, (text, warnings) in texts.items()
-    ]
 
 
 async def _translate_for_export(
