@@ -22,13 +22,14 @@ _SLACK = 12
 """In letters. It spares short sentences, whose lengths vary most."""
 _LETTERS_IN_A_WIDE_CHARACTER = 2.5
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
+_OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 _loading = threading.Lock()
 
 
 def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
     """`words` are as the speaker sent them."""
     text = " ".join("".join(span.text for span in find_spans(word) if span.kind == "text") for word in words)
-    if len(_WORD.findall(text)) < 2 and text.isascii():
+    if len(_WORD.findall(text)) < 2 and not _OTHER_SCRIPT.search(text):
         return []
     scores = _scores(text)
     stated = scores.get(base_language(language))

@@ -114,6 +114,13 @@ def test_a_header_may_have_scripts_and_three_letters(tmp_path, header, source, t
     assert read_glossary_file(path, target=target, source=source) == {"term": expected}
 
 
+@pytest.mark.parametrize(("header", "source"), [("de,fr", "es"), ("de,ro,fr", None), ("de,ro,fr", "auto")])
+def test_a_header_without_the_source_language_is_not_guessed_at(tmp_path, header, source):
+    (path := tmp_path / "terms.csv").write_text(f"{header}\nHaus,maison")
+    with pytest.raises(InputError, match="line 1: no column is in the source language"):
+        read_glossary_file(path, target="fr", source=source)
+
+
 def test_a_language_is_named_by_its_tag():
     with pytest.raises(InputError, match=r"glossary\.house\..*German"):
         Options.parse({"target": "de", "glossary": {"house": {"German": "Bude"}}})

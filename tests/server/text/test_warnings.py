@@ -24,6 +24,7 @@ GERMAN = "Ich bin fast fertig."
         ("Bjørn and Łukasz live in a small house.", "en", False),
         ("See example.de/ich-bin-fast-fertig-mit-der-arbeit now.", "en", False),
         ("Okay.", "en", False),
+        ("Café", "en", False),
         ("12:30 👍", "en", False),
     ],
 )

@@ -14,29 +14,18 @@ from tests.support.pages import (
     expect_accessible,
     expect_state,
     finished,
-    links,
     press,
     say,
     unfinished,
 )
 from tests.support.running import eventually, serving_here
+from tests.support.speaking import record
 
 
 @pytest.fixture
 def url(translator, tmp_path):
     with serving_here(translator.engine, database=f"sqlite:///{tmp_path}/talks.sqlite") as server:
         yield server.url
-
-
-def record(page, name):
-    press(page, "Audience")
-    page.get_by_label("Channel name").fill(name)
-    page.get_by_label("Record this talk").check()
-    press(page, "Publish")
-    found = links(page)
-    press(page, "Close")
-    expect(page.locator("#on-air")).to_contain_text("recording")
-    return found
 
 
 def expect_kept(url, text):

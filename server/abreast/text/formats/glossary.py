@@ -37,7 +37,7 @@ def read_glossary_file(
     used = {at for row in rows for at, cell in enumerate(row.cells) if cell}
     rows = [_Row(line, [cell for at, cell in enumerate(cells) if at in used]) for line, cells in rows]
     for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if columns := _header(row.cells, source or tags.ENGLISH, target):
+        if columns := _header(path, row, source, target):
             return _entries(path, rows[at + 1 :], columns)
         if len(row.cells) > 1:
             break
@@ -94,8 +94,9 @@ def _rows(path: Path, lines: Sequence[str], separator: str) -> list[_Row]:
         return parse(None)  # It was typed, and its quotation marks are text: "Weird Al" Yankovic.
 
 
-def _header(cells: list[str], source: str, target: str) -> list[str | None] | None:
+def _header(path: Path, row: _Row, given: str | None, target: str) -> list[str | None] | None:
     """What each column holds: the terms, their translations, those into one language, or mere notes."""
+    cells, source = row.cells, given or tags.ENGLISH
     columns = [_column(cell) for cell in cells]
     known = [each for each in columns if each]
     # "English;Englisch" is an entry. So is "it;es", though both are languages' tags.
@@ -107,7 +108,13 @@ def _header(cells: list[str], source: str, target: str) -> list[str | None] | No
         others = [each for each in known if each != _TRANSLATION and not tags.is_same_language(each, target)]
         if not others:
             return None
-        columns[columns.index(max(others, key=lambda each: _likeness(each, source)))] = _TERM
+        best = max(others, key=lambda each: (_likeness(each, source), _likeness(each, tags.ENGLISH)))
+        is_guess = not (_likeness(best, source) or _likeness(best, tags.ENGLISH))
+        if is_guess and (len(others) > 1 or given not in (None, tags.AUTO)):
+            raise _refusal(
+                path, row.line, "no column is in the source language: check --from, or name one `term`"
+            )
+        columns[columns.index(best)] = _TERM
     return columns
 
 
