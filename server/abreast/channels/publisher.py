@@ -80,15 +80,17 @@ class Publisher:
         """Renewing at both ends of a segment stops a replaced connection, and keeps the number from reuse."""
         if isinstance(event, Delta):
             self._latencies.append(perf_counter() - event.arrived_at)
-        if event.segment >= self.speaker.next_segment:
+        if is_end := isinstance(event, Segment) and event.segment > self._last_finished:
+            self._last_finished = event.segment
+        if is_end or event.segment >= self.speaker.next_segment:
+            ordered = sorted(self._latencies)
             async with self._turn:
-                self.speaker = replace(self.speaker, next_segment=event.segment + 1)
-            await self._renew()
-        if isinstance(event, Segment) and event.segment > self._last_finished:
-            self._last_finished, ordered = event.segment, sorted(self._latencies)
-            latency_ms = round(1000 * ordered[len(ordered) * 95 // 100], 1) if ordered else None
-            async with self._turn:
-                self.speaker = replace(self.speaker, spoke_at=self._channels.now(), latency_ms=latency_ms)
+                self.speaker = replace(
+                    self.speaker,
+                    next_segment=max(self.speaker.next_segment, event.segment + 1),
+                    spoke_at=self._channels.now(),
+                    latency_ms=round(1000 * ordered[len(ordered) * 95 // 100], 1) if ordered else None,
+                )
             await self._renew()
         elif not self._is_present:
             await self._attend()

@@ -28,7 +28,7 @@ class ChannelInfo(BaseModel):
     viewers: int
     viewer_token: str | None
     since: float = Field(description="When its earliest speaker connected, as Unix time.")
-    spoke_at: float | None = Field(description="When its last segment ended.")
+    spoke_at: float | None = Field(description="When a segment last began or ended.")
     latency_ms: float | None = Field(description="The 95th percentile of the last 100 deltas' `compute_ms`.")
 
 
