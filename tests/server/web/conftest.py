@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -16,9 +18,11 @@ def browser_flags():
 def browser(browser_flags):
     """Not for the session: Playwright keeps an event loop running, and other tests need their own."""
     expect.set_options(timeout=PATIENCE * 1000)
+    # The shell is twice as quick, but has no microphone and cannot share a tab.
+    shell = None if browser_flags else shutil.which("chromium-headless-shell")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=needs.program("chromium"),
+            executable_path=shell or needs.program("chromium"),
             args=QUIET + browser_flags,
             ignore_default_args=["--mute-audio"],  # A muted tab shares only silence.
         )
