@@ -5,7 +5,8 @@ FLOORS := .venv/floors
 # Only the new versions in .venv have these plugins for pytest.
 NEW_PLUGINS := -p no:platformdirs -p no:huggingface_hub
 # The tests start many Python processes, and without cached bytecode each compiles Abreast again.
-pytest = OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+# They also wait for those processes, so two cores can keep three workers busy.
+pytest = OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 .PHONY: serve test floors lint dev
 

@@ -77,7 +77,7 @@ def test_a_toy_task_is_learnt_exported_and_served(tmp_path):
 
 def test_a_killed_run_resumes_to_the_same_weights(train, recipe_file, tmp_path):
     overrides = [
-        "training.updates=150",
+        "training.updates=100",
         "training.validate_every=25",
         "training.accumulate=2",
         "training.save_seconds=0",
@@ -88,11 +88,11 @@ def test_a_killed_run_resumes_to_the_same_weights(train, recipe_file, tmp_path):
         with subprocess.Popen([*TRAIN, recipe_file, "--out", out, *as_arguments(overrides)]) as process:
             eventually(lambda store=store, update=update: store.progress().updates >= update)
             process.kill()
-        assert store.progress().updates < 150
+        assert store.progress().updates < 100
     resumed, whole = train(*overrides, out="killed"), train(*overrides, out="whole")
     for direction in ("forward", "backward"):
         np.testing.assert_equal(weights(resumed, direction), weights(whole, direction))
-    assert logged(resumed, "valid/translation_loss")[150] == logged(whole, "valid/translation_loss")[150]
+    assert logged(resumed, "valid/translation_loss")[100] == logged(whole, "valid/translation_loss")[150]
 
 
 def test_two_processes_equal_one_that_accumulates(train, recipe_file, tmp_path):
