@@ -113,8 +113,9 @@ def test_a_long_stream_goes_on_past_its_first_credit(cluster):
 def test_a_client_that_floods_and_does_not_read_is_slowed_and_then_cut_off(cluster):
     small = socket.create_connection(("127.0.0.1", httpx.URL(cluster).port))
     small.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-    address = f"{cluster.replace('http', 'ws')}/v1/stream?target=de&token={speaker_token(cluster)}"
-    message, sent = json.dumps({"type": "text", "text": ("1" * 1000 + " ") * 100, "final": True}), []
+    # Captions need no model, so they fill the buffers before the proxy's own pings give up on the client.
+    address = f"{cluster.replace('http', 'ws')}/v1/stream?source=en&target=en&token={speaker_token(cluster)}"
+    message, sent = json.dumps({"type": "text", "text": ("a" * 1000 + " ") * 100, "final": True}), []
 
     def flood(connection):
         with suppress(ConnectionClosed):

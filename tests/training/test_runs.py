@@ -92,7 +92,7 @@ def test_a_killed_run_resumes_to_the_same_weights(train, recipe_file, tmp_path):
     resumed, whole = train(*overrides, out="killed"), train(*overrides, out="whole")
     for direction in ("forward", "backward"):
         np.testing.assert_equal(weights(resumed, direction), weights(whole, direction))
-    assert logged(resumed, "valid/translation_loss")[100] == logged(whole, "valid/translation_loss")[150]
+    assert logged(resumed, "valid/translation_loss")[100] == logged(whole, "valid/translation_loss")[100]
 
 
 def test_two_processes_equal_one_that_accumulates(train, recipe_file, tmp_path):
