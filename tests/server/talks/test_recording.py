@@ -4,7 +4,7 @@ import json
 import shutil
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import httpx
@@ -12,6 +12,7 @@ import pytest
 
 from abreast import InputError
 from abreast.talks.address import locate
+from abreast.talks.database import Database
 from abreast.talks.store import TalkStore
 from abreast_client import AbreastError, Client, Correction, Error, Recorded, Segment
 from tests.support.cable import Cable
@@ -204,14 +205,16 @@ def test_a_dead_database_is_reported_and_catches_up(translator, postgresql):
 
 
 def test_a_full_disk_is_reported_and_catches_up(translator, sqlite, monkeypatch):
-    most_pages, apply = [10_000], TalkStore.apply
+    most_pages, transaction = [10_000], Database.transaction
 
-    def on_a_small_disk(store, *arguments):
-        with store._database.transaction() as connection:
-            connection.exec_driver_sql(f"PRAGMA max_page_count={most_pages[-1]}")
-        return apply(store, *arguments)
+    @contextmanager
+    def on_a_small_disk(database):
+        """The limit belongs to one connection, and the pool may have several."""
+        with transaction(database) as connection:
+            connection.exec_driver_sql(f"PRAGMA max_page_count={most_pages[-1]}").close()
+            yield connection
 
-    monkeypatch.setattr(TalkStore, "apply", on_a_small_disk)
+    monkeypatch.setattr(Database, "transaction", on_a_small_disk)
     monkeypatch.setattr("abreast.talks.archive._PATIENCE_SECONDS", 300)
     with serving_here(translator.engine, database=sqlite) as server:
         assert "disk is full" in speak_through_an_outage(
