@@ -7,6 +7,7 @@ from abreast import Translator
 from abreast_models import DEFAULT_BASE, ModelError, export_model, load_bundle
 from abreast_models.hub import HubModel
 from tests.support import needs, tiny
+from tests.support.databases import postgresql_server
 from tests.support.running import serving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
@@ -73,6 +74,12 @@ def stock_translator(t5_small_files):
 def server(default_bundle):
     with serving() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with postgresql_server() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

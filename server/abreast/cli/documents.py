@@ -11,7 +11,7 @@ from abreast.cli.files import input_name, read_input
 from abreast.cli.live import translate_live
 from abreast.engine import Engine
 from abreast.options import Options, StreamOptions
-from abreast.pipeline.events import joined_text, segment_separator
+from abreast.pipeline.events import joined_text
 from abreast.text.formats.files import batches_of_lines
 from abreast.text.formats.html import translate_html
 from abreast.text.formats.kinds import Format, format_by_beginning
@@ -19,6 +19,7 @@ from abreast.text.formats.lines import Lines
 from abreast.text.formats.markdown import translate_markdown
 from abreast.text.formats.sharing import Sentences
 from abreast.text.formats.subtitles import Subtitles
+from abreast.text.words import segment_separator
 
 _BYTE_ORDER_MARK = "\ufeff"
 

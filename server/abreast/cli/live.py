@@ -13,9 +13,10 @@ import abreast_client
 from abreast.cli.doubts import report_doubt, stand_in
 from abreast.engine import Engine
 from abreast.options import StreamOptions
-from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, Refused, Segment, segment_separator
+from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, Refused, Segment
 from abreast.pipeline.stream import Stream
 from abreast.text.formats.lines import indentation
+from abreast.text.words import segment_separator
 
 _MOST_QUEUED = 1000
 

@@ -10,7 +10,6 @@ from abreast.registry.waiting import Loading as Loading
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import WarningCode
 from abreast.text.words import join_sentences
-from abreast_models.tokenizer import UNSPACED
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +175,3 @@ Event = (
 
 def joined_text(segments: Iterable[Segment]) -> str:
     return join_sentences(segment.text for segment in segments)
-
-
-def segment_separator(text_before: str) -> str:
-    return " " if text_before and not UNSPACED.match(text_before.rstrip("!?")[-1:]) else ""

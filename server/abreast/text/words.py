@@ -33,12 +33,15 @@ def join_words(words: Iterable[str]) -> str:
     return "".join(word if isinstance(word, Attached) else f" {word}" for word in words).lstrip(" ")
 
 
-def join_sentences(texts: Iterable[str]) -> str:
+def segment_separator(text_before: str) -> str:
     """Only a script that has spaces gets one between its sentences."""
+    return " " if text_before and not UNSPACED.match(text_before.rstrip("!?")[-1:]) else ""
+
+
+def join_sentences(texts: Iterable[str]) -> str:
     parts: list[str] = []
     for text in filter(None, texts):
-        is_spaced = bool(parts) and not UNSPACED.match(parts[-1].rstrip("!?")[-1:])
-        parts.append(" " * is_spaced + text)
+        parts.append(segment_separator(parts[-1] if parts else "") + text)
     return "".join(parts)
 
 

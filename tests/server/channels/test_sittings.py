@@ -8,7 +8,7 @@ import pytest
 
 from abreast.channels.sitting import Arrival, Departure, Presence, Sitting, attend, leave
 from tests.support.cable import Cable
-from tests.support.databases import postgresql_server, redis_server
+from tests.support.databases import redis_server
 from tests.support.running import eventually, serving_here
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send
 
@@ -57,12 +57,6 @@ class Venue:
 
     def recorded(self, talk):
         return self.request("GET", f"/v1/talks/{talk}").json()["segments"]
-
-
-@pytest.fixture(scope="module")
-def postgresql():
-    with postgresql_server() as server:
-        yield server
 
 
 @pytest.fixture(params=[[], KEYS], ids=["no keys", "keys"])

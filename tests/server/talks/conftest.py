@@ -1,13 +1,6 @@
 import pytest
 
-from tests.support.databases import postgresql_server
 from tests.support.talks import talks_api
-
-
-@pytest.fixture(scope="session")
-def postgresql():
-    with postgresql_server() as server:
-        yield server
 
 
 @pytest.fixture

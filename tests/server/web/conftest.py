@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import needs
-from tests.support.running import PATIENCE
+from tests.support.running import PATIENCE, serving_here
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -26,6 +26,12 @@ def browser(browser_flags):
             args=QUIET + browser_flags,
             ignore_default_args=["--mute-audio"],  # A muted tab shares only silence.
         )
+
+
+@pytest.fixture
+def url(translator, tmp_path):
+    with serving_here(translator.engine, database=f"sqlite:///{tmp_path}/talks.sqlite") as server:
+        yield server.url
 
 
 @pytest.fixture

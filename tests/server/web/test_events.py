@@ -3,7 +3,6 @@
 import re
 
 import httpx
-import pytest
 from playwright.sync_api import expect
 
 from abreast_client import Client, Segment
@@ -20,12 +19,6 @@ from tests.support.pages import (
 )
 from tests.support.running import eventually, serving_here
 from tests.support.speaking import record
-
-
-@pytest.fixture
-def url(translator, tmp_path):
-    with serving_here(translator.engine, database=f"sqlite:///{tmp_path}/talks.sqlite") as server:
-        yield server.url
 
 
 def expect_kept(url, text):

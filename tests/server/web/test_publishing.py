@@ -21,12 +21,6 @@ from tests.support.running import eventually, metric, serving_here
 from tests.support.speaking import box, edit, expect_recorded, record, sources, stop_publishing
 
 
-@pytest.fixture
-def url(translator, tmp_path):
-    with serving_here(translator.engine, database=f"sqlite:///{tmp_path}/talks.sqlite") as server:
-        yield server.url
-
-
 def test_reloads_in_mid_sentence_lose_and_double_nothing(visit, url):
     page = visit(url)
     viewer = visit(record(page, "hall")[0] + "?language=de")

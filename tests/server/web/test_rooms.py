@@ -2,7 +2,6 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from abreast_client import Client
@@ -11,12 +10,6 @@ from tests.support.pages import MARKUP, download, expect_accessible, expect_stat
 from tests.support.running import serving_here
 
 FRENCH = "Je ne comprends pas du tout ce que vous voulez dire aujourd'hui."
-
-
-@pytest.fixture
-def url(translator, tmp_path):
-    with serving_here(translator.engine, database=f"sqlite:///{tmp_path}/talks.sqlite") as server:
-        yield server.url
 
 
 def recording(client):

@@ -57,19 +57,17 @@ async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> N
     options, identity = opening.options, opening.identity
     talk = (options.talk or identity.recorded_in or secrets.token_hex(12)) if options.record else ""
     if options.channel:
-        publisher = opening.publisher = _publisher(service, opening, options.channel, talk)
-        sinks.append(channel := ChannelSink(publisher, identity))
-        is_new_talk = talk not in ("", options.talk, identity.recorded_in)
-        waited = monotonic() - opening.connected_at
-        is_member = identity.sitting and identity.sitting.channel == options.channel
-        await publisher.arrive(
-            opening.arrival if is_member else Arrival.NEW, waited, shares_talk=options.shared and is_new_talk
+        member = (
+            identity.sitting if identity.sitting and identity.sitting.channel == options.channel else None
         )
+        publisher = opening.publisher = _publisher(service, opening, options.channel, talk, member)
+        sinks.append(channel := ChannelSink(publisher, identity))
+        shares_talk = options.shared and talk not in ("", options.talk, identity.recorded_in)
+        waited = monotonic() - opening.connected_at
+        await publisher.arrive(opening.arrival if member else Arrival.NEW, waited, shares_talk)
         channel.note_membership()
         talk = publisher.speaker.talk or ""
-        if (
-            opening.arrival is Arrival.AFRESH
-        ):  # Viewers may have more of its segments than the client knows of.
+        if opening.arrival is Arrival.AFRESH:  # Viewers may have segments that the client lacks.
             opening.start = replace(opening.start, segment=publisher.speaker.next_segment)
     identity.record_in(talk, opening.start.segment)
     if talk:
@@ -78,10 +76,11 @@ async def open_sinks(service: Service, opening: Opening, sinks: list[Sink]) -> N
     sinks += [make(service, opening) for make in SINKS]
 
 
-def _publisher(service: Service, opening: Opening, name: str, talk: str) -> Publisher:
-    options, segment, member = opening.options, opening.start.segment, opening.identity.sitting
-    if not member or member.channel != name:
-        member = Membership(channel=name, secret=secrets.token_hex(16), first_segment=segment)
+def _publisher(
+    service: Service, opening: Opening, name: str, talk: str, member: Membership | None
+) -> Publisher:
+    options, segment = opening.options, opening.start.segment
+    member = member or Membership(channel=name, secret=secrets.token_hex(16), first_segment=segment)
     speaker = Presence(
         opening.identity.stream,
         opening.connection,
