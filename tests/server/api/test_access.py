@@ -7,11 +7,13 @@ import time
 
 import httpx
 import pytest
+import typer
 
 from abreast import InputError
 from abreast.api.operations.access import Access
 from abreast.api.operations.logs import Formatter
 from abreast.api.operations.settings import Settings
+from abreast.cli import app
 from abreast_client import AbreastError, Client
 from tests.support.running import run, server_process, serving_here
 from tests.support.sockets import open_socket, receive, refusal
@@ -141,6 +143,12 @@ def test_a_key_file_that_would_not_protect_is_refused(tmp_path, content, cause):
 def test_a_bad_setting_stops_the_server():
     result = run("serve", "--port", 0, env=os.environ | {"ABREAST_MAX_STREAMS": "many"})
     assert (result.returncode, "max_streams" in result.stderr) == (1, True)
+
+
+@pytest.mark.parametrize(("value", "port"), [("tcp://10.0.0.7:80", 8000), ("8001", 8001)])
+def test_the_port_variable_that_kubernetes_sets_is_ignored(monkeypatch, value, port):
+    monkeypatch.setenv("ABREAST_PORT", value)
+    assert typer.main.get_command(app).commands["serve"].make_context("serve", []).params["port"] == port
 
 
 def test_the_log_is_json_and_holds_neither_keys_nor_text(tiny_bundle, tmp_path):
