@@ -46,6 +46,10 @@ class Context(NamedTuple):
     """Whether the source still has a number that the words written so far lack."""
 
 
+Review = Callable[[], Steps[bool]]
+"""A second look at a finished segment: whether the whole source speaks against what was written early."""
+
+
 class Decoder(ABC):
     """One segment's translation. Its methods never block: they yield calls, or wait for a future."""
 
@@ -73,6 +77,13 @@ class Decoder(ABC):
         """Use spare time to make the next write quicker. Returns whether more of it would help."""
         yield from ()
         return False
+
+    def review(self) -> Review | None:
+        """Asked once the segment is written. The result holds no cache, so it may be run after `close`.
+
+        None if nothing was written early, or if the model cannot judge.
+        """
+        return None
 
     def close(self) -> None:  # noqa: B027  Most have nothing to free.
         """It may be called at any time, and more than once."""
