@@ -31,6 +31,8 @@ export interface StreamOptions extends Options {
   segment?: "auto" | "manual";
   idle_flush_ms?: number;
   drafts?: boolean;
+  /** Whether a finished segment may get a `correction`. By default, on a channel or in a recorded talk. */
+  second_look?: boolean;
   stable_partials?: number;
   /** The stream takes sound in place of text. */
   audio?: "pcm16";
@@ -281,6 +283,8 @@ export interface Correction {
   source: string;
   text: string;
   warnings?: Warning[];
+  /** The server has bettered its own translation of the same source. This answers no `correct`. */
+  second_look?: boolean;
 }
 
 /** A message was refused. If the error is fatal, iteration throws it next. */

@@ -215,7 +215,14 @@ def _health() -> list[timeseries.Panel]:
             "short",
             "Recorded text that waits in memory. It grows only while the database fails.",
             _sum(f"abreast_unstored_changes{_REPLICA}", "instance"),
-        ).span(24),
+        ).span(12),
+        _graph(
+            "Second looks a minute",
+            "short",
+            "Finished segments that were checked against their whole source, and those that were corrected.",
+            ("checked", f"60 * sum({_rate('second_looks_total', _PAIR)})"),
+            ("corrected", f"60 * sum({_rate('second_look_corrections_total', _PAIR)})"),
+        ).span(12),
     ]
 
 

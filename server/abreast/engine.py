@@ -169,7 +169,10 @@ class Engine:
             leased = on_failure.enter_context(routes or block_on(self.route(options)))
             route = replace(leased[0], is_detected=is_auto)
             words = list(map(route.splitter().split_lazily, texts))
-            job = Job(route, words, leased.segmenter(segment), lambda route, _: along_route(route, warn))
+            looks = options.takes_second_look  # A look compares warnings.
+            job = Job(
+                route, words, leased.segmenter(segment), lambda way, _: along_route(way, warn or looks), looks
+            )
             on_failure.pop_all()
         job.future.add_done_callback(lambda _: leased.release())
         return job

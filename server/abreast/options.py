@@ -115,6 +115,10 @@ class Options(BaseModel):
         "Null keeps a term as it is. In a query, as JSON.",
     )
 
+    @property
+    def takes_second_look(self) -> bool:
+        return False
+
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
         try:
@@ -133,6 +137,9 @@ class StreamOptions(Options):
         description="Silence that ends a segment; 0 is off. By default 2000, or off with `segment=manual`.",
     )
     drafts: bool = Field(False, description="Also send a revisable guess at the rest of the segment.")
+    second_look: bool | None = Field(
+        None, description="A finished segment may get a correction. On for a channel or a recorded talk."
+    )
     stable_partials: int = Field(
         0, ge=0, le=100, description="Commit words that stay the same over this many partials; 0 is off."
     )
@@ -155,6 +162,10 @@ class StreamOptions(Options):
                 "refused", "stable_partials is for text: an audio stream has no partials"
             )
         return self
+
+    @property
+    def takes_second_look(self) -> bool:
+        return bool(self.second_look)
 
     @property
     def idle_ms(self) -> int:

@@ -50,6 +50,7 @@ class StreamKeywords(TranslateKeywords, total=False):
     segment: Segmentation
     idle_flush_ms: int | None
     drafts: bool
+    second_look: bool | None
     stable_partials: int
     speaker: str | None
     audio: Literal["pcm16"] | None

@@ -103,6 +103,13 @@ def stream_events(translator, chunks, final=False, **options):
         return list(stream)
 
 
+def until(events, kind):
+    found = []
+    while not (found and isinstance(found[-1], kind)):
+        found.append(events.get(timeout=PATIENCE))
+    return found
+
+
 def deltas(events):
     return [(event.text, event.read) for event in events if isinstance(event, Delta)]
 

@@ -91,6 +91,8 @@ class Correction:
     source: str
     text: str
     warnings: tuple[str, ...] = ()
+    second_look: bool = False
+    """Whether the server has bettered its own translation. If so, this answers no `correct`."""
 
 
 @dataclass(frozen=True)

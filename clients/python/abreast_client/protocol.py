@@ -49,6 +49,7 @@ class StreamOptions(Options, total=False):
     segment: Literal["auto", "manual"]
     idle_flush_ms: int | None
     drafts: bool
+    second_look: bool | None
     stable_partials: int
     audio: Literal["pcm16"] | None
     sample_rate: int

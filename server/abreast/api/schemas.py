@@ -50,6 +50,10 @@ class SocketOptions(StreamOptions):
         return self
 
     @property
+    def takes_second_look(self) -> bool:
+        return bool(self.channel or self.record) if self.second_look is None else self.second_look
+
+    @property
     def further_languages(self) -> list[str]:
         named = {tags.key(self.target): self.target}
         # The others on a shared channel may have this speaker's language as their target.

@@ -38,6 +38,7 @@ class ChannelCorrection(_Caption):
     source: str
     source_language: str | None = None
     warnings: tuple[WarningCode, ...] = ()
+    second_look: bool = False
     type: Literal["correction"] = "correction"
 
 

@@ -101,7 +101,9 @@ class Publisher:
         if isinstance(event, Delta):
             return ChannelDelta(*about, event.index, speaker.label if speaker.is_shared else None)
         if isinstance(event, Correction):
-            return ChannelCorrection(*about, event.source, event.source_language, event.warnings)
+            return ChannelCorrection(
+                *about, event.source, event.source_language, event.warnings, event.second_look
+            )
         language = event.source_language or (pair.source if speaker.is_shared else None)
         return ChannelSegment(
             *about, event.source, language, event.warnings, event.start, event.end, event.speaker

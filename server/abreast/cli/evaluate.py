@@ -61,6 +61,9 @@ def evaluate(
             "By default, the model's own number."
         ),
     ] = None,
+    second_look: Annotated[
+        bool, typer.Option("--second-look", help="Score the text after a stream's second looks.")
+    ] = False,
 ) -> None:
     """Score quality (BLEU, chrF) and lag (AL, LAAL, AP, DAL) on a test set."""
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
@@ -75,6 +78,7 @@ def evaluate(
         "backward_weight": backward_weight,
         "policy": policy,
         "unit": unit,
+        "second_look": second_look,
         "revise": WHOLE_PREFIX if revise == "all" else revise,
     }
     runs = [
@@ -112,6 +116,8 @@ def evaluate(
     )
     if revise is not None:
         title += f", revising {revise}"
+    if second_look:
+        title += ", after a second look"
     if backend.sees_future:
         title += " (sees the future, so its lag is the whole sentence)"
     if json_output:

@@ -13,13 +13,16 @@ from abreast.evaluation.talks import TalkScore
 def as_json(score: Score | TalkScore) -> dict[str, object]:
     fields = asdict(score)
     fields.pop("translations", None)
+    if score.corrected is None:
+        del fields["corrected"]
     lag = fields.pop("lag", {})
     return {**fields, **lag}
 
 
 def print_scores(scores: Sequence[Score], title: str) -> None:
     print(f"{title}; k and lag in {scores[0].unit}s")
-    print_table(
+    _print_with_corrected(
+        scores,
         ("k", "BLEU", "chrF", "AL", "LAAL", "AP", "DAL", "words/s"),
         [
             (s.k, s.bleu, s.chrf, s.lag.al, s.lag.laal, s.lag.ap, s.lag.dal, round(s.words_per_second))
@@ -31,11 +34,21 @@ def print_scores(scores: Sequence[Score], title: str) -> None:
 
 def print_talk_scores(scores: Sequence[TalkScore], title: str) -> None:
     print(f"{title}; BLEU over whole talks")
-    print_table(
+    _print_with_corrected(
+        scores,
         ("k", "segment=auto", "by sentence", "ratio", "LAAL"),
         [(s.k, s.bleu, s.bleu_by_sentence, f"{s.ratio:.1%}", s.laal) for s in scores],
     )
     print(f"BLEU: {scores[0].signature}")
+
+
+def _print_with_corrected(
+    scores: Sequence[Score | TalkScore], headers: Sequence[str], rows: Sequence[Sequence[object]]
+) -> None:
+    if scores[0].corrected is not None:
+        headers = (*headers, "corrected")
+        rows = [(*row, f"{score.corrected:.1%}") for row, score in zip(rows, scores, strict=True)]
+    print_table(headers, rows)
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -44,6 +44,12 @@ class EvaluationOptions(Options):
         None, ge=0, le=1, description="The doubt at which waiting words are encoded; 0 is at each word."
     )
 
+    second_look: bool = Field(False, description="Score the text as it is after a stream's second looks.")
+
+    @property
+    def takes_second_look(self) -> bool:
+        return self.second_look
+
     def adapt(self, backend: LocalBackend) -> "ResearchBackend":
         if self.unit == "piece" and isinstance(backend.policy, DoubtPolicy):
             raise InputError("invalid_option", f"the {self.policy} policy counts words, not pieces")
@@ -96,6 +102,8 @@ def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segm
         if any(isinstance(x, ResearchBackend) and (x.unit == "piece" or x.sees_future) for x, _ in hops):
             if len(hops) > 1:
                 raise InputError("invalid_option", "a pivot counts words, and cannot see the future")
+            if job.second_look:
+                raise InputError("invalid_option", "a second look counts words, and cannot see the future")
             job.make_chain = _research_chain
     except InputError:
         job.future.cancel()

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Literal
 
@@ -33,6 +33,8 @@ class Score:
     words_per_second: float
     signatures: dict[str, str]
     translations: list[str]
+    corrected: float | None = field(default=None, kw_only=True)
+    """With a second look, the share of segments that it changed. The lag is still the live text's."""
 
 
 def evaluate(
@@ -77,7 +79,12 @@ def evaluate(
         words_per_second=source_words / seconds,
         signatures={"bleu": str(bleu.get_signature()), "chrf": str(chrf.get_signature())},
         translations=translations,
+        corrected=share_corrected(job),
     )
+
+
+def share_corrected(job: Job) -> float | None:
+    return job.corrected / sum(map(len, job.result())) if job.second_look else None
 
 
 def composed(lines: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Literal
 from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.evaluation.research import submit
-from abreast.evaluation.scoring import bleu_for, composed, evaluate
+from abreast.evaluation.scoring import bleu_for, composed, evaluate, share_corrected
 from abreast.options import Options
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.lag import Lag
@@ -25,6 +25,8 @@ class TalkScore:
     laal: float
     """The mean over the running text's segments, by their own length as in a live stream."""
     signature: str
+    corrected: float | None = None
+    """With a second look, the share of the running text's segments that it changed."""
 
 
 def evaluate_talks(
@@ -51,9 +53,8 @@ def evaluate_talks(
         for texts in (list(map(joined_text, streamed)), by_talk(by_sentence.translations, talks))
     )
     laal = Lag.mean([segment.latency for talk in streamed for segment in talk]).laal
-    return TalkScore(
-        options.k, bleu, baseline, bleu / baseline if baseline else 0, laal, str(metric.get_signature())
-    )
+    ratio, signature = bleu / baseline if baseline else 0, str(metric.get_signature())
+    return TalkScore(options.k, bleu, baseline, ratio, laal, signature, share_corrected(job))
 
 
 def by_talk(lines: Sequence[str], talks: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from copy import copy
 from typing import Any, Generic, Self, TypeVar
 
+from abreast.decoding.interface import Review
 from abreast.scheduling.tasks import Call, Events, Steps, Wait
 
 In = TypeVar("In", contravariant=True)
@@ -24,6 +25,10 @@ class Stage(ABC, Generic[In, Out]):
         """Use spare time to prepare for the next event. Returns whether more of it would help."""
         yield from ()
         return False
+
+    def reviews(self) -> list[Review]:
+        """Asked once the segment is written: the second opinions that its models offer."""
+        return []
 
     def fork(self) -> "Stage[In, Out]":
         """A copy for a draft. A stage that changes a list or an object in place must copy that too."""
@@ -77,6 +82,9 @@ class Chain(Generic[In, Out]):
             if (yield from stage.guess()):
                 return True
         return False
+
+    def reviews(self) -> list[Review]:
+        return [review for stage in self._stages for review in stage.reviews()]
 
     def fork(self) -> Self:
         twin = copy(self)

@@ -16,10 +16,11 @@ from abreast.pipeline.inputs.backlog import Answer
 from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.lagging import LaggingSegments, reads_of
 from abreast.pipeline.output import Output, RoutedRead
-from abreast.pipeline.resume import Correct, Lagging, ResumePoint
+from abreast.pipeline.resume import Correct, ResumePoint
 from abreast.pipeline.revisions import Reviser
 from abreast.pipeline.route import Route
 from abreast.pipeline.routes import Routes
+from abreast.pipeline.second_look import Look
 from abreast.pipeline.stages.detect import DetectStage
 from abreast.pipeline.stages.segment import SegmentStage, StreamRead
 from abreast.pipeline.stages.share import SharedHop
@@ -59,7 +60,9 @@ class Dispatcher:
             self._chain = self._chain.then(self._detect)
             self._segments.segmenter.language = self._detect.language
         self._drafter = Drafter(scheduler, self._own.emit, self.wake) if options.drafts else None
-        self._lagging = LaggingSegments(start.lagging)
+        self._second_look = options.takes_second_look
+        self._lagging = LaggingSegments(start) if len(outputs) > 1 or self._second_look else None
+        self._unrecovered = {each.segment for each in (*start.unreviewed, *start.lagging)}
         self._open: list[tuple[Output, Route, SharedHop | None]] = []
         """The ways of the open segment."""
         self._awaited: Callable[[], bool] | None = None
@@ -72,16 +75,18 @@ class Dispatcher:
         if (condition := self._awaited) and condition():
             self.wake()
 
-    def lagging_before(self, segment: int) -> tuple[Lagging, ...]:
-        slowest = min(output.finished for output in self._outputs[1:])
-        return self._lagging.between(slowest, segment)
+    def complete(self, point: ResumePoint) -> ResumePoint:
+        """Add the work that is left on earlier segments. It is read in the order in which it moves on."""
+        if not self._lagging:
+            return point
+        slowest = min((output.finished for output in self._outputs[1:]), default=point.segment)
+        looked_at = self._unrecovered.copy().union(*(x.looks.pending.copy() for x in self._outputs))
+        return self._lagging.added_to(point, slowest, looked_at)
 
     def run(self, on_taken: Callable[[], None]) -> Steps[None]:
         waiting = self._input.waiting
         try:
-            for lagging in self._start.lagging if len(self._outputs) > 1 else ():
-                for placed in reads_of(lagging):
-                    yield from self._hand_out(placed, first_output=1)
+            yield from self._recover()
             yield from self._send_revisions()
             while True:
                 yield from self._await_input()
@@ -103,6 +108,22 @@ class Dispatcher:
             waiting.clear()
             if self._drafter:
                 self._drafter.abandon()
+
+    def _recover(self) -> Steps[None]:
+        """Take up what the last connection left unfinished of the segments that the speaker has."""
+        start, outputs, segmenter = self._start, self._outputs, self._segments.segmenter
+        language = segmenter.language
+        for segments, sent_in in ((start.unreviewed, len(outputs)), (start.lagging, 1)):
+            for each in segments:
+                if self._routes.detector and each.language:
+                    yield from self._change_source(each.language)
+                placed = list(reads_of(each))
+                for output, route in zip(outputs[: sent_in * self._second_look], self._routes, strict=False):
+                    output.looks.recover(each.segment, Look(route, [x.read for x in placed], ()))
+                for read in placed if sent_in < len(outputs) else ():
+                    yield from self._hand_out(read, first_output=1)
+                self._unrecovered.discard(each.segment)
+        segmenter.language = language
 
     def _await_input(self) -> Steps[None]:
         source, own, drafter = self._input, self._own, self._drafter
@@ -135,7 +156,7 @@ class Dispatcher:
             if self._routes.detector and placed.language:
                 yield from self._change_source(placed.language)
             self._open = self._ways(first_output)
-        if len(self._outputs) > 1 and not first_output:
+        if self._lagging and not first_output:
             self._lagging.note(placed)
         for output, route, shared in self._open:
             output.put(RoutedRead(placed, route, shared))
@@ -165,7 +186,18 @@ class Dispatcher:
                 self._own.put(answer)
                 return
         yield from self._until(self._outputs_are_idle)
+        if isinstance(answer, Flushed):
+            self._retract(range(self._segments.number))
+        else:
+            for output in self._outputs:
+                output.looks.hurry()
+            yield from self._until(lambda: not any(output.looks.pending for output in self._outputs))
         self._own.emit(answer)
+
+    def _retract(self, numbers: range) -> None:
+        """A person's change wins over all that the engine might still make of these segments."""
+        for output in self._outputs:
+            output.looks.drop(numbers)
 
     def _send_revisions(self) -> Steps[None]:
         for number, source in self._reviser.take_corrections() if self._reviser else ():
@@ -186,7 +218,9 @@ class Dispatcher:
                     corrections = yield from translate_correction(request, routes, self._mode)
         except InputError as error:
             self._own.emit(Refused(error, request.segment))
-        else:  # The speaker's comes last, since it tells the client that the correction is made.
+        else:
+            self._retract(range(request.segment, request.segment + 1))
+            # The speaker's comes last, since it tells the client that the correction is made.
             for output, correction in reversed(list(zip(self._outputs, corrections, strict=True))):
                 output.emit(correction)
 

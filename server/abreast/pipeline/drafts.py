@@ -45,7 +45,7 @@ class Drafter:
         twin = translation.fork() if translation else None
 
         def draft() -> Steps[None]:
-            text = yield from self._translate(route.for_drafts(), twin, reads)
+            text = yield from self._translate(route.for_whole_sentences(is_draft=True), twin, reads)
             with self._lock:
                 if self._running is not task:
                     return

@@ -64,6 +64,8 @@ class Segment:
     """For each source word."""
     sound_delays: tuple[float, ...] = field(default=(), compare=False, repr=False)
     """For each word of a live speaker, the seconds from the arrival of its sound to its translation."""
+    awaits_look: bool = field(default=False, compare=False, repr=False)
+    """Whether it is to get a second look."""
 
     @property
     def latency(self) -> Lag:
@@ -85,6 +87,8 @@ class Correction:
     text: str
     source_language: str | None = field(default=None, compare=False)
     warnings: tuple[WarningCode, ...] = field(default=(), compare=False)
+    second_look: bool = False
+    """Whether the engine has bettered its own translation of the same source. Nobody asked for this one."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,9 @@ from itertools import count, islice
 from typing import NamedTuple
 
 from abreast.errors import EngineError
-from abreast.pipeline.events import Segment
+from abreast.pipeline.events import Correction, Segment
 from abreast.pipeline.route import Route
+from abreast.pipeline.second_look import Look
 from abreast.pipeline.translation import Translation
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Priority, Steps, Task
@@ -53,9 +54,12 @@ class Job:
         texts: Sequence[CountedWords],
         segmenter: Segmenter,
         make_chain: Callable[[Route, list[Read]], Translation],
+        second_look: bool = False,
     ) -> None:
         """`make_chain` is called for each segment, with all of its reads."""
-        self.route, self.make_chain = route, make_chain
+        self.route, self.make_chain, self.second_look = route, make_chain, second_look
+        self.corrected = 0
+        """How many segments a second look has changed. Their `delays` are still the live text's."""
         self.future: Future[list[list[Segment]]] = Future()
         self.cost = max((hop.backend.capabilities.hypotheses for hop in route.hops), default=1)
         """The slots that each of its segments takes."""
@@ -77,7 +81,17 @@ class Job:
         finally:
             self.future.cancel()
 
-    def record(self, item: _Part, segment: Segment) -> None:
+    def translate(self, item: _Part) -> Steps[tuple[Segment, Correction | None]]:
+        with closing(self.make_chain(self.route, item.reads)) as chain:
+            segment = (yield from chain.feed(*item.reads))[-1].segment
+            reviews = chain.reviews() if self.second_look else []
+        assert segment
+        return segment, (yield from Look(self.route, item.reads, (), segment, reviews).take(item.segment))
+
+    def record(self, item: _Part, segment: Segment, correction: Correction | None) -> None:
+        if correction:
+            segment = replace(segment, text=correction.text, warnings=correction.warnings)
+            self.corrected += 1
         language = self.route.pair.source if self.route.is_detected else None
         self._results[item.text].append(
             replace(segment, segment=item.segment, offset=item.offset, source_language=language)
@@ -144,14 +158,12 @@ class JobQueue:
     def _start_segment(self, job: Job) -> None:
         def translate(item: _Part) -> Steps[None]:
             yield TURN  # Its words may need no model, and the next segment's neither.
-            with closing(job.make_chain(job.route, item.reads)) as chain:
-                commits = yield from chain.feed(*item.reads)
+            result = yield from job.translate(item)
             with self._lock:
                 if job in self._running:
                     self._running[job].remove(task)
                     self._taken -= job.cost
-                    if segment := commits[-1].segment:
-                        job.record(item, segment)
+                    job.record(item, *result)
             yield from self._refill()
 
         try:

@@ -1,10 +1,10 @@
-"""Keeps the segments that a channel's slower languages lack, so that the speaker need not wait for them."""
+"""Keeps the segments that slower languages lack or second looks need, so that the speaker need not wait."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterator
+from dataclasses import replace
 from time import perf_counter
 
-from abreast.pipeline.resume import Lagging, LaggingWord
+from abreast.pipeline.resume import Lagging, LaggingWord, ResumePoint
 from abreast.pipeline.stages.segment import StreamRead
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.words import Attached
@@ -13,8 +13,8 @@ from abreast.text.words import Attached
 class LaggingSegments:
     """They go into each point to resume from, since a replay from there would not give them again."""
 
-    def __init__(self, resumed: Iterable[Lagging]) -> None:
-        self._segments = deque(resumed)
+    def __init__(self, start: ResumePoint) -> None:
+        self._segments = {each.segment: each for each in (*start.unreviewed, *start.lagging)}
         self._open: list[Read] = []
 
     def note(self, placed: StreamRead) -> None:
@@ -26,28 +26,28 @@ class LaggingSegments:
                 for each, said in zip(self._open, placed.said, strict=True)
             )
             self._open = []
-            self._segments.append(
-                Lagging(
-                    placed.segment,
-                    placed.offset,
-                    words,
-                    read.end,
-                    not read.word,
-                    read.implied,
-                    placed.language,
-                )
+            self._segments[placed.segment] = Lagging(
+                placed.segment, placed.offset, words, read.end, not read.word, read.implied, placed.language
             )
 
-    def between(self, first: int, end: int) -> tuple[Lagging, ...]:
-        """Those that are numbered so. The ones before `first` are forgotten."""
-        while self._segments and self._segments[0].segment < min(first, end):
-            self._segments.popleft()
-        return tuple(each for each in self._segments.copy() if each.segment < end)
+    def added_to(self, point: ResumePoint, slowest: int, looked_at: Container[int]) -> ResumePoint:
+        """Every language has sent those before `slowest`. They are forgotten, unless they await a look."""
+        lagging, unreviewed = [], []
+        for number, each in self._segments.copy().items():
+            if number >= point.segment:
+                break
+            if number >= slowest:
+                lagging.append(each)
+            elif number in looked_at:
+                unreviewed.append(each._replace(words=tuple(x._replace(said=None) for x in each.words)))
+            else:
+                del self._segments[number]
+        return replace(point, lagging=tuple(lagging), unreviewed=tuple(unreviewed))
 
 
 def reads_of(lagging: Lagging) -> Iterator[StreamRead]:
     reads = [Read(Attached(x.text) if x.is_attached else x.text, held=x.held) for x in lagging.words]
     last = Read(None) if lagging.ends_alone else reads.pop()
-    said = tuple(word.said for word in lagging.words)
+    said = tuple(word.said for word in lagging.words if word.said)
     for read in [*reads, Read(last.word, lagging.reason, last.held, lagging.is_implied)]:
         yield StreamRead(read, lagging.segment, lagging.offset, perf_counter(), None, lagging.language, said)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from abreast.pipeline.events import Delta, Event, Refused
+from abreast.pipeline.look_queue import LookQueue
 from abreast.pipeline.resume import Committed
 from abreast.pipeline.route import Route
+from abreast.pipeline.second_look import Look
 from abreast.pipeline.stages.commit import Commit
 from abreast.pipeline.stages.segment import StreamRead
 from abreast.pipeline.stages.share import SharedHop
@@ -28,20 +30,28 @@ class Output:
     task: Task
 
     def __init__(
-        self, scheduler: Scheduler, emit: Callable[[Event], None], committed: Sequence[Committed] = ()
+        self,
+        scheduler: Scheduler,
+        emit: Callable[[Event], None],
+        on_progress: Callable[[], None],
+        second_look: bool,
+        first_segment: int,
+        committed: Sequence[Committed] = (),
     ) -> None:
         """`committed` is what a client that resumes already has of the first segment."""
-        self._scheduler, self.emit = scheduler, emit
+        self._scheduler, self.emit, self._on_progress = scheduler, emit, on_progress
+        self.looks = LookQueue(scheduler, emit, lambda: self.task.priority, self._note_look)
+        self._second_look = second_look
         self.queue: deque[RoutedRead | Event] = deque()
         """An item leaves once it is dealt with. An event is sent on in its turn."""
         self.translation: Translation | None = None
         """The open segment's."""
-        self.finished = 0
+        self.finished = first_segment
         """The number of the first segment that it has yet to send."""
         self._earlier: list[tuple[str, str]] = []
         self._deltas, self._started_at = len(committed), 0.0
         self._committed = committed
-        self._replayed: list[Read] = []
+        self._reads: list[Read] = []
         self._remade = ""
 
     @property
@@ -52,9 +62,7 @@ class Output:
         self.queue.append(item)
         self._scheduler.wake(self.task)
 
-    def run(
-        self, backlog: Callable[[], int], on_progress: Callable[[], None], may_guess: bool
-    ) -> Steps[None]:
+    def run(self, backlog: Callable[[], int], may_guess: bool) -> Steps[None]:
         queue, task = self.queue, self.task
         try:
             while True:
@@ -70,9 +78,13 @@ class Output:
                 else:
                     self.emit(item)
                 queue.popleft()
-                on_progress()
+                self._on_progress()
         finally:
             self._close_translation()
+
+    def _note_look(self) -> None:
+        self._scheduler.wake(self.task)
+        self._on_progress()
 
     def _guess(self, backlog: Callable[[], int]) -> Steps[bool]:
         if self.translation and not backlog() and self._scheduler.is_quiet:
@@ -82,9 +94,12 @@ class Output:
     def _read(self, placed: StreamRead, route: Route, shared: SharedHop | None) -> Steps[None]:
         read, number, offset, arrived_at, resume, language, said = placed
         if self.translation is None:
+            while self.looks.is_full:
+                yield Wait()
             shared = None if self._committed else shared  # It may have to start again, by itself.
             self.translation = along_route(route, warn=True, earlier=tuple(self._earlier), shared=shared)
-            self._started_at = arrived_at
+            self._started_at, self._reads = arrived_at, []
+        self._reads.append(read)
         commit = _merged((yield from self.translation.feed(read)))
         if self._committed:
             commit = yield from self._catch_up(read, commit, route)
@@ -92,6 +107,8 @@ class Output:
             self.emit(Delta(number, commit.text, commit.read, arrived_at, self._started_at, self._deltas))
             self._deltas += 1
         if segment := commit.segment:
+            reviews = self.translation.reviews() if self._second_look else []
+            look = Look(route, self._reads, tuple(self._earlier), segment, reviews) if reviews else None
             self._close_translation()
             self._deltas = 0
             if route.problem:
@@ -99,12 +116,11 @@ class Output:
             elif route.hops and (wanted := route.hops[-1].backend.capabilities.context_segments):
                 self._earlier = [*self._earlier, (segment.source, segment.text)][-wanted:]
             segment = replace(segment, segment=number, offset=offset, resume=resume, source_language=language)
-            self.emit(segment.timed(said))
+            self.looks.send(segment.timed(said), look)
             self.finished = number + 1
 
     def _catch_up(self, read: Read, commit: Commit, route: Route) -> Steps[Commit]:
         """The same words make the same text again. Return only what the client lacks."""
-        self._replayed.append(read)
         self._remade += commit.text
         committed, remade = self._committed, self._remade
         delivered = "".join(delta.text for delta in committed)
@@ -116,7 +132,7 @@ class Output:
         # Another bundle or processor wrote the committed text. It stands, and we go on from it.
         self._close_translation()
         self.translation, self._committed = along_route(route, warn=True, committed=committed), ()
-        return _merged((yield from self.translation.feed(*self._replayed)))
+        return _merged((yield from self.translation.feed(*self._reads)))
 
     def _close_translation(self) -> None:
         if self.translation:

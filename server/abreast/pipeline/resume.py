@@ -113,11 +113,11 @@ class LaggingWord(NamedTuple):
     text: Annotated[Word, Field(min_length=1)]
     is_attached: bool
     held: Count
-    said: Said
+    said: Said | None
 
 
 class Lagging(NamedTuple):
-    """A segment that the speaker has, while a slower language of its channel is still at work on it."""
+    """A segment that the speaker has, while a slower language or a second look is still at work on it."""
 
     segment: Count
     offset: Count
@@ -150,6 +150,8 @@ class ResumePoint:
     language: Tag = ""
     """With `source=auto`, the last segment's, which the next is expected to share."""
     lagging: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
+    unreviewed: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
+    """Those that every language has sent, and that only a second look is left for. They have no times."""
     sound: SoundPoint | None = None
     """An audio stream's place, which may be inside a segment."""
 

@@ -47,8 +47,8 @@ class Route:
             return self.hops[0].splitter()
         return character_splitter() if is_unspaced(self.pair.source) else WordSplitter()
 
-    def for_drafts(self) -> Self:
-        return replace(self, hops=tuple(hop.for_whole_sentences(is_draft=True) for hop in self.hops))
+    def for_whole_sentences(self, is_draft: bool = False) -> Self:
+        return replace(self, hops=tuple(hop.for_whole_sentences(is_draft) for hop in self.hops))
 
 
 def character_splitter() -> WordSplitter:

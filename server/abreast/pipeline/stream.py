@@ -1,6 +1,6 @@
 """One speaker: words or sound go in on the caller's thread, and events come out on the workers'.
 
-    input -> dispatcher -> an output for each language
+    input -> dispatcher -> an output for each language -> its second looks
 
 Each part is a task with a bounded queue before it, so a slow one delays only what follows it.
 """
@@ -8,6 +8,7 @@ Each part is a task with a bounded queue before it, so a slow one delays only wh
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TypedDict, Unpack
 
 from abreast.errors import EngineError, InputError
@@ -37,6 +38,8 @@ class Stamped(TypedDict, total=False):
 class Stream:
     """No method blocks."""
 
+    _dispatcher: Dispatcher
+
     def __init__(
         self,
         scheduler: Scheduler,
@@ -51,10 +54,14 @@ class Stream:
         self.error: EngineError | InputError | None = None
         """Why it has failed, if it has."""
         self._is_over, self._tasks = False, list[Task]()
-        self._outputs = [
-            Output(scheduler, self._emit, resume.deltas),
-            *(Output(scheduler, x) for x in emits[1:]),
-        ]
+        new_output = partial(
+            Output,
+            scheduler,
+            on_progress=lambda: self._dispatcher.note_progress(),
+            second_look=options.takes_second_look,
+            first_segment=min((each.segment for each in resume.point.lagging), default=resume.point.segment),
+        )
+        self._outputs = [new_output(self._emit, committed=resume.deltas), *map(new_output, emits[1:])]
         dispatcher = self._dispatcher = Dispatcher(
             scheduler, source, self._outputs, routes, options, resume.point
         )
@@ -64,9 +71,7 @@ class Stream:
         self._first_task = self._add_task(listening) if listening else dispatcher.task
         for output in self._outputs:
             may_guess = output is self._outputs[0] and not options.drafts
-            output.task = self._add_task(
-                output.run(lambda: self.backlog, dispatcher.note_progress, may_guess)
-            )
+            output.task = self._add_task(output.run(lambda: self.backlog, may_guess))
         for task in self._tasks:
             scheduler.start(task)
 
@@ -134,6 +139,8 @@ class Stream:
         self.input.close()
         for task in self._tasks:
             self._scheduler.cancel(task)
+        for output in self._outputs:
+            output.looks.close()
         self._routes.release()
 
     def _add_task(self, steps: Steps[None]) -> Task:
@@ -159,10 +166,8 @@ class Stream:
             if self._is_over:
                 return
             event = self.input.stamp(event)
-            if len(self._outputs) > 1 and isinstance(event, Resumable) and (point := event.resume):
-                event = replace(
-                    event, resume=replace(point, lagging=self._dispatcher.lagging_before(point.segment))
-                )
+            if isinstance(event, Resumable) and event.resume:
+                event = replace(event, resume=self._dispatcher.complete(event.resume))
             if isinstance(event, Done | Failed):
                 self.error = event.error if isinstance(event, Failed) else None
                 self.close()

@@ -16,6 +16,7 @@ from abreast.talks.records import (
     ClearSegments,
     EndRecording,
     Recording,
+    RewordSegment,
     StoredText,
 )
 
@@ -66,6 +67,10 @@ class Recorder:
             await self._write(AddSegment(*content, words, said, is_cut, is_salvage, is_late))
         elif self._is_current(first, set(events)):
             await self._write(AmendSegment(*content))
+
+    async def reword(self, language: str, look: Correction) -> None:
+        text = StoredText(look.text, look.warnings)
+        await self._write(RewordSegment(look.segment, look.source, language, text))
 
     async def clear(self, before: int) -> None:
         self._cleared_before = max(self._cleared_before, before)

@@ -75,6 +75,16 @@ class AmendSegment:
 
 
 @dataclass(frozen=True)
+class RewordSegment:
+    """A second look's translation of `source`. It gives way to anything that a person has done."""
+
+    segment: int
+    source: str
+    target: str
+    translation: StoredText
+
+
+@dataclass(frozen=True)
 class ClearSegments:
     before: int
 
@@ -84,7 +94,7 @@ class EndRecording:
     next_segment: int
 
 
-Change = BeginRecording | AddSegment | AmendSegment | ClearSegments | EndRecording
+Change = BeginRecording | AddSegment | AmendSegment | RewordSegment | ClearSegments | EndRecording
 
 
 class Place(NamedTuple):

@@ -17,6 +17,7 @@ from abreast.talks.records import (
     ClearSegments,
     EndRecording,
     Recording,
+    RewordSegment,
     unknown_talk,
 )
 from abreast.talks.schema import segments, streams, talks, translations
@@ -62,6 +63,8 @@ class StreamWriter:
                 is_stored = amend(self._connection, self._key, change)
                 if source and not is_stored and segment >= self._recording.first_segment:
                     self.loss = f"segment {segment} is not in it, so its correction is not either"
+            case RewordSegment():
+                self._reword(change)
             case ClearSegments(before):
                 is_earlier = (segments.c.segment < before) | self._is_aside & segments.c.replaced_at.is_(None)
                 self._delete(is_earlier, segments.c.sitting == self._recording.sitting)
@@ -120,6 +123,17 @@ class StreamWriter:
             self._mark_gap(number + 1, gap.missing_until)
         if not own or (own.source, own.language) == (storable(change.source), change.language):
             _put_translations(connection, key, change, overwrite=False)
+
+    def _reword(self, change: RewordSegment) -> None:
+        """The segment may have been set aside, or replaced by a replay with other words."""
+        untouched = select(*segments.c["talk", "stream", "segment"]).where(self._is_own)
+        untouched = untouched.filter_by(
+            segment=change.segment, source=storable(change.source), is_corrected=False
+        )
+        text, warnings = change.translation
+        for key in self._connection.execute(untouched).mappings().all():
+            update = translations.update().filter_by(**key, language=change.target)
+            self._connection.execute(update, {"text": storable(text), "warnings": warnings})
 
     def _insert_segment(self, key: dict[str, Any], change: AddSegment, **values: Any) -> None:
         # A salvage may end in guessed words, which a replay would never get to.

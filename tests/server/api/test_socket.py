@@ -35,6 +35,7 @@ def test_words_come_out_while_the_sentence_is_still_open(server, default_bundle)
                 "beam": 1,
                 "glossary": {},
                 "drafts": False,
+                "second_look": False,
                 "stable_partials": 0,
                 "backward_weight": 0,
                 "segment": "auto",

@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from abreast import InputError, Translator
+from abreast.decoding.local.decoder import LocalDecoder
 from abreast.evaluation import evaluate, evaluate_talks
+from abreast.evaluation.research import EvaluationOptions
 from abreast.options import Options
 from abreast.pipeline.lag import Lag
 from tests.support import needs
@@ -98,3 +100,20 @@ def test_whole_talks_are_scored_with_and_without_their_line_breaks(stock_transla
     assert by_sentence < 99
     with pytest.raises(InputError, match="3 lines but the list of talks has 1"):
         evaluate_talks(stock_translator.engine, sources, references, ["a"], Options(target="de"))
+
+
+def test_looks_that_regret_everything_score_whole_sentences_at_the_live_lag(stock_translator, monkeypatch):
+    def regret():
+        yield from ()
+        return True
+
+    monkeypatch.setattr(LocalDecoder, "review", lambda decoder: regret)
+    engine = stock_translator.engine
+    live, whole, looked = (
+        evaluate(engine, SENTENCES[:3], REFERENCES, EvaluationOptions(target="de", **options))
+        for options in ({"k": 1}, {"k": "full"}, {"k": 1, "second_look": True})
+    )
+    changed = sum(map(str.__ne__, live.translations, whole.translations))
+    assert (looked.translations, looked.lag, looked.corrected) == (whole.translations, live.lag, changed / 3)
+    assert changed
+    assert live.corrected is None

@@ -8,19 +8,15 @@ import pytest
 from pydantic import TypeAdapter
 
 from abreast import Correction, Delta, Done, Draft, Flushed, Heard, Refused, Segment
-from abreast.engine import Engine
 from abreast.errors import BusyError
 from abreast.options import Options, StreamOptions
 from abreast.pipeline.dispatcher import MOST_LAG
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.resume import Resume, ResumePoint
-from abreast.registry.model import load_model
 from abreast.registry.registry import Registry
-from abreast.registry.settings import CatalogueSettings
-from abreast_models.config import LanguagePair
 from tests.support.audio import FIRST, SECOND, assert_whole, frames, talk
-from tests.support.remote import Shouter
-from tests.support.running import PATIENCE, eventually, segments
+from tests.support.remote import Shouter, engine_with, from_english
+from tests.support.running import eventually, segments, until
 from tests.support.speech import bare, silence, spoken, tiny_recognizer
 
 TEXT = "The house is small. Why? It is old, Dr. Who said. And"
@@ -28,25 +24,13 @@ TEXT = "The house is small. Why? It is old, Dr. Who said. And"
 
 @pytest.fixture
 def slow():
-    return Shouter(LanguagePair(source="en", target="nl"), is_held=True)
+    return Shouter(from_english("nl"), is_held=True)
 
 
 @pytest.fixture
 def engine(tiny_bundle, slow):
-    """With one worker, a back end that blocked would stop everything."""
-    backends = [lambda pair, options: slow if pair == slow.pair else None]
-    settings = CatalogueSettings(recognizer="tiny")
-    with closing(
-        Engine([load_model(tiny_bundle)], threads=1, backends=backends, settings=settings)
-    ) as engine:
+    with engine_with(tiny_bundle, slow) as engine:
         yield engine
-
-
-def until(events, kind):
-    found = []
-    while not (found and isinstance(found[-1], kind)):
-        found.append(events.get(timeout=PATIENCE))
-    return found
 
 
 def open_both(engine, resume=Resume()):  # noqa: B008

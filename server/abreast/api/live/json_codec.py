@@ -90,7 +90,8 @@ def _message(notice: events.Event | Reply) -> Message | None:
             names = "segment offset source text reason warnings source_language start end speaker"
             return {"type": "segment", **_given(notice, names), "latency": asdict(notice.latency)}
         case events.Correction():
-            return {"type": "correction", **_given(notice, "segment source text warnings")}
+            unasked = {"second_look": True} if notice.second_look else {}
+            return {"type": "correction", **_given(notice, "segment source text warnings"), **unasked}
         case events.Heard(text, start, end, words):
             timed = [_given(word, "text start end") for word in words]
             return {"type": "heard", "text": text, "start": start, "end": end, "words": timed}
@@ -139,6 +140,7 @@ def _ready(ready: Ready) -> Message:
         "model": route.model_names if is_direct else options.model,
         "backward_weight": route.hops[0].backend.backward_weight if is_direct else options.backward_weight,
         "idle_flush_ms": options.idle_ms,
+        "second_look": options.takes_second_look,
     }
     message: Message = {"type": "ready", "model": route.model_names, "fingerprint": route.fingerprint}
     message |= {"options": in_force, "segment": ready.start.segment}

@@ -155,6 +155,8 @@ class RecordingSink:
 
     async def take(self, pair: LanguagePair, event: Event) -> None:
         match event:
+            case Correction(second_look=True):
+                await self._recorder.reword(pair.target, event)
             case Segment() | Correction():
                 self._next_segment = max(self._next_segment, event.segment + isinstance(event, Segment))
                 await self._recorder.keep(pair.source, {pair.target: event}, is_salvage=self._has_left)

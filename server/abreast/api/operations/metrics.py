@@ -6,7 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from abreast.engine import Engine
-from abreast.pipeline.events import Delta, Event, Heard, Segment
+from abreast.pipeline.events import Correction, Delta, Event, Heard, Segment
 from abreast.scheduling.scheduler import BatchReport
 from abreast.text.warnings import WarningCode
 from abreast_models.config import LanguagePair
@@ -63,6 +63,10 @@ class Metrics:
         self.words_out = counter("abreast_words_out_total", "Target words of finished segments.", _PAIR)
         self.warnings = counter(
             "abreast_warnings_total", "Segments that are probably not translations.", (*_PAIR, "warning")
+        )
+        self.looks = counter("abreast_second_looks_total", "Segments that were given a second look.", _PAIR)
+        self.look_corrections = counter(
+            "abreast_second_look_corrections_total", "Segments that a second look corrected.", _PAIR
         )
         self.open_streams = Gauge("abreast_open_streams", "Open WebSocket streams.", _PAIR, registry=registry)
         self._queue_wait = histogram(
@@ -152,6 +156,8 @@ class PairMetrics:
         self._lag = metrics.lag.labels(*labels)
         self._words_in = metrics.words_in.labels(*labels)
         self._words_out = metrics.words_out.labels(*labels)
+        self._looks = metrics.looks.labels(*labels)
+        self._look_corrections = metrics.look_corrections.labels(*labels)
         self._warnings = {code: metrics.warnings.labels(*labels, code) for code in get_args(WarningCode)}
 
     def observe_live(self, event: Event, now: float) -> None:
@@ -162,8 +168,11 @@ class PairMetrics:
         elif isinstance(event, Segment):
             self._lag.observe(event.latency.laal)
             self.count_segments([event])
+            self._looks.inc(event.awaits_look)
             for seconds in event.sound_delays:
                 self._speech_latency.observe(seconds)
+        elif isinstance(event, Correction):
+            self._look_corrections.inc(event.second_look)
         elif isinstance(event, Heard):
             for arrived_at in filter(None, (word.arrived_at for word in event.words)):
                 self._heard_latency.observe(now - arrived_at)

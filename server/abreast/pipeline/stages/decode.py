@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
-from abreast.decoding.interface import Backend, Context
+from abreast.decoding.interface import Backend, Context, Review
 from abreast.pipeline.chain import Stage
 from abreast.pipeline.resume import Committed
 from abreast.pipeline.stages.protect import Protected
@@ -56,6 +56,9 @@ class DecodeStage(Stage[Protected, Decoded]):
 
     def guess(self) -> Steps[bool]:
         return self._decoder.guess()
+
+    def reviews(self) -> list[Review]:
+        return [review] if (review := self._decoder.review()) else []
 
     def fork(self) -> Self:
         twin = copy(self)

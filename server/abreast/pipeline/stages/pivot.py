@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 
+from abreast.decoding.interface import Review
 from abreast.pipeline.chain import Chain, Stage
 from abreast.pipeline.events import Segment
 from abreast.pipeline.resume import Committed
@@ -49,6 +50,9 @@ class PivotStage(Stage[Commit, Commit]):
     @property
     def cache_bytes(self) -> int:
         return self._chain.cache_bytes if self._chain else 0
+
+    def reviews(self) -> list[Review]:
+        return self._chain.reviews() if self._chain else []
 
     def fork(self) -> "PivotStage":
         twin = copy(self)

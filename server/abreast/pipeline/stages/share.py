@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import Future
 
+from abreast.decoding.interface import Review
 from abreast.pipeline.chain import Chain, Stage
 from abreast.pipeline.stages.commit import Commit
 from abreast.scheduling.tasks import Events, Steps, wait_for
@@ -15,13 +16,18 @@ class SharedHop:
     def __init__(self, chain: Chain[Read, Commit]) -> None:
         self.chain, self._lock, self._users = chain, threading.Lock(), 0
         self._commits: list[Future[list[Commit]]] = []
+        self.reviews: list[Review] = []
+        """Taken at the segment's end, since the chain may be closed before its last user gets there."""
 
     def commits_of(self, number: int, read: Read) -> Steps[list[Commit]]:
         with self._lock:
             if is_first := number == len(self._commits):
                 self._commits.append(Future())
         if is_first:
-            self._commits[number].set_result((yield from self.chain.feed(read)))
+            commits = yield from self.chain.feed(read)
+            if read.end:
+                self.reviews = list(map(_run_once, self.chain.reviews()))
+            self._commits[number].set_result(commits)
         return (yield from wait_for(self._commits[number]))
 
     def count_users(self, change: int) -> None:
@@ -29,6 +35,22 @@ class SharedHop:
             self._users += change
             if not self._users:  # One that comes later only reads what is there.
                 self.chain.close()
+
+
+def _run_once(review: Review) -> Review:
+    """The first language to ask runs it, and the others get that verdict."""
+    verdict, claim = Future[bool](), threading.Lock()
+
+    def shared() -> Steps[bool]:
+        if claim.acquire(blocking=False):
+            is_regretted = False
+            try:
+                is_regretted = yield from review()
+            finally:
+                verdict.set_result(is_regretted)
+        return (yield from wait_for(verdict))
+
+    return shared
 
 
 class ShareStage(Stage[Read, Commit]):
@@ -44,6 +66,9 @@ class ShareStage(Stage[Read, Commit]):
     @property
     def cache_bytes(self) -> int:
         return self._hop.chain.cache_bytes
+
+    def reviews(self) -> list[Review]:
+        return self._hop.reviews
 
     def fork(self) -> "ShareStage":
         return ShareStage(SharedHop(self._hop.chain.fork()))

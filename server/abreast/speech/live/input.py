@@ -148,7 +148,7 @@ class SoundInput(Input):
                 return replace(event, resume=self._resume_point())
             case events.Heard() | Progress():
                 return replace(event, resume=self._resume_point())
-            case events.Correction(segment=number) | events.Refused(segment=number):
+            case events.Correction(segment=number, second_look=False) | events.Refused(segment=number):
                 if self._corrections and self._corrections[0].segment == number:
                     del self._corrections[0]
             case Done() if self._sound.has_half_a_sample:
