@@ -1,1 +1,1 @@
-"""Audio streams as users get them: recognized and translated. See docs/performance.md."""
+"""Audio streams as users get them: recognized and translated. See docs/quality.md and docs/performance.md."""

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from abreast_client import Client, Heard, Progress, Stream
+from abreast_models import DEFAULT_MODEL
 from benchmarks.server import Server
 from benchmarks.speech.recordings import Recording, read_speakers
 
@@ -26,7 +27,7 @@ def main(
     part, peaks, words = 60 * minutes / _PARTS, [0], 0
     print("| Minutes | Most memory, MB | Words heard |\n| --- | --- | --- |")
     with (
-        closing(Server(None, options=["--recognizer", recognizer])) as server,
+        closing(Server(DEFAULT_MODEL, options=["--recognizer", recognizer])) as server,
         Client(server.url, resume_seconds=0) as client,
         client.stream(to, audio="pcm16", idle_flush_ms=0) as stream,
     ):

@@ -16,10 +16,11 @@ from abreast import LocalStream, Segment, Translator
 from abreast.evaluation.scoring import bleu_for
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.lag import Lag
+from abreast_models import DEFAULT_MODEL
 from abreast_models.families.whisper.features import SAMPLE_RATE
 from benchmarks.audio.timing import Timeline, heard_delays, translation_delays
 
-_FRAME = SAMPLE_RATE // 25
+FRAME = SAMPLE_RATE // 25
 
 
 class Clip(NamedTuple):
@@ -52,7 +53,7 @@ def main(
     source: Annotated[list[str], typer.Option("--from")] = ["en"],  # noqa: B006
     to: str = "de",
     k: Annotated[str, typer.Option(help="A number, or `full`.")] = "5",
-    model: str | None = None,
+    model: str = DEFAULT_MODEL,
     recognizer: str = "base",
 ) -> None:
     """Lag is in seconds of sound, so it leaves out the time to compute. Prints a Markdown table."""
@@ -91,9 +92,9 @@ class Table(csv.excel_tab):
 
 def speak(stream: LocalStream, clips: Sequence[Clip]) -> Result:
     sound, timeline = np.concatenate([clip.samples for clip in clips]), list[tuple[float, object]]()
-    for start in range(0, len(sound), _FRAME):
-        stream.send_audio(sound[start : start + _FRAME].tobytes())
-        timeline += [((start + _FRAME) / SAMPLE_RATE, event) for event in stream.drain()]
+    for start in range(0, len(sound), FRAME):
+        stream.send_audio(sound[start : start + FRAME].tobytes())
+        timeline += [((start + FRAME) / SAMPLE_RATE, event) for event in stream.drain()]
     stream.end()
     timeline += [(len(sound) / SAMPLE_RATE, event) for event in stream]
     return Result(timeline, [delay.said_at for delay in heard_delays(timeline)])

@@ -13,6 +13,7 @@ import typer
 from numpy.typing import NDArray
 
 from abreast_client import AbreastError, AsyncClient, Behind, Client
+from abreast_models import DEFAULT_MODEL
 from abreast_models.families.whisper.features import SAMPLE_RATE
 from benchmarks.audio.timing import Delay, Timeline, heard_delays, translation_delays
 from benchmarks.server import Server
@@ -43,10 +44,10 @@ def main(
         np.concatenate([each.samples for each in read_speakers(table)]),
         ["--recognizer", recognizer],
     )
-    with closing(Server(None, options=options, limited=True)) as server:
+    with closing(Server(DEFAULT_MODEL, options=options, limited=True)) as server:
         print(f"The server admits {count_admitted(server.url, to)} speakers. Below, it has no limit.\n")
     print(f"| {' | '.join(_COLUMNS)} |\n{'| --- ' * len(_COLUMNS)}|")
-    with closing(Server(None, options=options)) as server:
+    with closing(Server(DEFAULT_MODEL, options=options)) as server:
         for crowd in speakers:
             cpu, started = server.metric("process_cpu_seconds_total"), perf_counter()
             timelines = asyncio.run(speak_all(server.url, to, sound, crowd, seconds))

@@ -1,6 +1,7 @@
-"""Speaks English talks with a Piper voice, for `benchmarks.audio.quality`. It needs `piper-tts`."""
+"""Speaks English talks with a Piper voice, for `quality` and `talks` beside it. It needs `piper-tts`."""
 
 import csv
+import hashlib
 from importlib import import_module
 from itertools import groupby, islice
 from pathlib import Path
@@ -21,25 +22,30 @@ def main(
     corpus: Annotated[Path, typer.Argument(help="The name before `.en`, `.docid` and the target's suffix.")],
     out: Path,
     to: str = "de",
-    lines: Annotated[int, typer.Option(help="How many to speak from the start of each talk.")] = 8,
+    talks: Annotated[int | None, typer.Option(min=1, help="How many to speak. By default, all.")] = None,
+    lines: Annotated[int | None, typer.Option(min=1, help="Only so many from the start of each talk.")] = None,
 ) -> None:
-    """Writes a clip for each line, and `clips.tsv`."""
+    """Writes `clips.tsv`, and a clip for each line that does not have one yet."""
     piper = import_module("piper")
     hf_hub_download(_VOICES, f"{_VOICE}.json")
     voice = piper.PiperVoice.load(hf_hub_download(_VOICES, _VOICE))
     steady = piper.SynthesisConfig(noise_scale=0, noise_w_scale=0)  # Or each run would sound different.
     rate, columns = voice.config.sample_rate, [Path(f"{corpus}.{each}") for each in ("docid", "en", to)]
     rows = zip(*(each.read_text(encoding="utf-8").splitlines() for each in columns), strict=True)
-    chosen = [row for _, talk in groupby(rows, lambda row: row[0]) for row in islice(talk, lines)]
+    chosen = [row for _, talk in islice(groupby(rows, lambda row: row[0]), talks) for row in islice(talk, lines)]
     breath = np.zeros(round(_BREATH_SECONDS * rate), np.int16)
     out.mkdir(parents=True, exist_ok=True)
     with (out / "clips.tsv").open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, Table)
         table.writerow(["file", "language", "talk", "en", to])
-        for number, (talk, text, reference) in enumerate(chosen):
-            parts = [x for chunk in voice.synthesize(text, steady) for x in (chunk.audio_int16_array, breath)]
-            soundfile.write(out / f"{number}.flac", np.concatenate(parts), rate)
-            table.writerow([f"{number}.flac", "en", talk, text, reference])
+        for talk, text, reference in chosen:
+            clip = out / f"{hashlib.sha256(f'{_VOICE} {text}'.encode()).hexdigest()[:16]}.flac"
+            if not clip.exists():
+                sentences = (chunk.audio_int16_array for chunk in voice.synthesize(text, steady))
+                sound = np.concatenate([part for sentence in sentences for part in (sentence, breath)])
+                soundfile.write(draft := out / "draft.flac", sound, rate)
+                draft.replace(clip)  # An interrupted run must not leave half a clip.
+            table.writerow([clip.name, "en", talk, text, reference])
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """How long after a word was said it was heard, and translated."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -39,3 +40,21 @@ def translation_delays(timeline: Timeline, word_ends: Iterable[float]) -> Iterat
                 came_at, _ = deltas[bisect_left(lengths, lengths[-1] * place / count)]
                 yield Delay(end, came_at - end)
             deltas = []
+
+
+def written_words(timeline: Timeline, by_character: bool = False) -> Iterator[tuple[str, float]]:
+    """Each committed word, with the time at which its last character came."""
+    text, times = "", list[float]()
+    for at, event in timeline:
+        if isinstance(event, abreast.Delta | abreast_client.Delta):
+            text, times = text + event.text, times + [at] * len(event.text)
+        elif isinstance(event, abreast.Segment | abreast_client.Segment):
+            for word in re.finditer(r"\S" if by_character else r"\S+", text):
+                yield word[0], times[word.end() - 1]
+            text, times = "", []
+
+
+def corrected_texts(timeline: Timeline) -> list[str]:
+    """Each segment's text, as its last correction leaves it."""
+    kinds = abreast.Segment | abreast.Correction | abreast_client.Segment | abreast_client.Correction
+    return list({event.segment: event.text for _, event in timeline if isinstance(event, kinds)}.values())
