@@ -183,6 +183,8 @@ def _catalogue_server(languages: Sequence[str], *options: str) -> Iterator[Serve
             "ABREAST_CACHE": cache,
             "ABREAST_FIREFOX_REGISTRY": mirror.address,
             "ABREAST_FETCH": "true",
+            "ABREAST_CHECK_MODELS": "false",  # The stand-ins only copy their source.
+            "ABREAST_PREFER_DEFAULT": "true",
         }
         held.enter_context(patch.dict(os.environ, variables | {"ABREAST_MODEL": ""}))
         yield held.enter_context(closing(Server(None, options=options, limited=True)))

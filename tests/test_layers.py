@@ -25,7 +25,7 @@ MAY_IMPORT = {
     "abreast.scheduling": "abreast.errors",
     "abreast.text": "abreast.errors abreast.options abreast_models.config abreast_models.tokenizer "
     "abreast_models.tags abreast_models.runtime.SentenceEndFinder",
-    "abreast.registry": f"{BASICS} abreast.text.words",
+    "abreast.registry": f"{BASICS} abreast.text.words abreast.text.repeats abreast.text.warnings",
     "abreast.decoding": f"{BASICS} abreast.registry abreast.scheduling.tasks abreast.text.words "
     "abreast.text.lexicon abreast.text.repeats",
     "abreast.speech": ENGINE,

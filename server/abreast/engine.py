@@ -1,15 +1,17 @@
 """The one engine behind the socket, REST, the command line and evaluation."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from types import MappingProxyType
 
 from abreast.decoding.policies import POLICIES as POLICIES  # Users add their own policies by this name.
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
+from abreast.pipeline.events import joined_text
 from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.inputs.text import TextInput
 from abreast.pipeline.jobs import Job, JobQueue
@@ -17,9 +19,11 @@ from abreast.pipeline.resume import Resume
 from abreast.pipeline.routes import BackendFinder, Routes
 from abreast.pipeline.stream import Emit, Stream
 from abreast.pipeline.translation import along_route
-from abreast.registry.model import Model
+from abreast.registry.check import check_model
+from abreast.registry.entries import Entry, ListedPair
+from abreast.registry.model import Model, load_model
 from abreast.registry.pool import Lease, trim_heap
-from abreast.registry.registry import Registry
+from abreast.registry.registry import Choices, Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import Waiting, block_on
 from abreast.scheduling.cores import usable_cores
@@ -63,6 +67,8 @@ class Engine:
         device = device or next((model.device for model in models), "cpu")
         self.registry = Registry(models, device=device, catalogue=catalogue, settings=settings)
         self.registry.on_load.append(_load_tables)
+        if self.registry.settings.check_models:
+            self.registry.fetcher.check = partial(_check_bundle, device)
         self.recognizers = Recognizers(self.registry)
         on_cpu = device == "cpu" and all(model.device == "cpu" for model in models)
         self.threads = threads or (min(usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
@@ -102,14 +108,14 @@ class Engine:
         if any(is_same_language(source, ENGLISH) for source in self.registry.offers.sources):
             block_on(self.registry.english_sentence_ends())
 
-    def route(self, options: Options, further_targets: Sequence[str] = ()) -> Waiting[Routes]:
+    def route(self, options: Options, further_targets: Sequence[str] = (), choices: Choices | None = None) -> Waiting[Routes]:
         """Lease a request's models, which may first have to be fetched and loaded.
 
-        The methods below block for that, unless they are given the result.
+        The methods below block for that, unless they are given the result. A resumed stream brings its `choices`.
         """
         if isinstance(options, StreamOptions):
             self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.
-        return self._new_routes(options, further_targets).lease()
+        return self._new_routes(options, further_targets, choices).lease()
 
     def hearing(self, options: StreamOptions, routes: Routes) -> Waiting[Hearing]:
         """Lease an audio stream's recognizer."""
@@ -189,6 +195,18 @@ class Engine:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
         self.registry.close()
+
+
+def _check_bundle(device: DeviceName, entry: Entry, bundle: Path) -> None:
+    """In an engine of its own, so that no request can reach the model yet."""
+    model = load_model(bundle, device)
+    with closing(Engine([model], threads=1, settings=CatalogueSettings(fetch=False))) as engine:
+
+        def translate(texts: Sequence[str], pair: ListedPair) -> list[str]:
+            options = Options(source=pair.source, target=pair.target)
+            return list(map(joined_text, engine.submit(texts, options, "manual").result()))
+
+        check_model(entry.pairs, model.vocabulary.tokenizer, translate)
 
 
 def _load_tables(model: Model) -> None:

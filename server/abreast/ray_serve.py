@@ -38,8 +38,9 @@ class Replica:
         self, arguments: Arguments, settings: Settings, catalogue: CatalogueSettings | None = None
     ) -> None:
         names = (arguments.model or DEFAULT_MODEL).split(",")
+        catalogue = catalogue or CatalogueSettings.from_environment()
         self._engine = Engine(
-            [load_model(name.strip(), arguments.device) for name in names],
+            [load_model(name.strip(), arguments.device, catalogue.fusion) for name in names],
             threads=arguments.threads,
             max_segment_words=arguments.max_segment_words,
             catalogue=not arguments.model,

@@ -65,7 +65,7 @@ LocalEvent = Delta | Draft | Segment | Correction | Refused | SoundEvent | Flush
 class Translator:
     """Runs a model, or several: each a hub name, a checkpoint folder or a bundle. Threads may share one.
 
-    With no model named, it takes any pair in the catalogue, and fetches each at its first use.
+    With no model named, it takes any pair in the catalogue, and fetches the pair's best model at its first use.
     """
 
     def __init__(
@@ -79,13 +79,14 @@ class Translator:
     ) -> None:
         """`recognizer` is audio streams' default: `tiny`, `base`, `small`, a hub name or a folder."""
         given = {"recognizer": str(recognizer)} if recognizer else {}
+        settings = CatalogueSettings.from_environment(**given)
         names = [DEFAULT_MODEL] if model is None else [model] if isinstance(model, str | Path) else model
         self.engine = Engine(
-            [load_model(name, device) for name in names],
+            [load_model(name, device, settings.fusion) for name in names],
             threads=threads,
             max_segment_words=max_segment_words,
             catalogue=model is None,
-            settings=CatalogueSettings.from_environment(**given),
+            settings=settings,
         )
         # Also at exit: a worker that is still inside ONNX Runtime then would abort the process.
         self._close = weakref.finalize(self, self.engine.close)

@@ -25,7 +25,7 @@ class Sources:
     @contextmanager
     def serving(self, first_model, **settings):
         """Yields a client, which also has the server's `url` and `engine`."""
-        settings = CatalogueSettings(**settings)
+        settings = CatalogueSettings.from_environment(**settings)
         engine = Engine([load_model(first_model)], threads=2, catalogue=True, settings=settings)
         with closing(engine), serving_here(engine, max_speakers=None) as server, Client(server.url) as client:
             client.url, client.engine = server.url, engine
@@ -34,7 +34,7 @@ class Sources:
 
 @contextmanager
 def stand_in_sources(folder, default_bundle):
-    """The cache starts with the default model alone. The registry's models copy their source."""
+    """The cache starts with the default model alone. The registry's models copy their source, so they are not checked."""
     (cache := folder / "cache").mkdir()
     (cache / default_bundle.folder.name).symlink_to(default_bundle.folder)
     with (
@@ -45,4 +45,5 @@ def stand_in_sources(folder, default_bundle):
         patch.setenv("ABREAST_CACHE", str(cache))
         patch.setenv("ABREAST_FIREFOX_REGISTRY", firefox.address)
         patch.delenv("ABREAST_FETCH")
+        patch.setenv("ABREAST_CHECK_MODELS", "false")
         yield Sources(cache, firefox, hub)

@@ -38,6 +38,7 @@ logger = logging.getLogger(__name__)
 class Service:
     def __init__(self, engine: Engine, settings: Settings) -> None:
         self.engine, self.settings = engine, settings
+        engine.registry.fetcher.is_live = True
         self.access, self.admission, self.drain = Access(settings), Admission(engine, settings), Drain()
         self.bulk = Bulk(self.admission.has_speakers)
         self.channels = _open_channels(settings)

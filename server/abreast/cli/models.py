@@ -17,6 +17,7 @@ from abreast.errors import InputError, quote
 from abreast.options import Options
 from abreast.pipeline.routes import Routes
 from abreast.registry import waiting
+from abreast.registry.catalogue import FIREFOX_LIST
 from abreast.registry.entries import Entry
 from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
@@ -64,7 +65,10 @@ def fetch(
         registry, names = engine.registry, []
         recognizers = [LISTED[name] for each in wanted if (name := _listed_recognizer(each))]
         translators = [each for each in (*wanted, DEFAULT_MODEL) if not _listed_recognizer(each)]
-        for options in [options_for(engine, each) for each in translators]:
+        requests = [options_for(engine, each) for each in translators]
+        if asked := requests[:-1]:
+            _forget_failures(registry, asked)
+        for options in requests:
             with lease(engine, options) as routes:
                 for model in routes.backends:
                     names.append(model.name)
@@ -91,11 +95,23 @@ def remove(
             registry.store.remove(name)
 
 
+def _forget_failures(registry: Registry, requests: Sequence[Options]) -> None:
+    """So that each source is tried now, and the log says why one fails."""
+    failures = registry.fetcher.failures
+    failures.forget(FIREFOX_LIST)
+    offers = waiting.block_on(registry.complete_offers())
+    for options in requests:
+        for entry in _serving(offers, options.source, options.target):
+            if options.model in (None, entry.name):
+                failures.forget(entry.name)
+
+
 def options_for(engine: Engine, wanted: str) -> Options:
     """A request that the pair or the model which is `wanted` would serve."""
     if pair := tags.split_pair(wanted):
         return Options(source=pair[0], target=pair[1])
-    if not (entry := waiting.block_on(engine.registry.complete_offers()).entries.get(wanted)):
+    known = engine.registry.offers.entries.get(wanted)
+    if not (entry := known or waiting.block_on(engine.registry.complete_offers()).entries.get(wanted)):
         raise InputError(
             "unknown_model", f"{quote(wanted)} is neither a pair, such as de-en, nor a listed model"
         )
@@ -142,22 +158,25 @@ def _serving(offers: Offers, source: str | None, target: str | None) -> list[Ent
 
 
 def _describe(registry: Registry, entry: Entry) -> dict[str, object]:
-    folder = registry.fetcher.folder(entry)
+    folder, failure = registry.fetcher.folder(entry), registry.fetcher.failures.get(entry.name)
     return {
         "name": entry.name,
         "pairs": " ".join(map(str, entry.pairs)) or "speech",
         "licence": entry.licence,
         "download": entry.size,
         "on_disk": size_of(folder) if folder else None,
+        "failure": failure.reason if failure and not folder else None,
     }
 
 
 def _print(rows: Sequence[dict[str, object]]) -> None:
     table = Table("Model", "Pairs", "Licence", "Download", "On disk", box=None, pad_edge=False)
     for row in rows:
-        table.add_row(
-            *(filesize.decimal(each) if isinstance(each, int) else str(each or "") for each in row.values())
-        )
+        cells = (value for name, value in row.items() if name != "failure")
+        table.add_row(*(filesize.decimal(each) if isinstance(each, int) else str(each or "") for each in cells))
     console = Console(markup=False, highlight=False)
     console.width = console.width if console.is_terminal else 200
     console.print(table)
+    for row in rows:
+        if row["failure"]:
+            console.print(f"\n{row['name']} was unavailable at the last try: {row['failure']}")

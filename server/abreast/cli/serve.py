@@ -63,7 +63,7 @@ def serve(
         typer.Argument(
             metavar="MODEL",
             help=f"{MODEL_HELP} Only these are served. By default, ABREAST_MODEL "
-            f"(with commas between several), or else {DEFAULT_MODEL} and the catalogue.",
+            f"(with commas between several), or else the catalogue's best for each pair.",
         ),
     ] = None,
     host: Annotated[str, typer.Option(envvar="ABREAST_HOST", help="The address to listen on.")] = "127.0.0.1",
@@ -97,7 +97,7 @@ def serve(
     _allow_many_sockets()
     # Typer would split the variable at spaces, which a path may hold.
     names = models or [name for name in os.environ.get("ABREAST_MODEL", "").split(",") if name]
-    loaded = [load_model(name.strip(), device.value) for name in names or [DEFAULT_MODEL]]
+    loaded = [load_model(name.strip(), device.value, catalogue.fusion) for name in names or [DEFAULT_MODEL]]
     engine = Engine(
         loaded, threads=threads, max_segment_words=max_segment_words, catalogue=not names, settings=catalogue
     )

@@ -74,13 +74,14 @@ def translate(
     transcripts = {file: transcript_format(outputs[file], output_format) for file in recordings}
     sizes = {file: max(1, file.stat().st_size if file.is_file() else 1) for file in outputs}
     title = input_name(next(iter(outputs))) if len(outputs) == 1 else f"{len(outputs)} files"
+    settings = CatalogueSettings.from_environment(recognizer=recognizer)
     engine = Engine(
-        [load_model(model, device.value)] if model else [],
+        [load_model(model, device.value, settings.fusion)] if model else [],
         threads=threads,
         max_segment_words=max_segment_words,
         catalogue=not model,
         device=device.value,
-        settings=CatalogueSettings.from_environment(recognizer=recognizer),
+        settings=settings,
     )
     failures, done, total = [], 0, sum(sizes.values())
     with (

@@ -15,7 +15,7 @@ from abreast.options import Options, Segmentation, StreamOptions
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
 from abreast.pipeline.route import Hop, Route, character_splitter
 from abreast.registry.offers import Offers
-from abreast.registry.registry import Registry
+from abreast.registry.registry import Choices, Registry
 from abreast.registry.waiting import Waiting, result_of
 from abreast.text.protecting.glossary import Glossary, terms_for
 from abreast.text.protecting.phrases import is_inside_a_phrase
@@ -45,7 +45,9 @@ class Routes(list[Route]):
         max_segment_words: int,
         options: Options,
         further_targets: Sequence[str],
+        choices: Choices | None = None,
     ) -> None:
+        self.choices = registry.new_choices() if choices is None else choices
         self._registry, self._finders, self._max_words = registry, finders, max_segment_words
         self._options, self._targets = options, [options.target, *further_targets]
         self._leases = ExitStack()
@@ -105,7 +107,7 @@ class Routes(list[Route]):
         values = {name: getattr(self._options, name) for name in Options.model_fields}
         values.update(source=language, k="full", policy="wait-k")
         options = Options.model_construct(**values)
-        return Routes(self._registry, self._finders, self._max_words, options, self._targets[1:]).lease()
+        return Routes(self._registry, self._finders, self._max_words, options, self._targets[1:], self.choices).lease()
 
     def starts_from(self, language: str) -> bool:
         return all(route.pair.source == language and not route.problem for route in self)
@@ -127,7 +129,7 @@ class Routes(list[Route]):
 
     def _lease(self, source: str | None, may_fail: bool = False) -> Waiting[None]:
         options = self._options
-        offers = yield from self._registry.offers_for(source, self._targets, options.model)
+        offers = yield from self._registry.offers_for(source, self._targets, options.model, [*self.choices.values()])
         if source is None:  # A back end of the operator's own may have a language that the registry lacks.
             has_own = self._find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
             source = tags.ENGLISH if has_own else offers.implied_source(self._targets[0], options.model)
@@ -164,7 +166,7 @@ class Routes(list[Route]):
     ) -> Waiting[tuple[LanguagePair, list[Backend]]]:
         """The registry's models for the pair, and the pair as the catalogue spells it."""
         hops = yield from self._registry.lease(
-            offers.ways(pair.source, pair.target, self._options.model), leases
+            offers.ways(pair.source, pair.target, self._options.model), leases, self._options, self.choices
         )
         target = hops[-1].listed.target if hops else offers.spelling(pair.target) or pair.target
         listed = LanguagePair(source=hops[0].listed.source if hops else target, target=target)

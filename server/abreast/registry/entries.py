@@ -18,17 +18,23 @@ class ListedPair(NamedTuple):
 
 
 class Rank(IntEnum):
-    """Of the models for a pair, the lowest rank serves it."""
+    """Of the models for a pair, the lowest rank serves it. docs/models.md has the scores behind this.
 
-    BUILT_IN = 0
+    A fetched model's record holds its number, so those from 1 to 4 must stay.
+    """
+
+    OWN = 0
+    """The operator's choice."""
     FIREFOX = 1
     OPUS_MT = 2
     OPUS_MT_GROUP = 3
     """One model for a group of languages is weaker than a model for the pair."""
     FLAN_T5 = 4
-    BY_NAME = 5
+    DEFAULT = 5
+    """It shares no pair with the two above, which are weaker."""
+    BY_NAME = 6
     """It serves only requests that name it."""
-    RECOGNIZER = 6
+    RECOGNIZER = 7
     """It has no pairs, and is not in the catalogue."""
 
 
@@ -45,7 +51,7 @@ class Entry(BaseModel):
     @property
     def is_built_in(self) -> bool:
         """It is made from the default model's download, in the ordinary cache and outside the disk budget."""
-        return self.rank in (Rank.BUILT_IN, Rank.BY_NAME)
+        return self.rank in (Rank.OWN, Rank.DEFAULT, Rank.BY_NAME)
 
 
 def _from_english(targets: str) -> tuple[ListedPair, ...]:
@@ -66,7 +72,7 @@ def _opus_mt(
 DEFAULT = Entry(
     name=DEFAULT_MODEL,
     pairs=_from_english("de fr ro"),
-    rank=Rank.BUILT_IN,
+    rank=Rank.DEFAULT,
     licence="Apache-2.0",
     size=232 * MEGABYTE,
 )

@@ -1,8 +1,7 @@
-"""Fetches models one at a time, each once however many ask, and remembers for a while what failed."""
+"""Fetches models one at a time, each once however many ask, and decides how long a request waits."""
 
 import json
 import logging
-import math
 import os
 import shutil
 import subprocess
@@ -15,14 +14,16 @@ from functools import partial
 from pathlib import Path
 from queue import SimpleQueue
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 from filelock import FileLock
 
 from abreast.errors import BusyError
 from abreast.registry.entries import Entry, Rank
+from abreast.registry.failures import Failures
+from abreast.registry.pool import MEGABYTE
 from abreast.registry.store import Store
-from abreast.registry.waiting import Loading, Waiting, result_of
+from abreast.registry.waiting import Loading, Waiting, result_of, within
 from abreast_models import DEFAULT_BASE, ModelError
 from abreast_models.families.whisper.sources import whisper_folder
 from abreast_models.sources import bundle_folder
@@ -30,6 +31,11 @@ from abreast_models.storage import size_of
 
 FAILURE_SECONDS = 60
 """For this long, a model that could not be had is not tried again."""
+_COMMANDS_PAUSE = 3600
+"""The same for a command that can do without the model. It cannot leave the try to the background."""
+PATIENCE_SECONDS = 15
+"""A server's clients wait this long for a better model than the one at hand, if it is a quick download."""
+_QUICK_DOWNLOAD = 100 * MEGABYTE
 MOST_QUEUED = 16
 _DISK_FOR_EACH_BYTE = 3
 """While a model is exported, its download and its bundle are both on disk."""
@@ -40,16 +46,30 @@ _NICENESS = 10
 logger = logging.getLogger(__name__)
 
 
+class StillFetchingError(ModelError):
+    """The caller is to go on without the model, which a later one may get."""
+
+
+class _Fetch(NamedTuple):
+    result: Future[Path]
+    has_had_time: Future[None]
+    is_needed: bool
+
+
 class Fetcher:
     def __init__(self, store: Store, disk_budget: int, in_use: Callable[[], Collection[str]]) -> None:
         """`in_use` names the models that must not be removed to make room."""
         self._store, self._disk_budget, self._in_use = store, disk_budget, in_use
+        self.failures = Failures(store.precision)
+        self.is_live = False
+        """A server sets it: its speakers should not wait long, and it outlasts a fetch in the background."""
+        self.check: Callable[[Entry, Path], None] | None = None
+        """Given each new bundle before it is stored. It raises `RejectedError` if that must not serve."""
         self.observers: list[Callable[[bool], None]] = []
         """Each is told whether a fetch has succeeded."""
         self._lock = threading.Lock()
-        self._fetches: dict[str, Future[Path]] = {}
+        self._fetches: dict[str, _Fetch] = {}
         self._queue: SimpleQueue[Entry | None] = SimpleQueue()
-        self._failures: dict[str, tuple[float, str]] = {}
         self._thread: threading.Thread | None = None
         self._child: subprocess.Popen[bytes] | None = None
         self._downloaded: dict[str, int] = {}
@@ -65,43 +85,42 @@ class Fetcher:
             return self._store.folder(entry.name) if entry.name in self._store else None
         return folder if folder.exists() else None
 
-    def obtain(self, entry: Entry, announce: bool = True) -> Waiting[Path]:
-        """Its bundle. With `announce`, the wait comes with its progress."""
-        if (failure := self._failures.get(entry.name)) and self.seconds_until_retry(entry.name):
-            raise ModelError(failure[1])
+    def obtain(self, entry: Entry, announce: bool = True, is_needed: bool = True) -> Waiting[Path]:
+        """Its bundle. With `announce`, the wait comes with its progress.
+
+        Unless it `is_needed`, the caller can do without it, and is spared a wait that is long or likely in vain.
+        """
+        if (failure := self.failures.own.get(entry.name)) and failure.seconds_left(FAILURE_SECONDS):
+            raise ModelError(failure.reason)
         if folder := self.folder(entry):
             return folder
-        return (
-            yield from result_of(self._start(entry), partial(self._progress, entry) if announce else None)
-        )
+        failure, first_pause = self.failures.get(entry.name), FAILURE_SECONDS if self.is_live else _COMMANDS_PAUSE
+        if failure and ((failure.is_rejected and self.check) or not (is_needed or failure.is_due(first_pause))):
+            raise ModelError(failure.reason)
+        fetch, progress = self._start(entry, is_needed), partial(self._progress, entry) if announce else None
+        if self.is_live and not is_needed and (failure or not entry.is_built_in):
+            if not failure and entry.size <= _QUICK_DOWNLOAD:
+                yield from result_of(fetch.has_had_time, progress)
+            if not fetch.result.done():
+                raise StillFetchingError("it is being fetched")
+        return (yield from result_of(fetch.result, progress))
 
-    def _start(self, entry: Entry) -> Future[Path]:
+    def _start(self, entry: Entry, is_needed: bool) -> _Fetch:
         with self._lock:
             if entry.name not in self._fetches:
                 if len(self._fetches) >= MOST_QUEUED or self._closed:
                     raise BusyError("overloaded", "too many models are being fetched", _RETRY_SECONDS)
-                self._fetches[entry.name] = Future()
+                result: Future[Path] = Future()
+                self._fetches[entry.name] = _Fetch(result, within(PATIENCE_SECONDS, result), is_needed)
                 self._queue.put(entry)
             if not self._thread:  # Not an executor's, for which the interpreter would wait at exit.
                 self._thread = threading.Thread(target=self._work, name="abreast-fetcher", daemon=True)
                 self._thread.start()
             return self._fetches[entry.name]
 
-    def skip_if_failed(self, entry: Entry) -> None:
-        """For a caller that can do without it: a model that failed last time is tried in the background."""
-        if entry.name in self._failures and not self.folder(entry):
-            if not self.seconds_until_retry(entry.name):
-                with suppress(BusyError):
-                    self._start(entry)
-            raise ModelError("it could not be fetched at the last try")
-
-    def note_failure(self, name: str, error: ModelError) -> None:
-        logger.warning("%s is unavailable: %s", name, error)
-        self._failures[name] = (monotonic(), str(error))
-
     def seconds_until_retry(self, name: str) -> int:
-        failed_at, _ = self._failures.get(name, (-math.inf, ""))
-        return math.ceil(max(0, failed_at + FAILURE_SECONDS - monotonic()))
+        failure = self.failures.own.get(name)
+        return failure.seconds_left(FAILURE_SECONDS) if failure else 0
 
     def close(self) -> None:
         with self._lock:
@@ -115,15 +134,15 @@ class Fetcher:
 
     def _work(self) -> None:
         while entry := self._queue.get():
-            future, started = self._fetches[entry.name], monotonic()
+            (future, _, is_needed), started = self._fetches[entry.name], monotonic()
             try:
                 outcome: Path | ModelError = self._fetch(entry)
                 logger.info("Fetched %s in %.0f s", entry.name, monotonic() - started)
-                self._failures.pop(entry.name, None)
+                self.failures.forget(entry.name)
             except Exception as error:  # Whatever it is, clients wait for an answer.
-                outcome = ModelError(str(error))
+                outcome = error if isinstance(error, ModelError) else ModelError(str(error))
                 if not self._closed:
-                    self.note_failure(entry.name, outcome)
+                    self.failures.note(entry.name, outcome, is_needed)
             with self._lock:
                 del self._fetches[entry.name]
                 self._downloaded.clear()
@@ -144,10 +163,12 @@ class Fetcher:
             if entry.name not in store:
                 shutil.rmtree(store.scratch, ignore_errors=True)
                 store.make_room(_DISK_FOR_EACH_BYTE * entry.size, self._disk_budget, self._in_use())
-                logger.info("Fetching %s, under %s", entry.name, entry.licence)
+                store.require_free(_DISK_FOR_EACH_BYTE * entry.size)
                 try:
                     hub_name = "" if entry.rank is Rank.FIREFOX else entry.name
                     bundle = self._run_child(entry, hub_name, store.scratch)
+                    if self.check:
+                        self.check(entry, bundle)
                     store.make_room(size_of(bundle), self._disk_budget, self._in_use())
                     store.add(entry, bundle)
                 finally:
@@ -184,6 +205,8 @@ class Fetcher:
             for line in child.stdout or ():
                 try:
                     news |= json.loads(line)
+                    if scratch and entry.name not in self._downloaded and "error" not in news:
+                        logger.info("Fetching %s, under %s", entry.name, entry.licence)
                     self._downloaded[entry.name] = news.get("downloaded", 0)
                 except (ValueError, TypeError):  # A library's warning, or a traceback.
                     last_words = line.decode(errors="replace").strip() or last_words

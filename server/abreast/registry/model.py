@@ -14,18 +14,18 @@ _OVERHEAD_BYTES = 32 << 20
 class Model:
     """The `leader` runs at every step, and the `partner`, if there is one, is fused with it."""
 
-    def __init__(self, bundle: Bundle, device: Device) -> None:
+    def __init__(self, bundle: Bundle, device: Device, fusion: bool = True) -> None:
+        """Without `fusion`, the partner is not loaded."""
         self.manifest = bundle.manifest
         self.name, self.fingerprint = self.manifest.name, bundle.fingerprint
-        self.backward_weight = self.manifest.backward_weight
+        self.backward_weight = self.manifest.backward_weight if fusion else 0
         self.device = device.name
         self.is_mirrored = self.manifest.mirrored
         self.fuses_whole_sentences = self.manifest.whole_sentence_fusion
         self.vocabulary = Vocabulary(bundle)
         self.habits = family_of(self.manifest.networks[self.manifest.directions[0]].architecture).habits
-        self.networks = [
-            Network(bundle, each, device, self.vocabulary.masks) for each in self.manifest.directions
-        ]
+        directions = self.manifest.directions[: None if fusion else 1]
+        self.networks = [Network(bundle, each, device, self.vocabulary.masks) for each in directions]
         self.leader = self.networks[0]
         self.partner = self.networks[1] if len(self.networks) > 1 else None
         self.sentence_ends = SentenceEndFinder(bundle) if SENTENCE_ENDS_FILE in self.manifest.files else None
@@ -33,10 +33,10 @@ class Model:
         """The model that this one adapts, where a request may ask for that by name."""
 
 
-def load_model(name: str | Path, device: DeviceName = "cpu") -> Model:
+def load_model(name: str | Path, device: DeviceName = "cpu", fusion: bool = True) -> Model:
     """A model that may be served."""
     processor = Device(device)
-    model = Model(load_bundle(name, processor.best_precision), processor)
+    model = Model(load_bundle(name, processor.best_precision), processor, fusion)
     if any(network.reading.sees_future for network in model.networks):
         raise ModelError(
             f"{name} cannot be served: its backward model was trained on each sentence's last words, "

@@ -99,8 +99,12 @@ class Offers:
 
     def is_settled(self, source: str, target: str, model: str | None) -> bool:
         """Whether a longer list of entries would not change the choice."""
-        best = self._direct(source, target, model)[:1]
-        return any(each.entry.is_built_in for each in best) or tags.is_same_language(source, target)
+        best = [each.entry for each in self._direct(source, target, model)[:1]]
+        is_chosen = any(each.rank is Rank.OWN or (model and each.is_built_in) for each in best)
+        return is_chosen or tags.is_same_language(source, target)
+
+    def is_built_in(self, source: str, target: str, model: str | None) -> bool:
+        return any(each.entry.is_built_in for each in self._direct(source, target, model))
 
     def _direct(self, source: str, target: str, model: str | None) -> list[Offer]:
         offers = [

@@ -4,14 +4,16 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from abreast.errors import BusyError, InputError
+from abreast.options import Options
 from abreast.registry import entries
 from abreast.registry.catalogue import Catalogue
 from abreast.registry.entries import Entry, ListedPair, Rank
-from abreast.registry.fetcher import Fetcher
+from abreast.registry.fetcher import Fetcher, StillFetchingError
 from abreast.registry.model import Model, load_model, memory_needed
 from abreast.registry.offers import Offer, Offers, Way
 from abreast.registry.pool import MEGABYTE, Lease, Pool
@@ -23,6 +25,8 @@ from abreast_models.config import LanguagePair
 from abreast_models.runtime import Device, DeviceName, SentenceEndFinder
 
 State = Literal["loaded", "cached", "remote"]
+Choices = dict[str, str]
+"""The model that each pair has had, by name, so that a better one does not take over in the middle."""
 
 logger = logging.getLogger(__name__)
 
@@ -33,6 +37,8 @@ class Leased(NamedTuple):
     """As the model has it, with its task prefix."""
     listed: ListedPair
     """As the catalogue spells it, whichever model serves it."""
+    name: str
+    """The catalogue's name for the model."""
 
 
 class Registry:
@@ -44,14 +50,21 @@ class Registry:
         catalogue: bool = False,
         settings: CatalogueSettings | None = None,
     ) -> None:
-        """`models` are always loaded, and come first. With `catalogue`, its models follow."""
+        """`models` are always loaded, and come first. With `catalogue`, its models follow.
+
+        The default model takes its place among the catalogue's, by merit.
+        """
         self.settings = settings or CatalogueSettings.from_environment()
         self.on_load: list[Callable[[Model], None]] = []
         """Each is called on the loading thread, before a model's first use."""
         self.pool = Pool(self.settings.max_model_memory_mb * MEGABYTE)
         self.store = Store(Device(device).best_precision)
         self.fetcher = Fetcher(self.store, self.settings.max_model_disk_mb * MEGABYTE, self.pool.names)
-        self._catalogue = Catalogue(self.store, self.settings.fetch) if catalogue else None
+        self._default_rank = Rank.DEFAULT if catalogue and not self.settings.prefer_default else Rank.OWN
+        default, failures = entries.DEFAULT.model_copy(update={"rank": self._default_rank}), self.fetcher.failures
+        self._catalogue = Catalogue(self.store, failures, default, self.settings.fetch) if catalogue else None
+        self._choices: Choices = {}
+        self._fallbacks: set[tuple[str, str]] = set()
         self._device = device
         self._finder: Lease[SentenceEndFinder] | None = None
         self.own_models: list[Model] = []
@@ -73,7 +86,8 @@ class Registry:
         if not known or known[0] is not own or known[1] is not listed:
             bases = [_entry(each, each.base_name, Rank.BY_NAME) for each in own if each.base_name]
             by_name: dict[str, Entry] = {}
-            for entry in [*(_entry(each, each.name, Rank.BUILT_IN) for each in own), *bases, *(listed or ())]:
+            ranks = {DEFAULT_MODEL: self._default_rank}
+            for entry in [*(_entry(x, x.name, ranks.get(x.name, Rank.OWN)) for x in own), *bases, *(listed or ())]:
                 by_name.setdefault(entry.name, entry)
             known = self._offers = (own, listed, Offers(list(by_name.values()), len(own)))
         return known[2]
@@ -108,28 +122,47 @@ class Registry:
             self.own_models = [model for model in self.own_models if model.name != name]
             self._offers = None
 
-    def offers_for(self, source: str | None, targets: Sequence[str], model: str | None) -> Waiting[Offers]:
-        """What the built-in models serve directly never waits for the network."""
+    def offers_for(
+        self, source: str | None, targets: Sequence[str], model: str | None, chosen: Iterable[str] = ()
+    ) -> Waiting[Offers]:
+        """What a built-in model serves directly waits little for the network. `chosen` should be among them."""
         offers, source = self.offers, source or tags.ENGLISH
-        if all(offers.is_settled(source, target, model) for target in targets):
+        unsettled = [target for target in targets if not offers.is_settled(source, target, model)]
+        if not unsettled or not self._catalogue:
             return offers
-        return (yield from self.complete_offers())
+        is_built_in = all(offers.is_built_in(source, target, model) for target in unsettled)
+        if not is_built_in or any(name not in offers.entries for name in chosen):
+            return (yield from self.complete_offers())
+        self.refresh()
+        yield from result_of(self._catalogue.has_had_time)
+        return self.offers
 
-    def lease(self, ways: Sequence[Way], leases: ExitStack) -> Waiting[list[Leased]]:
-        """The first of `ways` whose models can be had. They stay loaded until `leases` is closed."""
+    def new_choices(self) -> Choices:
+        """A server's next request may get a better model. A program or a command keeps those that it has used."""
+        return {} if self.fetcher.is_live else self._choices
+
+    def lease(
+        self, ways: Sequence[Way], leases: ExitStack, options: Options, choices: Choices
+    ) -> Waiting[list[Leased]]:
+        """The first of `ways` whose models can be had. They stay loaded until `leases` is closed.
+
+        A pair keeps the model that it has in `choices`, and gets its place there otherwise.
+        """
         problems: dict[str, ModelError] = {}
+        must_fuse = bool(options.backward_weight) and self.settings.fusion
         for way in ways:
             with ExitStack() as taken:
                 hops = []
                 for offers in way:
-                    if not (hop := (yield from self._first_available(offers, taken, problems))):
+                    chosen = _chosen(offers, choices, must_fuse)
+                    if not (hop := (yield from self._first_available(offers, chosen, taken, problems))):
                         break
                     hops.append(hop)
                 else:
                     leases.push(taken.pop_all())
-                    if problems:
-                        names = " and ".join(hop.model.name for hop in hops)
-                        logger.info("Serving %s in place of %s", names, ", ".join(problems))
+                    if self._catalogue and not must_fuse:
+                        choices |= {str(x.listed): x.name for x in hops if x.name != options.model}
+                    self._log_fallback(" and ".join(hop.name for hop in hops), problems)
                     return hops
         reasons = "; ".join(f"{name} could not be loaded: {error}" for name, error in problems.items())
         retry_after = min(map(self.fetcher.seconds_until_retry, problems))
@@ -142,8 +175,7 @@ class Registry:
                 return model.sentence_ends
         if not self._finder and (self._catalogue or self.settings.fetch):
             with suppress(ModelError, BusyError):  # Without it, such text is cut by its length.
-                self.fetcher.skip_if_failed(entries.DEFAULT)
-                yield from self.fetcher.obtain(entries.DEFAULT, announce=False)
+                yield from self.fetcher.obtain(entries.DEFAULT, announce=False, is_needed=False)
                 self._finder = yield from self.pool.lease("sentence ends", 0, SentenceEndFinder.for_english)
         return self._finder.model if self._finder else None
 
@@ -151,29 +183,46 @@ class Registry:
         self.fetcher.close()
         self.pool.close()
 
+    def _log_fallback(self, serving: str, problems: dict[str, ModelError]) -> None:
+        """Once in a server's log. A command would say it at every run."""
+        for name, error in problems.items():
+            if self.fetcher.is_live and (serving, name) not in self._fallbacks:
+                self._fallbacks.add((serving, name))
+                logger.info("Serving %s in place of %s: %s", serving, name, error)
+
     def _first_available(
-        self, offers: Sequence[Offer], leases: ExitStack, problems: dict[str, ModelError]
+        self, offers: Sequence[Offer], chosen: Rank | None, leases: ExitStack, problems: dict[str, ModelError]
     ) -> Waiting[Leased | None]:
-        for place, (entry, pair) in enumerate(offers, 1):
+        """Offers of the `chosen` rank come first, and are waited for."""
+        waiting = sorted(offers, key=lambda offer: offer.entry.rank not in (Rank.OWN, chosen))
+        while waiting:
+            entry, pair = waiting.pop(0)
+            at_hand = [each for each in waiting if each.entry.is_built_in or each.entry.name in self.store]
+            is_needed = entry.rank is chosen or not at_hand
             try:
-                if any(later.entry.name in self.store for later in offers[place:]):
-                    self.fetcher.skip_if_failed(entry)
                 with ExitStack() as taken:
-                    model = yield from self._model(entry, taken)
-                    hop = Leased(model, _own_pair(model, pair), pair)
+                    model = yield from self._model(entry, taken, is_needed)
+                    hop = Leased(model, _own_pair(model, pair), pair, entry.name)
                     leases.push(taken.pop_all())
                 return hop
             except ModelError as error:
                 problems[entry.name] = error
+                # No weaker model is worth a download if this one is on its way, or only lacks memory.
+                if isinstance(error, StillFetchingError) or (not is_needed and entry.name in self.store):
+                    waiting = at_hand
+            except BusyError as error:
+                if is_needed:
+                    raise
+                problems[entry.name], waiting = ModelError(str(error)), at_hand
         return None
 
-    def _model(self, entry: Entry, leases: ExitStack) -> Waiting[Model]:
+    def _model(self, entry: Entry, leases: ExitStack, is_needed: bool) -> Waiting[Model]:
         if own := next((model for model in self.own_models if model.name == entry.name), None):
             return own
         if not (lease := (yield from self.pool.renew(entry.name))):
             if not (entry.is_built_in or self.settings.fetch or self.fetcher.folder(entry)):
                 raise ModelError("it is no longer in the cache, and fetching is off")
-            folder = yield from self.fetcher.obtain(entry, announce=not entry.is_built_in)
+            folder = yield from self.fetcher.obtain(entry, not entry.is_built_in, is_needed)
             lease = yield from self._load(entry, folder)
         leases.callback(lease.release)
         self.store.note_use(entry.name)
@@ -184,9 +233,9 @@ class Registry:
         def load() -> Model:
             try:
                 # By its name, a damaged built-in model is exported again.
-                model = load_model(entry.name if entry.is_built_in else folder, self._device)
+                model = load_model(entry.name if entry.is_built_in else folder, self._device, self.settings.fusion)
             except ModelError as error:
-                self.fetcher.note_failure(entry.name, error)
+                self.fetcher.failures.note(entry.name, error, is_needed=True)
                 if self.settings.fetch:
                     self.store.remove_if_damaged(entry.name)
                 raise
@@ -196,6 +245,13 @@ class Registry:
             return model
 
         return (yield from self.pool.lease(entry.name, memory_needed(folder), load))
+
+
+def _chosen(offers: Sequence[Offer], choices: Choices, must_fuse: bool) -> Rank | None:
+    """A rank, so that the region still decides among equals. Of the default's pairs, only it can fuse."""
+    fusing = (entry.rank for entry, _ in offers if must_fuse and entry.is_built_in)
+    kept = (entry.rank for entry, pair in offers if choices.get(str(pair)) == entry.name)
+    return next(chain(fusing, kept), None)
 
 
 def _entry(model: Model, name: str, rank: Rank) -> Entry:

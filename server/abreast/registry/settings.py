@@ -24,6 +24,11 @@ class EnvironmentSettings(BaseModel):
 
 class CatalogueSettings(EnvironmentSettings):
     fetch: bool = Field(True, description="Download models on demand. Without it, only cached ones serve.")
+    check_models: bool = Field(True, description="Try each fetched model on a few sentences before it serves.")
+    prefer_default: bool = Field(
+        False, description="Give the default model its pairs, even where a better one can be had."
+    )
+    fusion: bool = Field(True, description="Load backward models. Without them, more speakers fit.")
     max_model_memory_mb: PositiveInt = Field(2048, description="Memory for the models that load on demand.")
     max_model_disk_mb: PositiveInt = Field(10_240, description="Disk space for the models that are fetched.")
     recognizer: str | None = Field(

@@ -88,3 +88,8 @@ class Store:
                 logger.info("Removing %s to stay within the disk budget", folder)
                 shutil.rmtree(folder, ignore_errors=True)
                 excess -= sizes[folder]
+
+    def require_free(self, size: int) -> None:
+        """Better now than after a download."""
+        if (free := shutil.disk_usage(self.root).free) < size:
+            raise ModelError(f"it needs {size // MEGABYTE} MB of disk, and {free // MEGABYTE} MB are free")

@@ -1,8 +1,9 @@
 """Work that may have to wait for a model is a generator, so a thread, a coroutine or a task can run it."""
 
+import threading
 from collections.abc import Callable, Generator
-from concurrent.futures import Future, wait
-from contextlib import closing
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,6 +38,22 @@ def result_of(future: Future[Result], progress: Callable[[], Loading] | None = N
     if not future.done():
         yield Pending(future, progress)
     return future.result()
+
+
+def within(seconds: float, future: Future[Any]) -> Future[None]:
+    """Done when `future` is, or after `seconds`."""
+    either: Future[None] = Future()
+
+    def finish(*_: object) -> None:
+        timer.cancel()
+        with suppress(InvalidStateError):
+            either.set_result(None)
+
+    timer = threading.Timer(seconds, finish)
+    timer.daemon = True
+    timer.start()
+    future.add_done_callback(finish)
+    return either
 
 
 def block_on(waiting: Waiting[Result], on_progress: Callable[[Loading], None] = lambda _: None) -> Result:

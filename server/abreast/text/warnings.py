@@ -31,7 +31,7 @@ def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
     text = " ".join("".join(span.text for span in find_spans(word) if span.kind == "text") for word in words)
     if len(_WORD.findall(text)) < 2 and not _OTHER_SCRIPT.search(text):
         return []
-    scores = _scores(text)
+    scores = language_scores(text)
     stated = scores.get(base_language(language))
     return ["wrong_source_language"] if stated and max(scores.values()) - stated > _MARGIN else []
 
@@ -73,11 +73,11 @@ def _is_untranslated(source_words: list[str], words: list[str], source: str, tar
     rest = [word for word in words if word not in names]
     if len(rest) < 2 or not any(map(str.islower, rest)):
         return False
-    scores = _scores(" ".join(rest))
+    scores = language_scores(" ".join(rest))
     return source in scores and target in scores and scores[source] - scores[target] > _MARGIN
 
 
-def _scores(text: str) -> dict[str, float]:
+def language_scores(text: str) -> dict[str, float]:
     return {base_language(code): score for code, score in reversed(load_identifier().rank(text))}
 
 

@@ -9,7 +9,7 @@ from abreast.registry.offers import Offers
 from abreast_models import tags
 
 
-def entry(name, pairs, rank=Rank.BUILT_IN):
+def entry(name, pairs, rank=Rank.OWN):
     return Entry(name=name, pairs=[ListedPair(*pair.split(">")) for pair in pairs.split()], rank=rank)
 
 
@@ -25,12 +25,12 @@ def test_a_region_picks_the_model_that_has_it():
         assert chosen(offers, "en-US", target)[0][0] == name
 
 
-def test_the_catalogue_ranks_firefox_then_opus_mt_then_flan_and_keeps_the_default_first():
+def test_the_catalogue_ranks_firefox_then_opus_mt_then_the_small_t5_models():
     firefox = [entry(f"firefox/{pair.replace('>', '-')}", pair, Rank.FIREFOX) for pair in ("de>en", "en>de")]
     offers = Offers([entries.FLAN_T5, *entries.OPUS_MT, *firefox, entries.STOCK, entries.DEFAULT], 0)
     into_english = ["firefox/de-en", "Helsinki-NLP/opus-mt-de-en", "google/flan-t5-base"]
     assert chosen(offers, "de", "en") == [into_english]
-    assert chosen(offers, "en", "de") == [["t5-small-live", "firefox/en-de", "Helsinki-NLP/opus-mt-en-de"]]
+    assert chosen(offers, "en", "de") == [["firefox/en-de", "Helsinki-NLP/opus-mt-en-de", "t5-small-live"]]
     assert chosen(offers, "de", "vi") == [into_english, ["Helsinki-NLP/opus-mt-en-vi"]]
     assert chosen(offers, "de", "fr", "google/flan-t5-base")[0] == ["google/flan-t5-base"]
     assert chosen(offers, "de", "fr", "google-t5/t5-small") == [into_english, ["google-t5/t5-small"]]

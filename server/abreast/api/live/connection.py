@@ -84,8 +84,8 @@ class Connection:
         if options.shared and not options.source:
             source = service.engine.registry.offers.implied_source(options.target, options.model)
             options = options.model_copy(update={"source": source})
-        await self._load_models(options, held)
         arrival, identity, resume = await self._receive_place(options)
+        await self._load_models(options, identity, held)
         start = replace(resume.point, clock=timing.started(resume.point.clock, None))
         pairs = self._routes.pairs
         opening = self._opening = Opening(
@@ -104,13 +104,14 @@ class Connection:
         self._unfinished = stream if options.channel or options.record else None
         return stream
 
-    async def _load_models(self, options: SocketOptions, held: AsyncExitStack) -> None:
+    async def _load_models(self, options: SocketOptions, identity: Identity, held: AsyncExitStack) -> None:
         async def report(loading: Loading) -> None:
             await self._wire.send(*self._wire.codec.encode(loading))
 
         engine, deadline = self._service.engine, self._service.drain.deadline
-        routing = wait_for(engine.route(options, options.further_languages), report)
+        routing = wait_for(engine.route(options, options.further_languages, identity.models), report)
         self._routes = held.enter_context(await first_of(routing, deadline()))
+        identity.models = self._routes.choices if self._routes.choices or self._routes.detector else None
         if options.audio:
             self._hearing = await first_of(
                 wait_for(engine.hearing(options, self._routes), report), deadline()

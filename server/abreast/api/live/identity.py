@@ -27,6 +27,8 @@ class Identity(BaseModel):
     """The stream's secret, followed by the id of the talk that it is recorded in."""
     recorded_from: Count | None = None
     sitting: Membership | None = None
+    models: Annotated[dict[str, str], Field(max_length=1000)] | None = None
+    """The catalogue's choice for each of its pairs."""
 
     @property
     def stream(self) -> str:
