@@ -23,7 +23,9 @@ def main(
     out: Path,
     to: str = "de",
     talks: Annotated[int | None, typer.Option(min=1, help="How many to speak. By default, all.")] = None,
-    lines: Annotated[int | None, typer.Option(min=1, help="Only so many from the start of each talk.")] = None,
+    lines: Annotated[
+        int | None, typer.Option(min=1, help="Only so many from the start of each talk.")
+    ] = None,
 ) -> None:
     """Writes `clips.tsv`, and a clip for each line that does not have one yet."""
     piper = import_module("piper")
@@ -32,7 +34,9 @@ def main(
     steady = piper.SynthesisConfig(noise_scale=0, noise_w_scale=0)  # Or each run would sound different.
     rate, columns = voice.config.sample_rate, [Path(f"{corpus}.{each}") for each in ("docid", "en", to)]
     rows = zip(*(each.read_text(encoding="utf-8").splitlines() for each in columns), strict=True)
-    chosen = [row for _, talk in islice(groupby(rows, lambda row: row[0]), talks) for row in islice(talk, lines)]
+    chosen = [
+        row for _, talk in islice(groupby(rows, lambda row: row[0]), talks) for row in islice(talk, lines)
+    ]
     breath = np.zeros(round(_BREATH_SECONDS * rate), np.int16)
     out.mkdir(parents=True, exist_ok=True)
     with (out / "clips.tsv").open("w", encoding="utf-8", newline="") as file:

@@ -108,10 +108,12 @@ class Engine:
         if any(is_same_language(source, ENGLISH) for source in self.registry.offers.sources):
             block_on(self.registry.english_sentence_ends())
 
-    def route(self, options: Options, further_targets: Sequence[str] = (), choices: Choices | None = None) -> Waiting[Routes]:
+    def route(
+        self, options: Options, further_targets: Sequence[str] = (), choices: Choices | None = None
+    ) -> Waiting[Routes]:
         """Lease a request's models, which may first have to be fetched and loaded.
 
-        The methods below block for that, unless they are given the result. A resumed stream brings its `choices`.
+        The methods below block for that, unless they are given the result. A resumed stream has `choices`.
         """
         if isinstance(options, StreamOptions):
             self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.

@@ -65,7 +65,7 @@ LocalEvent = Delta | Draft | Segment | Correction | Refused | SoundEvent | Flush
 class Translator:
     """Runs a model, or several: each a hub name, a checkpoint folder or a bundle. Threads may share one.
 
-    With no model named, it takes any pair in the catalogue, and fetches the pair's best model at its first use.
+    With no model named, it takes any pair in the catalogue, and fetches its best model at first use.
     """
 
     def __init__(

@@ -34,7 +34,7 @@ class Sources:
 
 @contextmanager
 def stand_in_sources(folder, default_bundle):
-    """The cache starts with the default model alone. The registry's models copy their source, so they are not checked."""
+    """The cache starts with the default model alone. The registry's models copy their source, unchecked."""
     (cache := folder / "cache").mkdir()
     (cache / default_bundle.folder.name).symlink_to(default_bundle.folder)
     with (

@@ -173,7 +173,9 @@ def _print(rows: Sequence[dict[str, object]]) -> None:
     table = Table("Model", "Pairs", "Licence", "Download", "On disk", box=None, pad_edge=False)
     for row in rows:
         cells = (value for name, value in row.items() if name != "failure")
-        table.add_row(*(filesize.decimal(each) if isinstance(each, int) else str(each or "") for each in cells))
+        table.add_row(
+            *(filesize.decimal(each) if isinstance(each, int) else str(each or "") for each in cells)
+        )
     console = Console(markup=False, highlight=False)
     console.width = console.width if console.is_terminal else 200
     console.print(table)

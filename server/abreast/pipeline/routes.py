@@ -107,7 +107,9 @@ class Routes(list[Route]):
         values = {name: getattr(self._options, name) for name in Options.model_fields}
         values.update(source=language, k="full", policy="wait-k")
         options = Options.model_construct(**values)
-        return Routes(self._registry, self._finders, self._max_words, options, self._targets[1:], self.choices).lease()
+        return Routes(
+            self._registry, self._finders, self._max_words, options, self._targets[1:], self.choices
+        ).lease()
 
     def starts_from(self, language: str) -> bool:
         return all(route.pair.source == language and not route.problem for route in self)
@@ -129,7 +131,9 @@ class Routes(list[Route]):
 
     def _lease(self, source: str | None, may_fail: bool = False) -> Waiting[None]:
         options = self._options
-        offers = yield from self._registry.offers_for(source, self._targets, options.model, [*self.choices.values()])
+        offers = yield from self._registry.offers_for(
+            source, self._targets, options.model, [*self.choices.values()]
+        )
         if source is None:  # A back end of the operator's own may have a language that the registry lacks.
             has_own = self._find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
             source = tags.ENGLISH if has_own else offers.implied_source(self._targets[0], options.model)

@@ -34,7 +34,7 @@ class Catalogue:
         if self._firefox or not self._address:
             self.is_complete.set_result(None)
         self.has_had_time: Future[None] = Future()
-        """For those who can do without that list. It is done after a few seconds, or if the list failed before."""
+        """For those who can do without that list: done after a few seconds, or if it failed before."""
         if self.is_complete.done() or failures.get(FIREFOX_LIST):
             self.has_had_time.set_result(None)
 

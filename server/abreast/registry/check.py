@@ -55,7 +55,7 @@ def check_model(pairs: Sequence[ListedPair], tokenizer: Tokenizer, translate: Tr
             for probe, output in zip(probes, outputs, strict=True)
             if (fault := _fault(probe, output, probes, pair))
         ]
-        # Where we lack a language's sentences, its model is often weak too, and gets the benefit of the doubt.
+        # Where we lack a language's sentences, its model is often weak too, so more faults are allowed.
         if len(faults) > (len(probes) // 2 if probes[0].reference else len(probes) - 1):
             raise RejectedError(f"it failed {len(faults)} of {len(probes)} checks for {pair}: {faults[0]}")
 

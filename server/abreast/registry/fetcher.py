@@ -88,14 +88,19 @@ class Fetcher:
     def obtain(self, entry: Entry, announce: bool = True, is_needed: bool = True) -> Waiting[Path]:
         """Its bundle. With `announce`, the wait comes with its progress.
 
-        Unless it `is_needed`, the caller can do without it, and is spared a wait that is long or likely in vain.
+        Unless it `is_needed`, the caller can do without it, and is spared a long or hopeless wait.
         """
         if (failure := self.failures.own.get(entry.name)) and failure.seconds_left(FAILURE_SECONDS):
             raise ModelError(failure.reason)
         if folder := self.folder(entry):
             return folder
-        failure, first_pause = self.failures.get(entry.name), FAILURE_SECONDS if self.is_live else _COMMANDS_PAUSE
-        if failure and ((failure.is_rejected and self.check) or not (is_needed or failure.is_due(first_pause))):
+        failure, first_pause = (
+            self.failures.get(entry.name),
+            FAILURE_SECONDS if self.is_live else _COMMANDS_PAUSE,
+        )
+        if failure and (
+            (failure.is_rejected and self.check) or not (is_needed or failure.is_due(first_pause))
+        ):
             raise ModelError(failure.reason)
         fetch, progress = self._start(entry, is_needed), partial(self._progress, entry) if announce else None
         if self.is_live and not is_needed and (failure or not entry.is_built_in):

@@ -61,7 +61,10 @@ class Registry:
         self.store = Store(Device(device).best_precision)
         self.fetcher = Fetcher(self.store, self.settings.max_model_disk_mb * MEGABYTE, self.pool.names)
         self._default_rank = Rank.DEFAULT if catalogue and not self.settings.prefer_default else Rank.OWN
-        default, failures = entries.DEFAULT.model_copy(update={"rank": self._default_rank}), self.fetcher.failures
+        default, failures = (
+            entries.DEFAULT.model_copy(update={"rank": self._default_rank}),
+            self.fetcher.failures,
+        )
         self._catalogue = Catalogue(self.store, failures, default, self.settings.fetch) if catalogue else None
         self._choices: Choices = {}
         self._fallbacks: set[tuple[str, str]] = set()
@@ -87,7 +90,11 @@ class Registry:
             bases = [_entry(each, each.base_name, Rank.BY_NAME) for each in own if each.base_name]
             by_name: dict[str, Entry] = {}
             ranks = {DEFAULT_MODEL: self._default_rank}
-            for entry in [*(_entry(x, x.name, ranks.get(x.name, Rank.OWN)) for x in own), *bases, *(listed or ())]:
+            for entry in [
+                *(_entry(x, x.name, ranks.get(x.name, Rank.OWN)) for x in own),
+                *bases,
+                *(listed or ()),
+            ]:
                 by_name.setdefault(entry.name, entry)
             known = self._offers = (own, listed, Offers(list(by_name.values()), len(own)))
         return known[2]
@@ -125,7 +132,7 @@ class Registry:
     def offers_for(
         self, source: str | None, targets: Sequence[str], model: str | None, chosen: Iterable[str] = ()
     ) -> Waiting[Offers]:
-        """What a built-in model serves directly waits little for the network. `chosen` should be among them."""
+        """What a built-in model serves waits little for the network, unless a `chosen` model is unknown."""
         offers, source = self.offers, source or tags.ENGLISH
         unsettled = [target for target in targets if not offers.is_settled(source, target, model)]
         if not unsettled or not self._catalogue:
@@ -138,7 +145,7 @@ class Registry:
         return self.offers
 
     def new_choices(self) -> Choices:
-        """A server's next request may get a better model. A program or a command keeps those that it has used."""
+        """A server's next request may get a better model. A program keeps those that it has used."""
         return {} if self.fetcher.is_live else self._choices
 
     def lease(
@@ -233,7 +240,9 @@ class Registry:
         def load() -> Model:
             try:
                 # By its name, a damaged built-in model is exported again.
-                model = load_model(entry.name if entry.is_built_in else folder, self._device, self.settings.fusion)
+                model = load_model(
+                    entry.name if entry.is_built_in else folder, self._device, self.settings.fusion
+                )
             except ModelError as error:
                 self.fetcher.failures.note(entry.name, error, is_needed=True)
                 if self.settings.fetch:

@@ -24,7 +24,9 @@ class EnvironmentSettings(BaseModel):
 
 class CatalogueSettings(EnvironmentSettings):
     fetch: bool = Field(True, description="Download models on demand. Without it, only cached ones serve.")
-    check_models: bool = Field(True, description="Try each fetched model on a few sentences before it serves.")
+    check_models: bool = Field(
+        True, description="Try each fetched model on a few sentences before it serves."
+    )
     prefer_default: bool = Field(
         False, description="Give the default model its pairs, even where a better one can be had."
     )

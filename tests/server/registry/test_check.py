@@ -73,7 +73,9 @@ def test_each_languages_own_sentences_pass():
 
 def test_a_language_without_sentences_is_checked_on_its_models_own_words(default_bundle):
     numbers = ("248", "73", "1926", "85", "310")
-    check("sm>en", [f"They had {each} of them with the people." for each in numbers], default_bundle.tokenizer)
+    check(
+        "sm>en", [f"They had {each} of them with the people." for each in numbers], default_bundle.tokenizer
+    )
     for outputs in (None, ENGLISH, [f"Davon hatten sie {each} bei den Leuten." for each in numbers]):
         with pytest.raises(RejectedError, match="5 of 5"):
             check("sm>en", outputs, default_bundle.tokenizer)

@@ -74,7 +74,9 @@ def test_the_best_model_serves_from_the_first_request_unless_the_default_is_want
     assert (sources.downloads, sources.hub.asked) == (["en-de"], [])
 
 
-def test_a_command_does_not_wait_again_for_what_failed_and_says_so_once(sources, refused, caplog, monkeypatch):
+def test_a_command_does_not_wait_again_for_what_failed_and_says_so_once(
+    sources, refused, caplog, monkeypatch
+):
     sources.firefox.add("en-de")
     assert [chosen(), chosen()] == [DEFAULT_MODEL] * 2
     assert refused.names == [FIREFOX, OPUS]
@@ -153,7 +155,9 @@ def test_without_fusion_no_backward_model_is_loaded(default_bundle, bundles, mon
             assert translator.translate(TEXT, "de", k=2, model=name)
             with pytest.raises(InputError, match="has no backward model to fuse"):
                 translator.translate(TEXT, "de", model=name, backward_weight=0.3)
-        assert [(len(each.networks), each.backward_weight) for each in translator.engine.models] == [(1, 0)] * 2
+        assert [(len(each.networks), each.backward_weight) for each in translator.engine.models] == [
+            (1, 0)
+        ] * 2
 
 
 def test_the_server_has_a_switch_for_fusion(tiny_bundle):
