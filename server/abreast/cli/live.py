@@ -11,6 +11,7 @@ import typer
 
 import abreast_client
 from abreast.cli.doubts import report_doubt, stand_in
+from abreast.cli.live_output import LiveOutput
 from abreast.engine import Engine
 from abreast.options import StreamOptions
 from abreast.pipeline.events import Delta, Done, Event, Failed, Flushed, Refused, Segment
@@ -102,13 +103,14 @@ def pipe(
 
 
 def _show(events: Iterable[AnyEvent], name: str, indents: deque[str], out: TextIO) -> None:
-    last_shown, last_segment, line = "", -1, 1
+    last_shown, last_segment, line, output = "", -1, 1, LiveOutput(out)
 
     def write(segment: int, text: str) -> None:
         nonlocal last_shown, last_segment
-        separator = segment_separator(last_shown) if segment != last_segment else ""
-        last_shown, last_segment = (separator if last_shown else indents[0]) + text, segment
-        print(last_shown, end="", file=out, flush=True)
+        if segment != last_segment:
+            output.space(segment_separator(last_shown) if last_shown else indents[0])
+        last_shown, last_segment = text, segment
+        output.write(segment, text)
 
     try:
         for event in events:
@@ -120,8 +122,10 @@ def _show(events: Iterable[AnyEvent], name: str, indents: deque[str], out: TextI
                         write(event.segment, text)
                     typer.echo(err=True, nl=out.isatty())  # On a terminal, the translation's line is open.
                     report_doubt(event, f"{name}, line {line}")
+                case abreast_client.Correction(segment, _, text):
+                    output.correct(segment, text)
                 case Flushed() | abreast_client.Flushed():
-                    print(file=out, flush=True)
+                    output.space("\n")
                     indents.popleft()
                     last_shown, line = "", line + 1
     finally:

@@ -8,11 +8,12 @@ from typing import TextIO
 
 from abreast.cli.doubts import moment, report_doubt, stand_in
 from abreast.cli.live import exchange
+from abreast.cli.live_output import LiveOutput
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import BYTES_A_SECOND
 from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
-from abreast_client import Delta, Heard, Progress, Segment, Stream
+from abreast_client import Correction, Delta, Heard, Progress, Segment, Stream
 
 _FRAME_BYTES = BYTES_A_SECOND // 10
 
@@ -35,7 +36,8 @@ def stream_recording(
             stream.send_audio(frame)
 
     heard: deque[TimedWord] = deque()
-    sentences: list[Sentence] = []
+    sentences: dict[int, Sentence] = {}
+    output = LiveOutput(out)
     for event in exchange(feed, stream, stream):
         match event:
             case Heard():
@@ -43,15 +45,20 @@ def stream_recording(
             case Progress() if recording.duration:
                 on_progress(event.time / recording.duration)
             case Delta() if kind is TranscriptFormat.TEXT:
-                print(event.text, end="", file=out, flush=True)
+                output.write(event.segment, event.text)
+            case Correction() if kind is TranscriptFormat.TEXT:
+                output.correct(event.segment, event.text)
+            case Correction():
+                sentences[event.segment] = sentences[event.segment]._replace(text=event.text)
             case Segment():
                 sentence = _sentence(event, heard)
                 if kind is not TranscriptFormat.TEXT:
-                    sentences.append(sentence)
+                    sentences[event.segment] = sentence
                 elif sentence.text:
-                    print(stand_in(event), file=out, flush=True)
+                    output.write(event.segment, stand_in(event))
+                    output.space("\n")
                 report_doubt(event, f"{recording.name}, {moment(sentence.start)}")
-    out.write(write_transcript(sentences, kind))
+    out.write(write_transcript(list(sentences.values()), kind))
 
 
 def _frames(recording: MediaFile) -> Iterator[bytes]:

@@ -54,6 +54,12 @@ def stream(
     record: Annotated[bool, typer.Option("--record", help="Have the server keep the talk.")] = False,
     speaker: Annotated[str | None, typer.Option(help="A label for viewers and the recorded talk.")] = None,
     shared: Annotated[bool, typer.Option("--shared", help="Share the channel with other speakers.")] = False,
+    second_look: Annotated[
+        bool | None,
+        typer.Option(
+            help="Let the server correct finished sentences. By default, with --channel or --record."
+        ),
+    ] = None,
 ) -> None:
     """Translate standard input, a text file or a recording through a running server, as it arrives."""
     file = file or Path("-")  # As a default, Typer before 0.29 would look for a file of that name.
@@ -90,6 +96,7 @@ def stream(
             record=record,
             speaker=speaker,
             shared=shared,
+            second_look=second_look,
             on_loading=lambda loading: announce(loading.model),
             **(sound if is_sound else {}),
         ) as opened,

@@ -45,6 +45,7 @@ export function useKey(apiKey) {
  * @property {(caption: Caption) => void} finished
  * @property {(caption: Caption) => void} [brokeOff] The rest of this unfinished one will not come.
  * @property {(caption: Caption) => void} corrected
+ * @property {(caption: Caption) => void} [reworded] By a second look. Otherwise that counts as corrected.
  * @property {(isGone: (key: string) => boolean) => void} cleared
  * @property {() => void} restarted Another sitting has begun.
  */
@@ -170,7 +171,8 @@ class CaptionFeed {
     // The segment may have ended while this page was offline.
     const open = this.#open.get(correction.talk);
     if (open?.key === key) this.#show({ ...correction, type: "segment", speaker: open.speaker });
-    this.#screen.corrected(caption);
+    if (correction.second_look && this.#screen.reworded) this.#screen.reworded(caption);
+    else this.#screen.corrected(caption);
   }
 
   /** @param {ChannelClear} clear */

@@ -2,6 +2,7 @@ import { byId, element, keepLast, setText } from "./dom.js";
 import { doubtAbout, isUntranslated, shownSide } from "./doubts.js";
 import { ownName, writtenIn } from "./languages.js";
 import { ReadingPlace } from "./place.js";
+import { holdHeight, markNewWords } from "./rewording.js";
 
 const ROWS_KEPT = 200;
 const ROWS_KEPT_WHILE_READING = 5000;
@@ -86,6 +87,21 @@ export class Captions {
     const row = this.#rowOf(caption);
     this.#keepingPlace(() => row && (hasText(caption) ? this.#fill(row, caption) : row.remove()));
     if (row && !hasText(caption)) this.#forgetAnnouncements((key) => key === caption.key);
+  }
+
+  /** A second look's wording. A sentence that has been read out is not read again. @param {Caption} caption */
+  reword(caption) {
+    this.#unannounced = this.#unannounced.map((each) => (each.key === caption.key ? caption : each));
+    const row = this.#rowOf(caption);
+    const target = row?.children[1];
+    if (!row || !(target instanceof HTMLElement)) return;
+    const before = target.textContent ?? "";
+    if (before === caption.target.text) return; // It may come again after a resume.
+    this.#keepingPlace(() => {
+      holdHeight(target);
+      this.#fill(row, caption);
+      markNewWords(target.children[0], before);
+    });
   }
 
   /** Take rows away, and the gaps that lead up to them. @param {(key: string) => boolean} isGone */

@@ -35,6 +35,7 @@ const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
  * @property {(caption: TimedCaption, fate: Fate, deltas: types.Delta[], segment?: types.Segment) => void} finished
  * @property {() => void} paused A sentence has ended.
  * @property {(key: string, source: string, translation: Retranslation) => void} corrected Without being asked.
+ * @property {(key: string, source: string, translation: Retranslation) => void} reworded By a second look.
  * @property {(error: types.Refusal) => void} refused
  * @property {(passage: Passage, error: AbreastError) => void} unpublished It may not publish or record.
  * @property {(error: AbreastError) => void} failed
@@ -221,9 +222,10 @@ export class Passage {
       notices.behind(event);
     } else if (event.type === "correction") {
       const translation = { language: this.settings.target, text: event.text, warnings: event.warnings };
-      const asked = this.#takeCorrecting(event.segment);
+      const key = `${this.thread.name}/${event.segment}`;
+      const asked = !event.second_look && this.#takeCorrecting(event.segment);
       if (asked) asked.resolve(translation);
-      else this.listener.corrected(`${this.thread.name}/${event.segment}`, event.source, translation);
+      else this.listener[event.second_look ? "reworded" : "corrected"](key, event.source, translation);
     } else if (event.type === "recorded") {
       this.#recordingCaughtUp();
     } else if (event.type === "error") {
@@ -308,6 +310,7 @@ export class Passage {
       return client.stream(target, {
         ...options,
         drafts: true,
+        second_look: true,
         after: this.thread.bookmark,
         resumeFrom: this.#resumeFrom,
         onLoading: (loading) => this.listener.notices.loading(loading),

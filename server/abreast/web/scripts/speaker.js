@@ -74,6 +74,10 @@ const display = {
     if (caption) captions.correct(caption);
     offerTranscript();
   },
+  reworded(key, source, translation) {
+    const caption = transcript.reword(key, source, translation);
+    if (caption) captions.reword(caption);
+  },
   refused: (error) => showProblem(reasonOf(error)),
   unpublished(error) {
     publishing.failed(error);

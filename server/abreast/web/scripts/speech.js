@@ -11,7 +11,7 @@ import { SoundPassage } from "./soundpassage.js";
 import { TextPassage } from "./textpassage.js";
 
 /**
- * @typedef {Pick<Listener, "notices" | "delayed" | "corrected" | "refused" | "failed"> & OwnEvents} Display
+ * @typedef {Pick<Listener, "notices" | "delayed" | "corrected" | "reworded" | "refused" | "failed"> & OwnEvents} Display
  *
  * @typedef {object} OwnEvents
  * @property {(ready: Ready) => void} opened

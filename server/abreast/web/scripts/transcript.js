@@ -7,8 +7,8 @@ const DOUBTFUL = "[?]";
 const NOT_TRANSLATED = "[not translated]";
 
 /**
- * @typedef {Caption & { start: number, end: number, isIncomplete?: boolean }} TimedCaption Its times are those
- * of `Date.now()`. It is incomplete while some of its input has not even a draft of a translation.
+ * @typedef {Caption & { start: number, end: number, isIncomplete?: boolean, isCorrected?: boolean }} TimedCaption
+ * Its times are those of `Date.now()`. It is incomplete while some of its input has not even a draft of a translation.
  */
 
 /** The translation of all that was said, timed from its first word. */
@@ -35,7 +35,17 @@ export class Transcript {
     const caption = this.find(key);
     if (!caption || (text && target.language !== caption.target.language)) return undefined;
     if (!text) this.captions.splice(this.captions.indexOf(caption), 1);
-    return Object.assign(caption, { source: { ...caption.source, text }, target, warnings });
+    return Object.assign(caption, { source: { ...caption.source, text }, target, warnings, isCorrected: true });
+  }
+
+  /**
+   * A second look gives way to a correction, which the server does not hear of unless the page is on air.
+   * @param {string} key @param {string} source @param {Retranslation} translation
+   */
+  reword(key, source, { warnings, ...target }) {
+    const caption = this.find(key);
+    if (!caption || caption.isCorrected || caption.source.text !== source) return undefined;
+    return Object.assign(caption, { target, warnings });
   }
 
   /** @param {"txt" | "srt" | "vtt"} format */

@@ -56,6 +56,7 @@ function follow(language) {
       missed: () => captions.markGap(earlier.gap()),
       progressed: (unfinished) => captions.update(...unfinished),
       corrected: (caption) => captions.correct(caption),
+      reworded: (caption) => captions.reword(caption),
       cleared: (isGone) => captions.remove(isGone),
       restarted: () => captions.clear(),
       finished: (caption) => captions.finish(caption),
