@@ -22,7 +22,11 @@ _LARGEST_IN_WORDS = 11
 
 @cache
 def frames() -> dict[str, Any]:
-    return tomllib.loads(Path(__file__).with_name("frames.toml").read_text(encoding="utf-8"))
+    values, sense = (
+        tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+        for name in ("frames.toml", "sense.toml")
+    )
+    return values | sense | {"frames": values["frames"] | sense["frames"]}
 
 
 @cache
@@ -40,13 +44,17 @@ class Values:
 
     def row(self, rows: Sequence[Sequence[str]]) -> Written:
         row = self.pick(rows)
-        return row[0], row[self._column]
+        return row[0], row[self._column if len(row) > 1 else 0]
 
     def fill(self, slot: str) -> Written:
         """A slot may end in a digit, so that a frame can have two of a kind."""
         match slot.rstrip("2"):
             case "about":
                 return self.row(frames()["about"])
+            case table if table in frames()["words"]:
+                return self.row(frames()["words"][table])
+            case "counting":
+                return self._counting()
             case "number":
                 return self._number(self._small())
             case "small":
@@ -63,6 +71,14 @@ class Values:
                 return name, name
             case dimension:
                 return self._measure(self.pick(frames()["units"][dimension]))
+
+    def _counting(self) -> Written:
+        up = range(first := self.pick([1, 1, 1, 2, 4, 8, 11]), first + self.pick(range(3, 13)))
+        numbers, separator = self.pick([up, up, range(self.pick([3, 5, 10]), 0, -1)]), self.pick([" ", ", "])
+        english, target = (
+            separator.join(spelled(number, each) for number in numbers) for each in ("en", self._language)
+        )
+        return english, target.replace("ş", "ș")  # CLDR still has the Romanian letter's old form.
 
     def _small(self) -> int:
         return int(self._random.integers(3, 100))
