@@ -1,12 +1,15 @@
 """A meeting stays within its sitting: in one process with SQLite, and across Redis with PostgreSQL."""
 
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
 
 from abreast.channels.sitting import Arrival, Departure, Presence, Sitting, attend, leave
+from abreast.decoding.local.decoder import LocalDecoder
+from abreast.scheduling.tasks import wait_for
 from tests.support.cable import Cable
 from tests.support.databases import redis_server
 from tests.support.running import eventually, serving_here
@@ -306,10 +309,17 @@ def test_a_backups_recording_is_read_back_after_the_first_speakers(venue):
 
 
 @with_keys
-def test_a_language_that_catches_up_after_resuming_leaves_the_rest_as_it_is(venue):
-    query = "channel=room&languages=de"
+def test_a_language_that_catches_up_after_resuming_leaves_the_rest_as_it_is(venue, monkeypatch):
+    query, released, read = "channel=room&languages=de", Future(), LocalDecoder.read
+
+    def held_read(*arguments):
+        yield from wait_for(released)
+        yield from read(*arguments)
+
+    monkeypatch.setattr(LocalDecoder, "read", held_read)
     with venue.speaker(query) as speaker:
         point = say(speaker, "Why?")["resume"]
+        released.set_result(None)
         assert point["place"]["lagging"]
         end(speaker)
     talk = f"/v1/talks/{speaker.ready['talk']}"
