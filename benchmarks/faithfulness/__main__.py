@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 import typer
 
 from abreast import Segment, Translator
+from abreast.pipeline.events import joined_text
 from abreast_models import DEFAULT_MODEL
 from benchmarks.faithfulness.data import Language, Sentence, Split, read_sentences
 from benchmarks.faithfulness.invention import (
@@ -17,10 +18,18 @@ from benchmarks.faithfulness.invention import (
     is_informal,
     missing_concepts,
 )
+from benchmarks.faithfulness.reversal import LANGUAGES, read_claims
 from benchmarks.faithfulness.values import value_fault
 
 _STREAMS_AT_ONCE = 64
-_COLUMNS = ("English or invented", "Values kept", "Misses a concept", "Informal", "Faults warned of")
+_COLUMNS = (
+    "English or invented",
+    "Values kept",
+    "Misses a concept",
+    "Informal",
+    "Faults warned of",
+    "Negation lost",
+)
 
 
 class Show(StrEnum):
@@ -54,7 +63,7 @@ class Verdict:
     output: str
     fault: str | None
     missing: list[str]
-    warnings: list[str]
+    warnings: Sequence[str]
 
 
 def main(
@@ -70,7 +79,7 @@ def main(
         typer.Option(exists=True, dir_okay=False, help="Only count the warnings on this file's lines."),
     ] = None,
 ) -> None:
-    """Count invented translations and changed values, and print a Markdown table."""
+    """Count invented translations, changed values and lost negations, and print a Markdown table."""
     with Translator(model, threads=threads) as translator:
         runs = [
             run
@@ -104,16 +113,26 @@ def _score(run: Run, split: Split, show: Show | None) -> list[str]:
         _share([bool(each.missing) for each in everyday]),
         _share([is_informal(each.sentence, each.output, run.language) for each in addressed]),
         _share([bool(each.warnings) for each in everyday if each.fault]),
+        _share(_find_reversals(run, split, show)),
     ]
+
+
+def _find_reversals(run: Run, split: Split, show: Show | None) -> list[bool]:
+    claims, lost = read_claims(split) if run.language in LANGUAGES else [], []
+    for claim, segments in zip(claims, run.translate([each.text for each in claims]), strict=True):
+        lost.append(not claim.is_kept(output := joined_text(segments), run.language))
+        if show is Show.ALL or (show and lost[-1]):
+            _print_output(run, claim.text, output, ["negation lost" if lost[-1] else "ok"])
+    return lost
 
 
 def _judge(run: Run, sentences: list[Sentence]) -> list[Verdict]:
     verdicts = []
     for sentence, segments in zip(sentences, run.translate([each.text for each in sentences]), strict=True):
-        output = " ".join(segment.text for segment in segments)
+        output = joined_text(segments)
         fault = (value_fault if sentence.values else invention_fault)(sentence, output, run.language)
         missing = missing_concepts(sentence, output, run.language)
-        warnings = [warning for segment in segments for warning in _warnings(segment)]
+        warnings = [warning for segment in segments for warning in segment.warnings]
         verdicts.append(Verdict(sentence, output, fault, missing, warnings))
     return verdicts
 
@@ -121,17 +140,12 @@ def _judge(run: Run, sentences: list[Sentence]) -> list[Verdict]:
 def _count_warnings(run: Run, lines: list[str], show: Show | None) -> list[str]:
     segments = [segment for segments in run.translate(lines) for segment in segments]
     for segment in segments:
-        if show is Show.ALL or (show and _warnings(segment)):
-            _print_output(run, segment.source, segment.text, _warnings(segment) or ["ok"])
-    return [_share([bool(_warnings(segment)) for segment in segments])]
+        if show is Show.ALL or (show and segment.warnings):
+            _print_output(run, segment.source, segment.text, segment.warnings or ["ok"])
+    return [_share([bool(segment.warnings) for segment in segments])]
 
 
-def _warnings(segment: Segment) -> list[str]:
-    # Version 0.1.0 has no such field.
-    return [str(warning) for warning in getattr(segment, "warnings", ())]
-
-
-def _print_output(run: Run, source: str, output: str, notes: list[str]) -> None:
+def _print_output(run: Run, source: str, output: str, notes: Sequence[str]) -> None:
     print(run.language, f"k={run.k}", ", ".join(notes), source, output, sep="\t")
 
 

@@ -57,13 +57,15 @@ def _parse_value(text: str) -> Quantity | time:
 
 
 def read_sentences(name: str, split: Split) -> list[Sentence]:
-    return [Sentence.parse(line) for line in _read(f"{name}.{split}")]
+    return [Sentence.parse(line) for line in read_lines(f"{name}.{split}")]
 
 
 @cache
 def read_lexicon(name: str, language: Language) -> dict[str, str]:
     """Each entry's regular expression for `language`, to be matched against folded text."""
-    return {key: dict(zip(Language, row, strict=True))[language] for key, *row in map(str.split, _read(name))}
+    return {
+        key: dict(zip(Language, row, strict=True))[language] for key, *row in map(str.split, read_lines(name))
+    }
 
 
 def fold(text: str) -> str:
@@ -71,6 +73,6 @@ def fold(text: str) -> str:
     return "".join(c for c in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(c))
 
 
-def _read(name: str) -> list[str]:
+def read_lines(name: str) -> list[str]:
     lines = (Path(__file__).parent / "data" / f"{name}.txt").read_text(encoding="utf-8").splitlines()
     return [line for line in lines if line and not line.startswith("#")]
