@@ -49,9 +49,6 @@ class _GatedModels(FusedModels):
     def _is_settled(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
         return self._is_shut(first) or super()._is_settled(first, would_wait)
 
-    def _leads_safely(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
-        return self._is_shut(first) or super()._leads_safely(first, would_wait)
-
     def _is_shut(self, first: Prediction) -> bool:
         gate, lead = self._gate, float(first.lead - first.runner_up)
         is_early = gate.after_source and not self.source.finished

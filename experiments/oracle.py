@@ -1,7 +1,7 @@
 """What a partner knows that its leader does not, with both made to follow the reference under wait-k."""
 
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 from abreast.decoding.local.predictors import Calls
@@ -52,7 +52,7 @@ def consult(evaluator: Evaluator, system: System) -> Oracle:
 
     def work() -> Oracle:
         with evaluator.engine(system) as engine:
-            backend = replace(writing_backend(submit(engine, [], evaluator.options(system, K))), lazy_doubt=0)
+            backend = writing_backend(submit(engine, [], evaluator.options(system, K)))
             return _follow_all(engine, backend, list(zip(sample.sources, sample.references, strict=True)))
 
     return evaluator.remember(Oracle, system, "oracle", work)

@@ -153,8 +153,6 @@ export interface Model {
   pairs: { source: string; target: string }[];
   revise: number;
   backward_weight: number;
-  /** Whether it can follow the adaptive policy. */
-  adaptive: boolean;
 }
 
 /** A model that the server loads on demand. */

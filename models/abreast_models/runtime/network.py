@@ -95,6 +95,8 @@ class Decode:
     choices: Choices | None = None
     guesses: Sequence[Guess] = ()
     """They may be run too. That changes no prediction, and saves a call for each that was right."""
+    must_guess: bool = False
+    """The guesses are run in a batch of any size."""
 
 
 Call = Encode | Decode
@@ -190,7 +192,8 @@ class Network:
         binding.run({own[0].pool: True, memory[0].pool: True})
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
-        guessed = [call.guesses if len(calls) <= _MOST_ROWS_FOR_GUESSES else () for call in calls]
+        has_room = len(calls) <= _MOST_ROWS_FOR_GUESSES
+        guessed = [call.guesses if has_room or call.must_guess else () for call in calls]
         spans = [
             (call.start, [*call.pieces, *(guess.piece for guess in guesses)] if guesses else call.pieces)
             for call, guesses in zip(calls, guessed, strict=True)

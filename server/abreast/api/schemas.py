@@ -125,7 +125,6 @@ class ModelInfo(BaseModel):
     pairs: list[Pair]
     revise: int = Field(description="How many earlier words are encoded again with each new one.")
     backward_weight: float = Field(description="The default fusion weight; 0 without a backward model.")
-    adaptive: bool = Field(False, description="Whether it can follow `policy=adaptive`.")
 
 
 class CatalogueEntry(BaseModel):

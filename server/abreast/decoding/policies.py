@@ -21,7 +21,7 @@ class Policy(Protocol):
 
 @runtime_checkable
 class DoubtPolicy(Policy, Protocol):
-    """A policy that also sees how much the model doubts the word that it tries. That takes a doubt head."""
+    """A policy that also sees how much the model doubts the word that it tries."""
 
     def is_too_doubtful(self, read: int, written: int, doubt: float) -> bool:
         """Whether to drop the word and wait. Asked after each piece, with the sum of their doubts so far."""

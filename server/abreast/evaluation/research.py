@@ -40,9 +40,6 @@ from abreast_models.runtime import Device, Network
 class EvaluationOptions(Options):
     unit: Unit = Field("word", description="What k and lag count.")
     revise: int | None = Field(None, ge=0, description="The revision window, in place of the model's own.")
-    lazy_doubt: float | None = Field(
-        None, ge=0, le=1, description="The doubt at which waiting words are encoded; 0 is at each word."
-    )
 
     second_look: bool = Field(False, description="Score the text as it is after a stream's second looks.")
 
@@ -53,8 +50,7 @@ class EvaluationOptions(Options):
     def adapt(self, backend: LocalBackend) -> "ResearchBackend":
         if self.unit == "piece" and isinstance(backend.policy, DoubtPolicy):
             raise InputError("invalid_option", f"the {self.policy} policy counts words, not pieces")
-        values = fields_of(backend) | self.model_dump(include={"revise", "lazy_doubt"}, exclude_none=True)
-        values |= {"lazy_doubt": 0} if self.unit == "piece" else {}
+        values = fields_of(backend) | self.model_dump(include={"revise"}, exclude_none=True)
         return ResearchBackend(**values, unit=self.unit)
 
 

@@ -13,8 +13,7 @@ WORDS_A_SECOND = 2.5
 
 # A word of TED talks at k=5, as `benchmarks` counts it.
 _WINDOW_PIECES = 4
-_EAGER_WORK, _LAZY_WORK = (1, 2.6), (0.7, 2.25)
-"""Windows encoded and decoder steps. A model with a doubt head reads lazily."""
+_DECODER_STEPS = 2.6
 _PYTHON_SECONDS = 0.001
 _HEADROOM = 0.6
 """Near full load, queues grow and latency with them. And a shared machine's speed drifts."""
@@ -39,8 +38,7 @@ def speaker_capacity(model: Model, threads: int) -> int:
     finally:
         for state in states:
             state.clear()
-    encoded, decoded = _LAZY_WORK if network.has_doubts else _EAGER_WORK
-    word = (encoded * encoding + decoded * decoding) * fusion_cost(model.backward_weight)
+    word = (encoding + _DECODER_STEPS * decoding) * fusion_cost(model.backward_weight)
     cores = min(threads, usable_cores())
     return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
 

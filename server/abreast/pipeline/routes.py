@@ -222,7 +222,9 @@ def _check_capabilities(options: Options, backends: Sequence[Backend]) -> None:
         raise _invalid(f"backward_weight must be 0: {name} has no backward model to fuse")
     wants_doubts = options.k != "full" and isinstance(POLICIES[options.policy](options.k), DoubtPolicy)
     if wants_doubts and not any(each.measures_doubt for each in able):
-        raise _invalid(f"the {options.policy} policy needs a model with a doubt head, and {name} has none")
+        raise _invalid(
+            f"the {options.policy} policy needs a model that measures its doubt, and {name} does not"
+        )
 
 
 def _invalid(problem: str) -> InputError:

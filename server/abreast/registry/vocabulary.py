@@ -29,6 +29,9 @@ class Vocabulary:
     def __init__(self, bundle: Bundle) -> None:
         self.tokenizer = bundle.tokenizer
         self.start, self.end = bundle.manifest.task.start_piece, bundle.manifest.task.end_piece
+        self.ellipsis = [
+            piece for piece in self.tokenizer.encode_attached("...") if piece != self.tokenizer.unknown
+        ]
         # Models have more outputs than pieces. The extra ones, T5's sentinels among them, are not text.
         outputs = bundle.manifest.vocabulary_size
         # Or they have fewer, where the last pieces are for the source alone.

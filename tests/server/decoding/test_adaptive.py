@@ -1,20 +1,29 @@
-"""The adaptive policy, on the default model."""
+"""The adaptive policy, with a doubt head and with a backward view."""
 
 import math
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
 from abreast import InputError
+from abreast.decoding.local.predictors import LookingBackPredictor
 from abreast.decoding.policies import POLICIES, Adaptive
+from abreast.engine import Engine
 from abreast.evaluation.research import EvaluationOptions, submit
+from abreast.options import Options
 from abreast.scheduling.scheduler import Scheduler
-from abreast_models import DEFAULT_BASE
+from abreast_models.config import LanguagePair
+from tests.support.remote import Shouter
 from tests.support.running import deltas, eventually, segments, stream_events
 from tests.support.shortcuts import fuse_at_every_step, ignore_guesses
 from tests.support.text import SENTENCES, TALK
 
 TEXT = " ".join(SENTENCES)
+
+
+@pytest.fixture(params=["translator", "stock_translator"], ids=["head", "view"])
+def either(request):
+    return request.getfixturevalue(request.param)
 
 
 def adaptive(translator, chunks, k=3, **options):
@@ -31,62 +40,59 @@ def lags(events):
     ]
 
 
-def test_it_waits_for_some_words_and_not_for_others(translator):
-    found = lags(adaptive(translator, [TEXT]))
+def test_it_waits_for_some_words_and_not_for_others(either):
+    found = lags(adaptive(either, [TEXT]))
     assert min(found) < 3 < max(found)
 
 
-def test_a_larger_k_waits_longer(translator):
-    means = [sum(each.latency.laal for each in segments(adaptive(translator, [TEXT], k))) for k in (1, 3, 7)]
+def test_a_larger_k_waits_longer(either):
+    means = [sum(each.latency.laal for each in segments(adaptive(either, [TEXT], k))) for k in (1, 3, 7)]
     assert means[0] < means[1] < means[2]
 
 
-def test_however_great_the_doubt_the_lag_has_a_cap(translator, monkeypatch):
-    monkeypatch.setattr(
-        "abreast.decoding.local.backend.LAZY_DOUBT", 0
-    )  # Trying a word would end a lazy wait.
+def test_however_great_the_doubt_the_lag_has_a_cap(either, monkeypatch):
     tolerance = Adaptive.tolerance
     monkeypatch.setattr(
-        Adaptive, "tolerance", lambda *place: math.inf if tolerance(*place) == math.inf else 0
+        Adaptive, "tolerance", lambda *place: math.inf if tolerance(*place) == math.inf else -1
     )
-    assert adaptive(translator, [TEXT], k=2) == stream_events(translator, [TEXT], k=2 + 6)
+    assert adaptive(either, [TEXT], k=2) == stream_events(either, [TEXT], k=2 + 6)
 
 
-def test_without_doubt_it_is_wait_k_at_its_least_lag(translator, monkeypatch):
+def test_without_doubt_it_is_wait_k_at_its_least_lag(either, monkeypatch):
     monkeypatch.setattr(Adaptive, "tolerance", lambda *_: math.inf)
-    assert adaptive(translator, [TEXT], k=8) == stream_events(translator, [TEXT], k=8 - 6)
+    assert adaptive(either, [TEXT], k=8) == stream_events(either, [TEXT], k=8 - 6)
 
 
-def test_no_future_word_changes_an_earlier_output(translator):
+def test_no_future_word_changes_an_earlier_output(either):
     words = SENTENCES[4].split()
-    whole = deltas(adaptive(translator, [" ".join(words)]))
+    whole = deltas(adaptive(either, [" ".join(words)]))
     for cut in (6, 10, 14):
-        other = deltas(adaptive(translator, [" ".join([*words[:cut], "bananas", "are", "blue."])]))
+        other = deltas(adaptive(either, [" ".join([*words[:cut], "bananas", "are", "blue."])]))
         earlier = [delta for delta in whole if delta[1] <= cut]
         assert earlier
         assert [delta for delta in other if delta[1] <= cut] == earlier
 
 
-def test_neither_pauses_nor_other_streams_nor_shortcuts_change_it(translator, monkeypatch):
-    expected = adaptive(translator, [TALK], backward_weight=0.5)
+def test_neither_pauses_nor_other_streams_nor_shortcuts_change_it(either, monkeypatch):
+    expected = adaptive(either, [TALK], backward_weight=0.5)
     with ExitStack() as stack:
         for index in range(12):
-            other = stack.enter_context(translator.stream(["de", "fr"][index % 2], k=1 + index % 5))
+            other = stack.enter_context(either.stream(["de", "fr"][index % 2], k=1 + index % 5))
             other.send_text(TEXT)
-        assert adaptive(translator, list(TALK), backward_weight=0.5) == expected
+        assert adaptive(either, list(TALK), backward_weight=0.5) == expected
 
     monkeypatch.setattr(Scheduler, "is_quiet", True)
-    with translator.stream("de", k=3, policy="adaptive", backward_weight=0.5, idle_flush_ms=0) as stream:
+    with either.stream("de", k=3, policy="adaptive", backward_weight=0.5, idle_flush_ms=0) as stream:
         for word in TALK.split():
-            eventually(lambda: translator.engine.scheduler.is_idle)
+            eventually(lambda: either.engine.scheduler.is_idle)
             stream.send_words([word])
         stream.end()
         assert list(stream) == expected
 
     fuse_at_every_step(monkeypatch)
     ignore_guesses(monkeypatch)
-    assert adaptive(translator, [TALK], backward_weight=0.5) == expected
-    eventually(lambda: translator.engine.pages_in_use == 0)
+    assert adaptive(either, [TALK], backward_weight=0.5) == expected
+    eventually(lambda: either.engine.pages_in_use == 0)
 
 
 def test_a_finished_text_is_translated_as_a_stream_would(translator):
@@ -103,12 +109,29 @@ def test_a_users_policy_sees_all_that_it_sees(translator, monkeypatch):
     monkeypatch.setitem(POLICIES, "imitation", Imitation)
     imitated = stream_events(translator, [TEXT], k=3, policy="imitation")
     assert imitated == adaptive(translator, [TEXT]) != stream_events(translator, [TEXT], k=1)
-    with pytest.raises(InputError, match="the imitation policy needs a model with a doubt head"):
-        translator.stream("de", model=DEFAULT_BASE, policy="imitation")
 
 
 def test_it_is_refused_where_it_cannot_work(translator):
-    with pytest.raises(InputError, match=f"needs a model with a doubt head, and {DEFAULT_BASE} has none"):
-        translator.stream("de", model=DEFAULT_BASE, policy="adaptive")
+    shouter = Shouter(LanguagePair(source="en", target="nl"))
+    with (
+        closing(Engine(translator.engine.models, backends=[lambda *_: shouter])) as engine,
+        pytest.raises(InputError, match="needs a model that measures its doubt, and shouter does not"),
+    ):
+        engine.submit([], Options(target="nl", k=3, policy="adaptive"))
     with pytest.raises(InputError, match="counts words, not pieces"):
         submit(translator.engine, [], EvaluationOptions(target="de", k=3, policy="adaptive", unit="piece"))
+
+
+def test_the_views_cache_holds_no_dropped_word(stock_translator, monkeypatch):
+    held, first_to_decode = {}, LookingBackPredictor._first_to_decode
+    matches = []
+
+    def checked(view, target):
+        start = first_to_decode(view, target)
+        matches.append(held.get(view, [])[:start] == target[:start])
+        held[view] = target.copy()
+        return start
+
+    monkeypatch.setattr(LookingBackPredictor, "_first_to_decode", checked)
+    adaptive(stock_translator, [TALK], k=5)
+    assert set(matches) == {True}

@@ -139,9 +139,6 @@ def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
     assert 0 < calls["backward_decoder"] < 2 * weight * calls["forward_decoder"]
     fuse_at_every_step(monkeypatch)
     assert translate(weight) == lazy != unfused
-    monkeypatch.setattr(
-        "abreast.decoding.local.backend.LAZY_DOUBT", 0
-    )  # Or the leader runs a few steps twice.
     translate(weight)
     assert calls["backward_decoder"] == calls["forward_decoder"]
 

@@ -48,7 +48,7 @@ def test_the_stock_model_answers_to_its_name_and_is_exported_only_then(default_b
 
 def test_a_server_lists_the_default_and_streams_from_the_stock_model_too(server, bundles):
     (listed,) = httpx.get(f"{server}/v1/models").json()["models"]
-    assert (listed["name"], listed["adaptive"]) == (DEFAULT_MODEL, True)
+    assert listed["name"] == DEFAULT_MODEL
     with Client(server) as client, client.stream("de", model=DEFAULT_BASE) as stream:
         assert (stream.ready.model, stream.ready.fingerprint) == (DEFAULT_BASE, bundles["int8"].fingerprint)
 

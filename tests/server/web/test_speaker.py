@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.cable import Cable
 from tests.support.pages import MARKUP, download, expect_accessible, expect_state, finished, say, unfinished
-from tests.support.running import segments, serving, stream_events
+from tests.support.running import segments, stream_events
 
 # Stands in for the browser's recognizer, which needs a microphone and a service on the internet.
 RECOGNIZER = """
@@ -73,16 +73,13 @@ def test_new_settings_wait_for_the_next_sentence(page):
     expect(page.locator("#lag")).to_have_text("4.0")
 
 
-def test_the_adaptive_policy_is_the_default_where_the_model_has_it(visit, server, tiny_bundle):
+def test_the_adaptive_policy_is_the_default(visit, server):
     page, addresses = visit(server), []
     page.on("websocket", lambda socket: addresses.append(socket.url))
     expect(page.get_by_label("Wait only where needed")).to_be_checked()
     say(page, "The house is small.")
     expect(finished(page)).to_have_text(["Das Haus ist klein."])
     assert "policy=adaptive" in addresses[-1]
-    with serving(str(tiny_bundle)) as url:
-        expect_state(page := visit(url), "Ready")
-        expect(page.get_by_label("Wait only where needed")).to_be_hidden()
 
 
 def test_markup_stays_text_and_a_refusal_is_shown(page):

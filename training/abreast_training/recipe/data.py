@@ -10,7 +10,19 @@ from abreast_models.config import Record
 
 Share = Annotated[float, Field(ge=0, lt=1)]
 Address = Literal["any", "formal", "informal"]
-Generated = Literal["numbers", "units", "money", "times", "placeholders", "commands", "negations", "genders", "names", "counting", "pronouns"]
+Generated = Literal[
+    "numbers",
+    "units",
+    "money",
+    "times",
+    "placeholders",
+    "commands",
+    "negations",
+    "genders",
+    "names",
+    "counting",
+    "pronouns",
+]
 
 
 class Sample(Record):

@@ -149,5 +149,4 @@ def _describe(model: Model) -> ModelInfo:
         pairs=[Pair(source=pair.source, target=pair.target) for pair in model.manifest.task.pairs],
         revise=model.leader.reading.revise,
         backward_weight=model.backward_weight,
-        adaptive=model.leader.has_doubts,
     )

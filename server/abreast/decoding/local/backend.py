@@ -1,13 +1,22 @@
 """A bundle, with all that decides which pieces it writes."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from abreast.decoding.interface import Backend, Capabilities, Context
+from abreast.decoding.local import review
 from abreast.decoding.local.decoder import LocalDecoder
 from abreast.decoding.local.fusion import FusedModels
-from abreast.decoding.local.predictors import BackwardPredictor, ClosingPredictor, ForwardPredictor, Predictor
+from abreast.decoding.local.predictors import (
+    BackwardPredictor,
+    Calls,
+    ClosingPredictor,
+    ForwardPredictor,
+    LookingBackPredictor,
+    Predictor,
+)
 from abreast.decoding.local.source import Source
 from abreast.decoding.policies import POLICIES, DoubtPolicy, Policy, WholeSentence
 from abreast.options import Options
@@ -15,9 +24,6 @@ from abreast.registry.model import Model
 from abreast.text.words import UnspacedWords, is_unspaced
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import Network
-
-LAZY_DOUBT = 0.015
-"""Tuned on TED tst2013."""
 
 
 @dataclass(eq=False)
@@ -29,19 +35,15 @@ class LocalBackend(Backend):
     beam: int
     revise: int
     """How many earlier words are encoded again with each new one."""
-    lazy_doubt: float
-    """New words wait to be encoded until the leader has this much doubt about a piece. 0 is at once."""
 
     @classmethod
     def of(cls, model: Model, pair: LanguagePair, options: Options) -> Self:
         """A model that lacks what an option needs goes without it, as one hop of a pivot may."""
         policy: Policy = WholeSentence() if options.k == "full" else POLICIES[options.policy](options.k)
-        if options.k != "full" and isinstance(policy, DoubtPolicy) and not model.leader.has_doubts:
-            policy = POLICIES["wait-k"](options.k)
         if (weight := options.backward_weight) is None:
             weight = model.backward_weight if options.k != "full" or model.fuses_whole_sentences else 0
         weight = weight if model.partner else 0
-        return cls(model, pair, policy, weight, options.beam, model.leader.reading.revise, LAZY_DOUBT)
+        return cls(model, pair, policy, weight, options.beam, model.leader.reading.revise)
 
     def __post_init__(self) -> None:
         model, vocabulary = self.model, self.model.vocabulary
@@ -52,7 +54,7 @@ class LocalBackend(Backend):
         cost = hypotheses if self.beam > 1 else fusion_cost(self.backward_weight)
         self.capabilities = Capabilities(
             is_live=self._is_live,
-            measures_doubt=model.leader.has_doubts,
+            measures_doubt=True,
             can_fuse=model.partner is not None,
             cost=max(1, cost / fusion_cost(model.backward_weight)),
             hypotheses=hypotheses,
@@ -73,7 +75,7 @@ class LocalBackend(Backend):
         return len(self.model.vocabulary.encode_word(word))
 
     def open(self, context: Context) -> LocalDecoder:
-        return LocalDecoder(self.fuse(self.new_source(), context), self.policy, self.beam, self._open_draft)
+        return LocalDecoder(self, context)
 
     def for_whole_sentences(self, is_draft: bool = False) -> Self:
         whole = replace(self, policy=WholeSentence())
@@ -84,8 +86,21 @@ class LocalBackend(Backend):
 
     def fuse(self, source: Source, context: Context) -> FusedModels:
         predictors = [self.predictor(network, source) for network in self.networks]
-        lazy_doubt = self.lazy_doubt if self._reads_lazily else 0
-        return FusedModels(predictors, source, self.backward_weight, lazy_doubt, context.allows_digits)
+        view = LookingBackPredictor(self.model.leader, source) if self._looks_back else None
+        return FusedModels(predictors, source, self.backward_weight, context.allows_digits, view)
+
+    def wants_context(self, words: Sequence[str]) -> bool:
+        return False
+
+    def regrets_writing(
+        self, target: list[int], words: list[str], earlier: Sequence[tuple[str, str]]
+    ) -> Calls[bool]:
+        """Whether the whole of `words` speaks against `target`, in the view of any partner."""
+        source = self.new_source()
+        for sentence in earlier:
+            source.add_context(*sentence)
+        judge = self.for_whole_sentences().predictor(self.networks[-1], source)
+        return max((yield from review.regrets(judge, words, target))) > review.MOST_REGRET
 
     def predictor(self, network: Network, source: Source) -> Predictor:
         if network.direction == "backward":
@@ -96,22 +111,15 @@ class LocalBackend(Backend):
             source,
             revise=self.revise if is_leader else network.reading.revise,
             at_once=not (self._is_live or network.reading.unidirectional),
-            is_lazy=is_leader and self._reads_lazily,
         )
-
-    def _open_draft(self, context: Context) -> LocalDecoder:
-        return self.for_whole_sentences(is_draft=True).open(context)
 
     @property
     def _is_live(self) -> bool:
         return not isinstance(self.policy, WholeSentence)
 
     @property
-    def _reads_lazily(self) -> bool:
-        leader = self.model.leader
-        is_windowed = not (leader.reading.unidirectional or leader.reading.closes_prefix)
-        can = leader.has_doubts and leader.direction == "forward" and is_windowed
-        return can and self.lazy_doubt > 0 and self._is_live
+    def _looks_back(self) -> bool:
+        return isinstance(self.policy, DoubtPolicy) and not self.model.leader.has_doubts
 
 
 def fusion_cost(weight: float) -> float:

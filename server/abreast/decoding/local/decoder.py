@@ -1,17 +1,20 @@
 """Writes a segment's translation: greedily, as the policy allows, or all at once by beam search."""
 
-from collections.abc import Callable
+import math
+from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from abreast.decoding.interface import Context, Decoder
+from abreast.decoding.interface import Context, Decoder, Review
 from abreast.decoding.local.beam import beam_search
-from abreast.decoding.local.fusion import FusedModels
-from abreast.decoding.policies import Policy
 from abreast.registry.vocabulary import Allowed
 from abreast.scheduling.tasks import Events, Steps
 from abreast.text.repeats import LoopGuard, bare
 from abreast.text.words import Attached
+
+if TYPE_CHECKING:
+    from abreast.decoding.local.backend import LocalBackend
 
 _LONGEST_WORD = 24
 """In pieces, unless the source has a longer one. It stops a loop inside a word."""
@@ -20,16 +23,18 @@ _LONGEST_GUESS = 5
 
 
 class LocalDecoder(Decoder):
-    def __init__(
-        self, models: FusedModels, policy: Policy, beam: int, open_draft: Callable[[Context], "LocalDecoder"]
-    ) -> None:
-        self._models, self._policy, self._beam, self._open_draft = models, policy, beam, open_draft
-        self._doubt_test = getattr(policy, "is_too_doubtful", None)
+    def __init__(self, backend: "LocalBackend", context: Context) -> None:
+        self._backend, self._policy, self._beam = backend, backend.policy, backend.beam
+        self._models = models = backend.fuse(backend.new_source(), context)
+        self._earlier, self._has_context = context.earlier, False
+        self._doubt_test = getattr(self._policy, "is_too_doubtful", None)
         self._source, self._vocabulary = models.source, models.source.vocabulary
         self._loops = LoopGuard(self._source.words)
         self._target = [self._vocabulary.start]
         self._written = 0
         """How many words `_target` holds."""
+        self._early: list[int] = []
+        """`_target` as it was before the source ended."""
         self._unread: list[str] = []
         """In a fork, the words that the original had read."""
         self._guess: list[int] = []
@@ -42,9 +47,16 @@ class LocalDecoder(Decoder):
 
     def read(self, word: str | None, is_last: bool) -> Steps[None]:
         while self._unread:
-            self._source.add_word(self._unread.pop(0), is_last=False)
-            yield from self._models.follow_source()
+            yield from self._read(self._unread.pop(0), is_last=False)
+        yield from self._read(word, is_last)
+
+    def _read(self, word: str | None, is_last: bool) -> Steps[None]:
         self._source.add_word(word, is_last)
+        if word and self._earlier and not self._has_context and self._backend.wants_context([word]):
+            self._has_context = True
+            self._models.add_context(*self._earlier[-1])
+        if is_last:
+            self._early = self._target.copy()
         yield from self._models.follow_source()
 
     def write(self) -> Events[str]:
@@ -58,10 +70,16 @@ class LocalDecoder(Decoder):
 
     def fork(self, context: Context) -> Decoder:
         """The draft encodes the source afresh, as a whole sentence."""
-        twin = self._open_draft(context)
+        twin = self._backend.for_whole_sentences(is_draft=True).open(context)
         twin._unread, twin._target = self._source.words.copy(), self._target.copy()
         twin._written, twin._loops.written = self._written, self._loops.written.copy()
         return twin
+
+    def review(self) -> Review | None:
+        if len(self._early) < 2:
+            return None
+        earlier = self._earlier[-1:] if self._has_context else ()
+        return partial(self._backend.regrets_writing, self._early, self._source.words, earlier)
 
     def close(self) -> None:
         self._models.release()
@@ -99,9 +117,11 @@ class LocalDecoder(Decoder):
         # This repeats the step that showed the last word complete, now with more of the source.
         piece = yield from models.choose(target, self._allowed([]), self._is_too_doubtful, guess)
         while piece != end:
+            if self._is_too_doubtful(math.inf):
+                doubt += yield from models.doubt(target)
             target.append(piece)
             pieces = target[start:]
-            if self._is_too_doubtful(doubt := doubt + models.doubt):
+            if self._is_too_doubtful(doubt):
                 self._guess, self._can_guess = pieces[:_LONGEST_GUESS], True
                 del target[start:]
                 return

@@ -7,6 +7,7 @@ from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple, Self, TypeVar
 
 from abreast.decoding.local.source import Source
+from abreast.registry.vocabulary import Allowed
 from abreast.scheduling.tasks import Call
 from abreast_models.runtime import Decode, Encode, Guess, Network, Prediction, State
 
@@ -14,8 +15,8 @@ _Result = TypeVar("_Result")
 Calls = Generator[Call, Any, _Result]
 _TARGET_PIECES_A_WORD = 2
 """The target's revision window, for each word of the source's."""
-_MOST_UNREAD = 8
-"""Words that a lazy reader may leave waiting, which bounds the work for any one word."""
+_LOOK_BACK_WORDS = 2
+"""A longer window measures doubt no better, and costs up to twice as much."""
 
 
 class _Step(NamedTuple):
@@ -77,12 +78,34 @@ class Predictor(ABC):
         self._ahead.append(_Step(target, mask, prediction))
         return prediction
 
+    def score(self, words: list[str], target: list[int]) -> Calls[list[Prediction]]:
+        """Read a whole sentence, and predict each piece of `target` after its start, in one call."""
+        source, vocabulary = self._source, self._source.vocabulary
+        guesses = [Guess(piece, vocabulary.allowed_after(piece)) for piece in target[1:-1]]
+        try:
+            for count, word in enumerate(words, 1):
+                source.add_word(word, is_last=count == len(words))
+                yield from self.follow_source()
+            yield from self.catch_up()
+            call = self._decoder_call(target[:1], Allowed.WORD, guesses)
+            call.request.must_guess = True
+            first: Prediction = yield call._replace(cost=len(target))
+        finally:
+            self.state.clear()
+        return [first, *first.following]
+
+    def restart(self) -> None:
+        """Forget all, because what comes before the source has changed."""
+        self.state.clear()
+        self._pieces_read, self._words_read, self._ahead = 0, 0, []
+
     def fork(self) -> Self:
         twin = copy.copy(self)
         twin.state, twin._ahead = self.state.fork(), []
         return twin
 
     def _decoder_call(self, target: list[int], mask: int, guesses: Sequence[Guess]) -> Call:
+        target = self._source.in_context(target)
         start = self._first_to_decode(target)
         request = Decode(self.state, start, target[start:], mask, self._choices, guesses)
         return Call(self._decoder_key, len(target) - start, self._network.decode, request)
@@ -102,17 +125,14 @@ class ForwardPredictor(Predictor):
 
     can_skip = False
 
-    def __init__(
-        self, network: Network, source: Source, *, revise: int, at_once: bool, is_lazy: bool
-    ) -> None:
+    def __init__(self, network: Network, source: Source, *, revise: int, at_once: bool = False) -> None:
         """`at_once` encodes the whole source in one call, when it is complete."""
         super().__init__(network, source)
-        self._revise, self._at_once, self._most_unread = revise, at_once, _MOST_UNREAD if is_lazy else 0
+        self._revise, self._at_once = revise, at_once
 
     def follow_source(self) -> Calls[None]:
-        length = self._source.length
         # Until the next word would freeze one, encoding can wait for the first write.
-        if not self._at_once and length > max(self._revise, self._words_read + self._most_unread):
+        if not self._at_once and self._source.length > self._revise:
             yield from self.catch_up()
 
     def _encode(self) -> Call:
@@ -144,6 +164,30 @@ class ClosingPredictor(ForwardPredictor):
         wanted = max(len(target) - 1 - _TARGET_PIECES_A_WORD * self._revise, 0)
         if wanted < self._revised_from:
             self._revised_from = start = min(start, wanted)
+        return start
+
+
+class LookingBackPredictor(ClosingPredictor):
+    """Looks back from the last word, as if the speaker had trailed off there. It runs only when asked."""
+
+    _decoded: Sequence[int] = ()
+
+    def __init__(self, network: Network, source: Source) -> None:
+        super().__init__(network, source, revise=_LOOK_BACK_WORDS)
+
+    def follow_source(self) -> Calls[None]:
+        yield from ()
+
+    def _shown(self) -> list[int]:
+        return self._source.trailing_off()
+
+    def _first_to_decode(self, target: list[int]) -> int:
+        """A word that it was asked about may have been dropped since."""
+        changed = (at for at, piece in enumerate(self._decoded[: len(target)]) if piece != target[at])
+        start, self._decoded = (
+            min(super()._first_to_decode(target), next(changed, sys.maxsize)),
+            target.copy(),
+        )
         return start
 
 

@@ -16,6 +16,7 @@ class Source:
         self.vocabulary = vocabulary
         self._prefix = vocabulary.tokenizer.encode_prefix(pair.prefix)
         self._starts: list[int] = []
+        self._earlier_target: list[int] = []
         self.words: list[str] = []
         self.longest_word = 0
         self.pieces = self._prefix.copy()
@@ -46,6 +47,17 @@ class Source:
             self.pieces.append(self.vocabulary.end)
             self.finished = True
 
+    def add_context(self, source: str, translation: str) -> None:
+        """Put the sentence before in front of this one, on both sides, as if the two were one text."""
+        tokenizer, at = self.vocabulary.tokenizer, len(self._prefix)
+        self.pieces[at:at] = earlier = tokenizer.encode(source)
+        self._starts[1:] = [start + len(earlier) for start in self._starts[1:]]
+        self._earlier_target = tokenizer.encode_target(translation)
+
+    def in_context(self, target: list[int]) -> list[int]:
+        """What a decoder is given for `target`."""
+        return [target[0], *self._earlier_target, *target[1:]] if self._earlier_target else target
+
     def _allow(self, word: str, pieces: list[int]) -> None:
         if self.choices and self._shortlist:
             # German borrows English nouns, and gives them a capital.
@@ -60,6 +72,9 @@ class Source:
     def closed(self) -> list[int]:
         """Its pieces as if it ended here."""
         return self.pieces if self.finished else [*self.pieces, self.vocabulary.end]
+
+    def trailing_off(self) -> list[int]:
+        return [*self.pieces, *self.vocabulary.ellipsis, self.vocabulary.end]
 
     def backwards(self, network: Network) -> list[int]:
         """What a backward `network` reads."""

@@ -59,11 +59,6 @@ export class PairChoice {
     return pairs.filter(({ source }) => source === this.source).map(({ target }) => target);
   }
 
-  get canAdapt() {
-    const name = this.model ?? this.#direct()[0]?.name;
-    return this.#own.some((model) => model.adaptive && model.name === name);
-  }
-
   /** @param {string} wanted It stays chosen if it can. */
   #offerTargets(wanted) {
     const { source, targets } = this;

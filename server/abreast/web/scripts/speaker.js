@@ -134,7 +134,7 @@ function settings() {
   const { source, target, model } = pair;
   return {
     ...{ source, target, model, k: chosenK(), glossary: glossary.terms },
-    policy: pair.canAdapt && adaptiveBox.checked ? "adaptive" : "wait-k",
+    policy: adaptiveBox.checked ? "adaptive" : "wait-k",
     ...(mode === "dictate" ? Dictation.streamOptions : inputs.microphone.streamOptions),
     ...publishing.streamOptions(target),
   };
@@ -168,7 +168,6 @@ function showPair() {
   Object.assign(byId("target-name"), writtenIn(target), { textContent: ownName(target) });
   captions.setHeadings(source, target);
   for (const id of ["typed", "script"]) Object.assign(byId(id), writtenIn(source));
-  byId("adaptive-choice").hidden = !pair.canAdapt;
   const original = source === AUTO ? [] : [source];
   const offered = targets.sort((first, second) =>
     languageName(first).localeCompare(languageName(second), "en"),

@@ -1,14 +1,12 @@
-"""New words are encoded only when the model doubts its next piece."""
+"""Steps that are run ahead of time, or left out."""
 
 from collections import Counter
 
 import pytest
-from sacrebleu import corpus_chrf
 
-from abreast.evaluation.research import EvaluationOptions, submit
+from abreast.evaluation.research import submit
 from abreast.pipeline.events import joined_text
 from abreast.scheduling.scheduler import Scheduler
-from abreast_models.runtime import Network
 from experiments.gating import Gate, GatedOptions
 from tests.support.running import eventually, stream_events
 from tests.support.shortcuts import ignore_guesses
@@ -28,32 +26,6 @@ def run(monkeypatch):
 
     ignore_guesses(monkeypatch)
     return run
-
-
-def test_it_saves_calls_and_writes_nearly_the_same(translator, run):
-    (eager, eager_calls), (lazy, calls) = run(translator, lazy_doubt=0), run(translator)
-    assert calls["forward_encoder"] < 0.75 * eager_calls["forward_encoder"]
-    assert calls["forward_decoder"] < 0.95 * eager_calls["forward_decoder"]
-    assert corpus_chrf(lazy, [eager]).score > 85
-
-
-def test_a_model_without_a_doubt_head_reads_every_word(stock_translator, run):
-    assert run(stock_translator, lazy_doubt=1) == run(stock_translator, lazy_doubt=0)
-
-
-def test_however_sure_the_model_is_the_work_for_a_word_is_bounded(translator, monkeypatch):
-    sizes, encode = [], Network.encode
-
-    def noted(network, calls):
-        sizes.extend(len(call.pieces) for call in calls)
-        encode(network, calls)
-
-    monkeypatch.setattr(Network, "encode", noted)
-    text = " ".join(["the old house and the new car"] * 12)
-    options = EvaluationOptions(target="de", k=70, backward_weight=0, lazy_doubt=1)
-    submit(translator.engine, [text], options, "manual").result()
-    assert len(sizes) > 8
-    assert max(sizes) <= 17
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,18 @@
+"""The second look: what was written early is scored again, with the whole source in view."""
+
+import math
+
+from abreast.decoding.local.predictors import Calls, Predictor
+
+MOST_REGRET = 3.0
+"""Tuned on TED tst2013."""
+_LEAST_PROBABILITY = 1e-9
+
+
+def regrets(judge: Predictor, words: list[str], target: list[int]) -> Calls[list[float]]:
+    """For each piece, the gap in log probability to the one that `judge` would write."""
+    steps = yield from judge.score(words, target)
+    return [
+        math.log(step.lead / max(step.probabilities[piece], _LEAST_PROBABILITY))
+        for step, piece in zip(steps, target[1:], strict=True)
+    ]
