@@ -14,7 +14,7 @@ from abreast.pipeline.detection import Detector, is_auto_source, make_detector
 from abreast.pipeline.events import joined_text
 from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.inputs.text import TextInput
-from abreast.pipeline.jobs import Job, JobQueue
+from abreast.pipeline.jobs import Documents, Job, JobQueue
 from abreast.pipeline.resume import Resume
 from abreast.pipeline.routes import BackendFinder, Routes
 from abreast.pipeline.stream import Emit, Stream
@@ -152,14 +152,20 @@ class Engine:
         return stream
 
     def submit(
-        self, texts: Sequence[str], options: Options, segment: Segmentation = "auto", *, warn: bool = False
+        self,
+        texts: Sequence[str],
+        options: Options,
+        segment: Segmentation = "auto",
+        *,
+        warn: bool = False,
+        documents: Documents | None = None,
     ) -> Job:
         """Translate each text as a stream would that got it in one final message.
 
         With `source=auto`, the texts are taken for parts of one document, in one language.
-        With `warn`, the segments get warnings.
+        With `warn`, the segments get warnings. No text is context for another, unless `documents` says so.
         """
-        return self.start(self.prepare(texts, options, segment, warn=warn))
+        return self.start(self.prepare(texts, options, segment, warn=warn, documents=documents))
 
     def prepare(
         self,
@@ -169,6 +175,7 @@ class Engine:
         *,
         warn: bool = False,
         routes: Routes | None = None,
+        documents: Documents | None = None,
     ) -> Job:
         """The part of `submit` that takes a while for a large job, and that commits to nothing."""
         if is_auto := not routes and is_auto_source(options):
@@ -179,7 +186,12 @@ class Engine:
             words = list(map(route.splitter().split_lazily, texts))
             looks = options.takes_second_look  # A look compares warnings.
             job = Job(
-                route, words, leased.segmenter(segment), lambda way, _: along_route(way, warn or looks), looks
+                route,
+                words,
+                leased.segmenter(segment),
+                lambda way, _, earlier: along_route(way, warn or looks, earlier=earlier),
+                looks,
+                documents,
             )
             on_failure.pop_all()
         job.future.add_done_callback(lambda _: leased.release())

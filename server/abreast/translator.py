@@ -25,6 +25,7 @@ from abreast.pipeline.events import (
     SoundEvent,
     joined_text,
 )
+from abreast.pipeline.jobs import Documents
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from abreast.registry.waiting import block_on
@@ -111,7 +112,8 @@ class Translator:
             groups = by_language(parsed, [guess.language for guess in guesses])
         for settled, places in groups:
             lines = Lines([every[place] for place in places])
-            translated = self.engine.submit(lines.lines, settled).result()
+            documents = Documents(lines.per_line(places))
+            translated = self.engine.submit(lines.lines, settled, documents=documents).result()
             for place, text in zip(places, lines.rejoin(map(joined_text, translated)), strict=True):
                 every[place] = text
         return every[0] if isinstance(texts, str) else every

@@ -73,11 +73,11 @@ class Hasty(Shouter):
 class _Hurrying(_Shouting):
     def __init__(self, backend):
         super().__init__(backend.answers, [])
-        self._backend, self._words = backend, []
+        self._backend, self._words, self.better = backend, [], backend.better
 
     def read(self, word, is_last):
         self._words += filter(None, [word])
-        return super().read(self._backend.better.get(word, word), is_last)
+        return super().read(self.better.get(word, word), is_last)
 
     def review(self):
         def judge():

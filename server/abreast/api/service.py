@@ -25,7 +25,7 @@ from abreast.errors import BusyError, InputError
 from abreast.options import Options
 from abreast.pipeline.detection import Guess, by_language, is_auto_source
 from abreast.pipeline.events import Segment, joined_text
-from abreast.pipeline.jobs import Job
+from abreast.pipeline.jobs import Documents, Job
 from abreast.registry.offers import Offers
 from abreast.talks.archive import Archive
 from abreast.text.formats.lines import Lines
@@ -90,7 +90,9 @@ class Service:
         return await self.bulk.collect(size_for_bulk(texts), detector.guess_in_turn(texts))
 
     async def translate(self, request: Request | None, texts: Sequence[str], options: Options) -> list[str]:
-        return [each.text for each in await self.translate_and_warn(request, texts, options)]
+        """The texts are parts of one document."""
+        done = await self.translate_and_warn(request, texts, options, documents=[0] * len(texts))
+        return [each.text for each in done]
 
     async def translate_and_warn(
         self,
@@ -98,39 +100,52 @@ class Service:
         texts: Sequence[str],
         options: Options,
         sources: Sequence[str] | None = None,
+        documents: Sequence[int] | None = None,
     ) -> list[Translation]:
         """The request's body must have been read. A client that leaves cancels its work.
 
         With `source=auto`, `sources` gives each text's language, if it has been detected already.
+        `documents` gives each text's number, where several are parts of one.
         """
         self.require_ready()
         size = await self.bulk.run(size_for_bulk(texts), lambda: self.admission.size_of(texts))
         with self.admission.queue(size, options):
-            is_auto = is_auto_source(options)
-            work = (
-                self._translate_each(texts, options, sources) if is_auto else self._translate(texts, options)
-            )
+            documents = documents or range(len(texts))
+            if is_auto_source(options):
+                work = self._translate_each(texts, options, sources, documents)
+            else:
+                work = self._translate(texts, options, documents)
             return await first_of(work, self.drain.deadline(), *([departure(request)] if request else []))
 
     async def _translate_each(
-        self, texts: Sequence[str], options: Options, sources: Sequence[str] | None
+        self, texts: Sequence[str], options: Options, sources: Sequence[str] | None, documents: Sequence[int]
     ) -> list[Translation]:
         if sources is None:
             sources = [guess.language for guess in await self.detect(texts, options)]
         done: dict[int, Translation] = {}
         for settled, places in by_language(options, sources):
-            translations = await self._translate([texts[place] for place in places], settled)
+            chosen, names = [texts[place] for place in places], [documents[place] for place in places]
+            translations = await self._translate(chosen, settled, names)
             for place, translation in zip(places, translations, strict=True):
                 translation.source_language, done[place] = settled.source, translation
         return [done[place] for place in range(len(texts))]
 
-    async def _translate(self, texts: Sequence[str], options: Options) -> list[Translation]:
+    async def _translate(
+        self, texts: Sequence[str], options: Options, documents: Sequence[int]
+    ) -> list[Translation]:
         with await wait_for(self.engine.route(options)) as routes:
             started, size = perf_counter(), size_for_bulk(texts)
             lines = await self.bulk.run(size, lambda: Lines(texts))
             # However short the text, it may be the first to need a language's tables.
             job = await self.bulk.in_thread(
-                size, lambda: self.engine.prepare(lines.lines, options, warn=True, routes=routes)
+                size,
+                lambda: self.engine.prepare(
+                    lines.lines,
+                    options,
+                    warn=True,
+                    routes=routes,
+                    documents=Documents(lines.per_line(documents)),
+                ),
             )
             self._jobs.add(self.engine.start(job))
             try:

@@ -1,6 +1,7 @@
 """Translates one file in the way that its format needs."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
@@ -11,7 +12,8 @@ from abreast.cli.files import input_name, read_input
 from abreast.cli.live import translate_live
 from abreast.engine import Engine
 from abreast.options import Options, StreamOptions
-from abreast.pipeline.events import joined_text
+from abreast.pipeline.events import Segment, joined_text
+from abreast.pipeline.jobs import Documents
 from abreast.text.formats.files import batches_of_lines
 from abreast.text.formats.html import translate_html
 from abreast.text.formats.kinds import Format, format_by_beginning
@@ -40,7 +42,7 @@ def translate_file(
         on_progress(furthest := max(furthest, share))
 
     def translate(texts: Sequence[str]) -> list[Sentences]:
-        translated = engine.submit(texts, options, warn=True).result(advance)
+        translated = engine.submit(texts, options, warn=True, documents=Documents.one(texts)).result(advance)
         for segment in chain.from_iterable(translated):
             report_doubt(segment, name)
         return [[(each.source, each.text) for each in segments] for segments in translated]
@@ -68,10 +70,12 @@ def translate_file(
 
 
 def _translate_text(engine: Engine, chunks: Iterable[str], name: str, options: Options, out: TextIO) -> None:
-    separator, first_line = "", 1
+    separator, first_line, last = "", 1, list[Segment]()
     for batch in batches_of_lines(chunks):
         lines = Lines(batch.lines)
-        translated = engine.submit(lines.lines, options, warn=True).result()
+        job = engine.submit(lines.lines, options, warn=True, documents=Documents.one(lines.lines, last))
+        translated = job.result()
+        last = list(deque(chain(last, *translated), maxlen=job.route.context_segments))
         text = "\n".join(lines.rejoin(map(joined_text, translated)))
         text = text if text[:1].isspace() else separator + text
         separator = segment_separator(text) if batch.runs_on else ""

@@ -14,6 +14,7 @@ from abreast.engine import Engine
 from abreast.options import Options
 from abreast.pipeline.detection import is_auto_source
 from abreast.pipeline.events import joined_text
+from abreast.pipeline.jobs import Documents
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import SpeechOptions
 from abreast.speech.recognition.options import hints_from
@@ -65,7 +66,8 @@ def translate_recording(
             logger.warning("No speech was heard in %s", recording.name)
         if not is_translated:
             return sentences
-        job = engine.submit([each.text for each in sentences], options, warn=True)
+        texts = [each.text for each in sentences]
+        job = engine.submit(texts, options, warn=True, documents=Documents.one(texts))
         translated = job.result(lambda share: on_progress(1 - (1 - _LISTENING_SHARE) * (1 - share)))
     for sentence, segments in zip(sentences, translated, strict=True):
         for segment in segments:

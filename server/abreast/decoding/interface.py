@@ -103,6 +103,13 @@ class Backend(ABC):
         """A segment is cut before it has too many."""
         return 1
 
+    def wants_context(self, source_words: Sequence[str]) -> bool:
+        """Whether `Context.earlier` may change this segment. If not, a job gives it none and need not wait.
+
+        The words are as the user sent them, before any is hidden or put in lower case.
+        """
+        return self.capabilities.context_segments > 0
+
     @abstractmethod
     def open(self, context: Context) -> Decoder: ...
 

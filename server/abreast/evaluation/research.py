@@ -107,7 +107,7 @@ def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segm
     return engine.start(job)
 
 
-def _research_chain(route: Route, reads: list[Read]) -> Translation:
+def _research_chain(route: Route, reads: list[Read], earlier: object) -> Translation:
     ((backend, glossary),), words = route.hops, [read.word for read in reads if read.word]
     assert isinstance(backend, ResearchBackend)
     if backend.sees_future:

@@ -9,6 +9,7 @@ from time import perf_counter
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.pipeline.chain import Chain
+from abreast.pipeline.context import RecentSegments
 from abreast.pipeline.corrections import translate_correction
 from abreast.pipeline.drafts import Drafter
 from abreast.pipeline.events import Correction, Done, Flushed, Refused
@@ -46,6 +47,7 @@ class Dispatcher:
         routes: Routes,
         options: StreamOptions,
         start: ResumePoint,
+        recent: RecentSegments,
     ) -> None:
         """The first output is the speaker's, and gets every kind of event."""
         self._scheduler, self._input, self._outputs, self._routes = scheduler, source, outputs, routes
@@ -60,7 +62,7 @@ class Dispatcher:
             self._chain = self._chain.then(self._detect)
             self._segments.segmenter.language = self._detect.language
         self._drafter = Drafter(scheduler, self._own.emit, self.wake) if options.drafts else None
-        self._second_look = options.takes_second_look
+        self._second_look, self._recent = options.takes_second_look, recent
         self._lagging = LaggingSegments(start) if len(outputs) > 1 or self._second_look else None
         self._unrecovered = {each.segment for each in (*start.unreviewed, *start.lagging)}
         self._open: list[tuple[Output, Route, SharedHop | None]] = []
@@ -77,11 +79,12 @@ class Dispatcher:
 
     def complete(self, point: ResumePoint) -> ResumePoint:
         """Add the work that is left on earlier segments. It is read in the order in which it moves on."""
-        if not self._lagging:
-            return point
-        slowest = min((output.finished for output in self._outputs[1:]), default=point.segment)
-        looked_at = self._unrecovered.copy().union(*(x.looks.pending.copy() for x in self._outputs))
-        return self._lagging.added_to(point, slowest, looked_at)
+        if self._lagging:
+            slowest = min((output.finished for output in self._outputs[1:]), default=point.segment)
+            looked_at = self._unrecovered.copy().union(*(x.looks.pending.copy() for x in self._outputs))
+            point = self._lagging.added_to(point, slowest, looked_at)
+        earlier = self._recent.needed(point.segment, [x.segment for x in (*point.unreviewed, *point.lagging)])
+        return replace(point, earlier=earlier) if earlier else point
 
     def run(self, on_taken: Callable[[], None]) -> Steps[None]:
         waiting = self._input.waiting
@@ -119,7 +122,8 @@ class Dispatcher:
                     yield from self._change_source(each.language)
                 placed = list(reads_of(each))
                 for output, route in zip(outputs[: sent_in * self._second_look], self._routes, strict=False):
-                    output.looks.recover(each.segment, Look(route, [x.read for x in placed], ()))
+                    earlier = self._recent.before(route, each.segment)
+                    output.looks.recover(each.segment, Look(route, [x.read for x in placed], earlier))
                 for read in placed if sent_in < len(outputs) else ():
                     yield from self._hand_out(read, first_output=1)
                 self._unrecovered.discard(each.segment)
@@ -165,9 +169,11 @@ class Dispatcher:
 
     def _ways(self, first_output: int) -> list[tuple[Output, Route, SharedHop | None]]:
         ways = list(zip(self._outputs, self._routes, strict=True))[first_output:]
-        users = Counter(route.hops[0] for _, route in ways if route.hops)
+        # A route that has context translates by itself, since the others would not give it the same.
+        firsts = [route.hops[0] if route.hops and not route.context_segments else None for _, route in ways]
+        users = Counter(filter(None, firsts))
         shared = {hop: SharedHop(through_hop(hop, warn=True)) for hop, count in users.items() if count > 1}
-        return [(output, route, shared.get(route.hops[0]) if route.hops else None) for output, route in ways]
+        return [(*way, shared.get(hop) if hop else None) for way, hop in zip(ways, firsts, strict=True)]
 
     def _change_source(self, language: str) -> Steps[None]:
         self._segments.segmenter.language = language
@@ -198,6 +204,7 @@ class Dispatcher:
         """A person's change wins over all that the engine might still make of these segments."""
         for output in self._outputs:
             output.looks.drop(numbers)
+        self._recent.forget(numbers)
 
     def _send_revisions(self) -> Steps[None]:
         for number, source in self._reviser.take_corrections() if self._reviser else ():

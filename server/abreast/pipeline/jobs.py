@@ -2,20 +2,22 @@
 
 import logging
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import closing, suppress
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, groupby, islice
 from typing import NamedTuple
 
 from abreast.errors import EngineError
+from abreast.pipeline.context import Earlier, as_context
 from abreast.pipeline.events import Correction, Segment
 from abreast.pipeline.route import Route
 from abreast.pipeline.second_look import Look
 from abreast.pipeline.translation import Translation
 from abreast.scheduling.scheduler import Scheduler
-from abreast.scheduling.tasks import TURN, Priority, Steps, Task
+from abreast.scheduling.tasks import TURN, Priority, Steps, Task, wait_for
 from abreast.text.segmenting.segmenter import Read, Segmenter
 from abreast.text.words import CountedWords
 
@@ -31,18 +33,48 @@ class _Part(NamedTuple):
     segment: int
     offset: int
     reads: list[Read]
+    earlier: tuple[Future[Segment], ...]
+    """The last segments before it in its document, as far as the model has use for them."""
+    live: Future[Segment]
 
     @property
     def words(self) -> int:
         return sum(read.word is not None for read in self.reads)
 
 
-def _parts(texts: Sequence[tuple[int, CountedWords]], segmenter: Segmenter) -> Iterator[_Part]:
-    for text, words in texts:
-        offset = 0
-        for segment, reads in enumerate(segmenter.split(words)):
-            yield (item := _Part(text, segment, offset, reads))
-            offset += item.words
+class Documents(NamedTuple):
+    """Which of a job's texts go on from one another, so that context may come from the text before."""
+
+    names: Sequence[object]
+    """One for each text. Neighbours with the same name are one document."""
+    opening: Sequence[Segment] = ()
+    """What came before the first text, in an earlier job."""
+
+    @staticmethod
+    def one(texts: Sequence[str], opening: Sequence[Segment] = ()) -> "Documents":
+        return Documents([0] * len(texts), opening)
+
+
+def _parts(
+    texts: Sequence[CountedWords], segmenter: Segmenter, documents: Documents | None, context: int
+) -> Iterator[_Part]:
+    names, opening = documents if documents and context else (range(len(texts)), ())
+    runs = [list(run) for _, run in groupby(range(len(texts)), names.__getitem__)]
+    # The longest come first, or the last of them would run on alone in batches of one.
+    for run in sorted(runs, key=lambda run: -sum(len(texts[text]) for text in run)):
+        earlier = deque(map(_settled, () if run[0] else opening), maxlen=context)
+        for text in run:
+            offset = 0
+            for segment, reads in enumerate(segmenter.split(texts[text])):
+                yield (item := _Part(text, segment, offset, reads, tuple(earlier), Future()))
+                earlier.append(item.live)
+                offset += item.words
+
+
+def _settled(segment: Segment) -> Future[Segment]:
+    future = Future[Segment]()
+    future.set_result(segment)
+    return future
 
 
 class Job:
@@ -53,18 +85,18 @@ class Job:
         route: Route,
         texts: Sequence[CountedWords],
         segmenter: Segmenter,
-        make_chain: Callable[[Route, list[Read]], Translation],
+        make_chain: Callable[[Route, list[Read], Earlier], Translation],
         second_look: bool = False,
+        documents: Documents | None = None,
     ) -> None:
-        """`make_chain` is called for each segment, with all of its reads."""
+        """`make_chain` is called for each segment, with all of its reads and its context."""
         self.route, self.make_chain, self.second_look = route, make_chain, second_look
         self.corrected = 0
         """How many segments a second look has changed. Their `delays` are still the live text's."""
         self.future: Future[list[list[Segment]]] = Future()
         self.cost = max((hop.backend.capabilities.hypotheses for hop in route.hops), default=1)
         """The slots that each of its segments takes."""
-        # The longest texts come first, or the last of them would run on alone in batches of one.
-        self.waiting = _parts(sorted(enumerate(texts), key=lambda each: -len(each[1])), segmenter)
+        self.waiting = _parts(texts, segmenter, documents, route.context_segments)
         """Cut as they are needed, so that a large job does not hold up the interpreter."""
         self.words = self.words_left = sum(map(len, texts))
         self._results: list[list[Segment]] = [[] for _ in texts]
@@ -82,11 +114,22 @@ class Job:
             self.future.cancel()
 
     def translate(self, item: _Part) -> Steps[tuple[Segment, Correction | None]]:
-        with closing(self.make_chain(self.route, item.reads)) as chain:
+        earlier = yield from self._context_of(item)
+        with closing(self.make_chain(self.route, item.reads, earlier)) as chain:
             segment = (yield from chain.feed(*item.reads))[-1].segment
             reviews = chain.reviews() if self.second_look else []
         assert segment
-        return segment, (yield from Look(self.route, item.reads, (), segment, reviews).take(item.segment))
+        item.live.set_result(segment)
+        look = Look(self.route, item.reads, earlier, segment, reviews)
+        return segment, (yield from look.take(item.segment))
+
+    def _context_of(self, item: _Part) -> Steps[Earlier]:
+        """Only a segment that wants it waits. Those before it have been started already."""
+        segments = []
+        if item.earlier and self.route.hops[0].backend.wants_context([x.word for x in item.reads if x.word]):
+            for each in item.earlier:
+                segments.append((yield from wait_for(each)))
+        return as_context(segments)
 
     def record(self, item: _Part, segment: Segment, correction: Correction | None) -> None:
         if correction:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from abreast.pipeline.context import Earlier, RecentSegments
 from abreast.pipeline.events import Delta, Event, Refused
 from abreast.pipeline.look_queue import LookQueue
 from abreast.pipeline.resume import Committed
@@ -34,6 +35,7 @@ class Output:
         scheduler: Scheduler,
         emit: Callable[[Event], None],
         on_progress: Callable[[], None],
+        recent: RecentSegments,
         second_look: bool,
         first_segment: int,
         committed: Sequence[Committed] = (),
@@ -48,7 +50,8 @@ class Output:
         """The open segment's."""
         self.finished = first_segment
         """The number of the first segment that it has yet to send."""
-        self._earlier: list[tuple[str, str]] = []
+        self._recent = recent
+        self._earlier: Earlier = ()
         self._deltas, self._started_at = len(committed), 0.0
         self._committed = committed
         self._reads: list[Read] = []
@@ -97,7 +100,8 @@ class Output:
             while self.looks.is_full:
                 yield Wait()
             shared = None if self._committed else shared  # It may have to start again, by itself.
-            self.translation = along_route(route, warn=True, earlier=tuple(self._earlier), shared=shared)
+            self._earlier = self._recent.before(route, number)
+            self.translation = along_route(route, warn=True, earlier=self._earlier, shared=shared)
             self._started_at, self._reads = arrived_at, []
         self._reads.append(read)
         commit = _merged((yield from self.translation.feed(read)))
@@ -108,14 +112,13 @@ class Output:
             self._deltas += 1
         if segment := commit.segment:
             reviews = self.translation.reviews() if self._second_look else []
-            look = Look(route, self._reads, tuple(self._earlier), segment, reviews) if reviews else None
+            look = Look(route, self._reads, self._earlier, segment, reviews) if reviews else None
             self._close_translation()
             self._deltas = 0
             if route.problem:
                 self.emit(Refused(route.problem, number))
-            elif route.hops and (wanted := route.hops[-1].backend.capabilities.context_segments):
-                self._earlier = [*self._earlier, (segment.source, segment.text)][-wanted:]
             segment = replace(segment, segment=number, offset=offset, resume=resume, source_language=language)
+            self._recent.add(route, segment)
             self.looks.send(segment.timed(said), look)
             self.finished = number + 1
 
@@ -131,7 +134,8 @@ class Output:
             return commit._replace(text="")
         # Another bundle or processor wrote the committed text. It stands, and we go on from it.
         self._close_translation()
-        self.translation, self._committed = along_route(route, warn=True, committed=committed), ()
+        self._committed = ()
+        self.translation = along_route(route, warn=True, committed=committed, earlier=self._earlier)
         return _merged((yield from self.translation.feed(*self._reads)))
 
     def _close_translation(self) -> None:

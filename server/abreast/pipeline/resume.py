@@ -15,6 +15,7 @@ Word = Annotated[str, Field(max_length=1024, pattern=r"^\S*$")]
 FlushKind = Literal["flush", "clear", "end"]
 MOST_CORRECTED_CHARACTERS = 4000
 """The stream's next words wait for a correction."""
+MOST_CONTEXT_CHARACTERS = 1000
 
 
 class Correct(NamedTuple):
@@ -129,6 +130,18 @@ class Lagging(NamedTuple):
     language: Tag | None
 
 
+class Remembered(NamedTuple):
+    """A finished segment in one language, as context for the next ones."""
+
+    segment: Count
+    until: Count
+    """The last segment that may see it."""
+    language: Tag
+    target: Tag
+    source: Annotated[str, Field(max_length=MOST_CONTEXT_CHARACTERS)]
+    text: Annotated[str, Field(max_length=MOST_CONTEXT_CHARACTERS)]
+
+
 @dataclass(frozen=True, slots=True)
 class ResumePoint:
     """A place between two segments. The client keeps it, and its own messages from `message` on."""
@@ -152,6 +165,7 @@ class ResumePoint:
     lagging: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
     unreviewed: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
     """Those that every language has sent, and that only a second look is left for. They have no times."""
+    earlier: Annotated[tuple[Remembered, ...], Field(max_length=10_000)] = field(default=(), compare=False)
     sound: SoundPoint | None = None
     """An audio stream's place, which may be inside a segment."""
 

@@ -42,6 +42,11 @@ class Route:
     def fingerprint(self) -> str:
         return "+".join(hop.backend.fingerprint for hop in self.hops)
 
+    @property
+    def context_segments(self) -> int:
+        """A pivot's models get none."""
+        return self.hops[0].backend.capabilities.context_segments if len(self.hops) == 1 else 0
+
     def splitter(self) -> WordSplitter:
         if self.hops:
             return self.hops[0].splitter()

@@ -13,6 +13,7 @@ from typing import TypedDict, Unpack
 
 from abreast.errors import EngineError, InputError
 from abreast.options import Stamp, StreamOptions
+from abreast.pipeline.context import RecentSegments
 from abreast.pipeline.corrections import checked_source
 from abreast.pipeline.dispatcher import Dispatcher
 from abreast.pipeline.events import Done, Event, Failed, Flushed, Resumable
@@ -54,16 +55,18 @@ class Stream:
         self.error: EngineError | InputError | None = None
         """Why it has failed, if it has."""
         self._is_over, self._tasks = False, list[Task]()
+        recent = RecentSegments(resume.point.earlier)
         new_output = partial(
             Output,
             scheduler,
             on_progress=lambda: self._dispatcher.note_progress(),
+            recent=recent,
             second_look=options.takes_second_look,
             first_segment=min((each.segment for each in resume.point.lagging), default=resume.point.segment),
         )
         self._outputs = [new_output(self._emit, committed=resume.deltas), *map(new_output, emits[1:])]
         dispatcher = self._dispatcher = Dispatcher(
-            scheduler, source, self._outputs, routes, options, resume.point
+            scheduler, source, self._outputs, routes, options, resume.point, recent
         )
         listening = source.listen(Downstream(self._emit, dispatcher.wake, self._prioritize))
         # A listener that is far ahead sleeps until a word is taken.

@@ -134,10 +134,10 @@ def test_a_correction_that_waits_in_an_audio_stream_outlives_a_cut(engine, slow)
 def test_a_language_whose_model_cannot_be_had_is_never_given_its_source_as_a_translation(engine, monkeypatch):
     lease = Registry.lease
 
-    def failing(registry, ways, leases):
+    def failing(registry, ways, *arguments):
         if ways != [[]]:  # Captions need no model.
             raise BusyError("model_unavailable", "it could not be fetched")
-        return (yield from lease(registry, ways, leases))
+        return (yield from lease(registry, ways, *arguments))
 
     options = StreamOptions(source="auto", target="de", idle_flush_ms=0)
     stream = engine.open_stream(options, (events := SimpleQueue()).put)

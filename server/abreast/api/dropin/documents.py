@@ -41,7 +41,9 @@ async def _translate(
             guesses = await service.detect(list(map(" ".join, prose)), options)
     passages = [passage for each in prose for passage in each]
     sources = [guess.language for guess, each in zip(guesses, prose, strict=True) for _ in each]
-    translated = [each.text for each in await service.translate_and_warn(None, passages, options, sources)]
+    numbers = [number for number, each in enumerate(prose) for _ in each]
+    done = await service.translate_and_warn(None, passages, options, sources, numbers)
+    translated = [each.text for each in done]
     if documents:
         found = iter(translated)
         restored = (

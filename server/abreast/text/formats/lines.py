@@ -15,6 +15,10 @@ class Lines:
         self._parts = [_LINE_BREAK.split(text) if "\n" in text or "\r" in text else [text] for text in texts]
         self.lines = [line for parts in self._parts for line in parts[::2]]
 
+    def per_line(self, values: Iterable[T]) -> list[T]:
+        """Takes a value for each text, and repeats it for each of that text's lines."""
+        return [value for value, parts in zip(values, self._parts, strict=True) for _ in parts[::2]]
+
     def by_text(self, results: Iterable[Iterable[T]]) -> list[list[T]]:
         """Takes some results for each of `lines`, and gathers those of each text."""
         found = iter(results)
