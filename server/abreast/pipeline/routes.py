@@ -12,6 +12,7 @@ from abreast.decoding.local.backend import LocalBackend
 from abreast.decoding.policies import POLICIES, DoubtPolicy
 from abreast.errors import InputError, quote
 from abreast.options import Options, Segmentation, StreamOptions
+from abreast.pipeline.capacity import SECOND_LOOK_COST
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
 from abreast.pipeline.route import Hop, Route, character_splitter
 from abreast.registry.offers import Offers
@@ -74,6 +75,11 @@ class Routes(list[Route]):
     def backends(self) -> list[Backend]:
         """One for each translation that a word goes through. A hop that routes share counts once."""
         return list(dict.fromkeys(hop.backend for route in self for hop in route.hops))
+
+    def cost_of(self, backend: Backend) -> float:
+        """How many speakers of its model this request counts as."""
+        able = backend.capabilities
+        return able.cost * (SECOND_LOOK_COST if able.is_live and self._options.takes_second_look else 1)
 
     @property
     def pairs(self) -> list[LanguagePair]:

@@ -6,12 +6,13 @@ from contextlib import ExitStack
 import pytest
 
 from abreast.cli import app
+from abreast.pipeline.capacity import SECOND_LOOK_COST
 from abreast_client import Client, Correction
 from tests.support.cable import Cable
 from tests.support.databases import redis_server
 from tests.support.recordings import FIRST, encoded, spoken
 from tests.support.remote import Hasty, engine_with, from_english
-from tests.support.running import eventually, metric, serving_here
+from tests.support.running import PATIENCE, eventually, metric, serving_here
 from tests.support.sockets import open_socket, receive, receive_until, send
 from tests.support.speech import tiny_recognizer
 
@@ -72,11 +73,13 @@ def say(speaker):
         ("channel=a&record=true&second_look=false", False),
     ],
 )
-def test_it_is_on_for_channels_and_talks(url, model, query, is_on):
+def test_it_is_on_for_channels_and_talks_and_counts_as_load(url, model, query, is_on, monkeypatch):
+    monkeypatch.setattr("abreast.api.operations.admission.SPEAKING_SECONDS", PATIENCE)
     model.verdicts.set_result(None)
     with open_socket(url, f"target=nl&{query}") as speaker:
         assert receive(speaker)["options"]["second_look"] is is_on
         say(speaker)
+        assert metric(url, "abreast_speakers") == (SECOND_LOOK_COST if is_on else 1)
         send(speaker, "end")
         look = {"type": "correction", "segment": 0, "source": SOURCE, "text": BETTER, "second_look": True}
         assert receive_until(speaker, "done")[:-1] == [look] * is_on

@@ -158,7 +158,8 @@ def test_the_socket_names_both_models_and_takes_regional_tags(url):
 
 
 def test_a_pivot_counts_as_two_speakers_and_a_shared_hop_once(url):
-    for query, expected in (("target=fr", 2), ("target=fr&channel=a&languages=en,nl,de,NL-be", 3)):
+    channel = "channel=a&languages=en,nl,de,NL-be&second_look=false"
+    for query, expected in (("target=fr", 2), (f"target=fr&{channel}", 3)):
         eventually(lambda: metric(url, "abreast_speakers") == 0)
         with open_socket(url, f"source=de&{query}") as socket:
             receive(socket)

@@ -115,7 +115,7 @@ class Admission:
     def weight_of(self, routes: Routes, hearing: Hearing | None = None) -> float:
         listening = self._listener_weights[hearing.lease.model.name] if hearing else 0
         return listening + sum(
-            each.capabilities.cost * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
+            routes.cost_of(each) * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
             for each in routes.backends
         )
 
