@@ -30,7 +30,7 @@ def fetch(
     if isinstance(hub := locate(hub_name) if is_recognizer else HubModel.parse(hub_name), HubModel):
         _prepare_download(hub, hub_cache)
     if is_recognizer:
-        return load_whisper(name).folder
+        return load_whisper(name, precision).folder
     return load_bundle(name, precision, on_progress=lambda done, _: _tell(downloaded=done)).folder
 
 

@@ -4,7 +4,7 @@ import heapq
 import math
 import mmap
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
 
@@ -87,6 +87,15 @@ class PagePool:
         with self._changed:
             for page in pages:
                 heapq.heappush(self._free, page)
+
+    def write(self, blocks: list[int], contents: Sequence[np.ndarray]) -> None:
+        """Fill those blocks of each layer, before any graph runs on the pool."""
+        with self.layers() as layers:
+            for layer, content in zip(layers, contents, strict=True):
+                array = layer.numpy()
+                array[blocks] = content
+                if self._device.name != "cpu":  # The array is only a copy.
+                    layer.update_inplace(array)
 
     @contextmanager
     def layers(self) -> Iterator[list[onnxruntime.OrtValue]]:

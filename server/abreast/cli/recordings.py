@@ -31,9 +31,9 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def open_recording(file: Path) -> Iterator[MediaFile]:
+def open_recording(file: Path, language: str | None) -> Iterator[MediaFile]:
     with open_input(file) as stream:
-        recording = MediaFile(stream, input_name(file))
+        recording = MediaFile(stream, input_name(file), language=language)
         recording.check()
         yield recording
 
@@ -46,7 +46,7 @@ def translate_recording(
             on_progress(_LISTENING_SHARE * transcription.share_done)
         return future.result()
 
-    with open_recording(file) as recording, ExitStack() as leases:
+    with open_recording(file, options.source) as recording, ExitStack() as leases:
         recognizer = wait_with_bars(engine.recognizer())
         leases.callback(recognizer.release)
         given = None if is_auto_source(options) else options.source

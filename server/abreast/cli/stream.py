@@ -81,7 +81,7 @@ def stream(
         lambda name: typer.echo(f"Waiting while the server fetches {name}", err=True)
     )  # Once each.
     with (
-        open_recording(file) if is_sound else nullcontext() as recording,
+        open_recording(file, source) if is_sound else nullcontext() as recording,
         open_output(path) as out,
         Client(url, api_key=api_key) as client,
         client.stream(

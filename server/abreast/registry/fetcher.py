@@ -78,7 +78,7 @@ class Fetcher:
     def folder(self, entry: Entry) -> Path | None:
         """Its bundle, if that is on disk."""
         if entry.rank is Rank.RECOGNIZER:
-            folder = whisper_folder(entry.name)
+            folder = whisper_folder(entry.name, self._store.precision)
         elif entry.is_built_in:
             folder = bundle_folder(entry.name, self._store.precision)
         else:

@@ -68,7 +68,7 @@ class Registry:
         self._catalogue = Catalogue(self.store, failures, default, self.settings.fetch) if catalogue else None
         self._choices: Choices = {}
         self._fallbacks: set[tuple[str, str]] = set()
-        self._device = device
+        self.device = device
         self._finder: Lease[SentenceEndFinder] | None = None
         self.own_models: list[Model] = []
         """The list is replaced rather than changed, so any thread may read it."""
@@ -241,7 +241,7 @@ class Registry:
             try:
                 # By its name, a damaged built-in model is exported again.
                 model = load_model(
-                    entry.name if entry.is_built_in else folder, self._device, self.settings.fusion
+                    entry.name if entry.is_built_in else folder, self.device, self.settings.fusion
                 )
             except ModelError as error:
                 self.fetcher.failures.note(entry.name, error, is_needed=True)

@@ -111,7 +111,7 @@ class Recognizers:
         return (yield from self._registry.fetcher.obtain(entry))
 
     def _load(self, source: str | Path) -> Recognizer:
-        recognizer = Recognizer.load(source)
+        recognizer = Recognizer.load(source, self._registry.device)
         for observer in self.on_load:
             observer(recognizer)
         logger.info("Loaded the recognizer %s", recognizer.name)

@@ -94,8 +94,10 @@ class Align(NamedTuple):
 class WhisperNetwork:
     """Safe to call from several threads, as long as each state is in one call at a time."""
 
-    def __init__(self, bundle: WhisperBundle) -> None:
-        device, manifest = Device(), bundle.manifest
+    def __init__(self, bundle: WhisperBundle, device: Device | None = None) -> None:
+        device, manifest = device or Device(), bundle.manifest
+        device.require_support(manifest.precision)
+        self.device = device.name
         self.config, self.vocabulary = manifest.config, Vocabulary(bundle)
         self.is_native = bool(device.kernels) and graph_file("decoder", native=True) in manifest.files
         self._encoder = Binding(device.open(bundle.folder / graph_file("encoder", self.is_native)))

@@ -52,9 +52,7 @@ class Silence:
         self._sequence = CachedSequence(pool)
         self._sequence.resize(len(_KEPT))
         blocks = [2 * page + half for page in self._sequence.pages for half in (0, 1)]
-        with pool.layers() as layers:
-            for number, layer in enumerate(layers):
-                layer.numpy()[blocks] = stored[f"{pool.name}.{number}"]
+        pool.write(blocks, [stored[name] for name in pool.names])
 
     @property
     def page_count(self) -> int:

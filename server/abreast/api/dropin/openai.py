@@ -84,7 +84,7 @@ def openai_routes(service: Service) -> APIRouter:
         async with uploads.receive(request) as (file, values):
             fields = AudioFields.parse(values)
             fields.check(is_translation)
-            recording = MediaFile(file, "the file", service.settings.max_recording_seconds)
+            recording = MediaFile(file, "the file", service.settings.max_recording_seconds, fields.language)
             with ExitStack() as leases:
                 work = _transcribe(service, recording, fields, is_translation, leases)
                 result = await first_of(work, departure(request), service.drain.deadline())

@@ -17,6 +17,8 @@ class MediaFile:
     name: str
     """What errors call it."""
     longest: float = LONGEST_SECONDS
+    language: str | None = None
+    """It chooses among sound tracks that are tagged with theirs."""
     duration: float | None = None
     """In seconds, once `check` has measured it."""
 
@@ -28,7 +30,7 @@ class MediaFile:
         """
         from abreast.speech.media.reading import read_sound  # PyAV takes 20 MB, and text never needs it.
 
-        return read_sound(self.file, self.name, self.longest)
+        return read_sound(self.file, self.name, self.longest, self.language)
 
     def check(self, stop: Event | None = None) -> None:
         """Read it through, so that a bad file is refused before the long work. A pipe cannot be checked."""

@@ -6,28 +6,35 @@ from typing import BinaryIO
 
 import av
 import av.logging
+import numpy as np
 from av.container import InputContainer
 
 from abreast.errors import InputError
 from abreast.speech.media.damage import Inspector, clock_time, require_ending
+from abreast.speech.media.mixing import Mixer
 from abreast.speech.media.samples import BYTES_A_SECOND, SAMPLE_RATE
+from abreast_models import tags
 
 FORMATS = "aac ac3 aiff amr asf au avi caf eac3 flac flv matroska mov mp3 mpeg mpegts ogg w64 wav".split()
 """FFmpeg's names. Playlists are left out, because it would open the files and addresses that they list."""
 _RATES = range(1000, 1_000_001)
 _MOST_CHANNELS_TO_MIX = 8
 """FFmpeg knows where so many loudspeakers stand. More are averaged."""
+_MIXED_AT_ONCE = SAMPLE_RATE // 10
+_FOR_SOME_LISTENERS = av.stream.Disposition.comment | av.stream.Disposition.visual_impaired
 _SHORTEST_GAP = 0.1
 """In seconds. Timestamps are rounded, and stray by less than this."""
 
 
-def read_sound(file: BinaryIO, name: str, longest: float) -> Generator[bytes, None, None]:
+def read_sound(
+    file: BinaryIO, name: str, longest: float, language: str | None
+) -> Generator[bytes, None, None]:
     if file.seekable():
         require_ending(file, name)
     with av.logging.Capture() as errors:
         container = _open(file, name)
     with container:
-        stream = _sound_track(container, name)
+        stream = _sound_track(container, name, language)
         inspector, size = Inspector(name, container, stream, errors), 0
         for pcm in _mixed_down(_frames(container, stream, inspector, name)):
             if (size := size + len(pcm)) > longest * BYTES_A_SECOND:
@@ -65,11 +72,17 @@ def _audio_decoders() -> str:
     return ",".join(sorted(names))
 
 
-def _sound_track(container: InputContainer, name: str) -> av.AudioStream:
-    """The one that is marked as the default, or else the first."""
+def _sound_track(container: InputContainer, name: str, language: str | None) -> av.AudioStream:
+    """Of those in the `language`, if any are: the one that is marked as the default, or else the first."""
+
+    def merit(track: av.AudioStream) -> tuple[bool, ...]:
+        fits = bool(language) and tags.key(track.language or "und")[0] == tags.key(language or "")[0]
+        marks = track.disposition
+        return fits, bool(marks & av.stream.Disposition.default), not marks & _FOR_SOME_LISTENERS
+
     if not (tracks := container.streams.audio):
         raise InputError("invalid_audio", f"{name} has no audio track")
-    track = max(tracks, key=lambda each: bool(each.disposition & av.stream.Disposition.default))
+    track = max(tracks, key=merit)
     if not track.codec_context:
         raise InputError("invalid_audio", f"the audio of {name} is in a codec that cannot be decoded")
     return track
@@ -112,23 +125,34 @@ def _averaged(frame: av.AudioFrame) -> av.AudioFrame:
 
 
 def _mixed_down(frames: Iterator[av.AudioFrame | float]) -> Iterator[bytes]:
-    resampler, shape = av.AudioResampler(), None
+    resampler, mixer, shape = av.AudioResampler(), Mixer(1, None), None
     for frame in frames:
         if frame == 0:
             yield b""
             continue
         new_shape = None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.rate)
         if new_shape != shape:
-            yield from _resample(resampler, None)
-            resampler, shape = av.AudioResampler("s16", "mono", SAMPLE_RATE), new_shape
+            yield from _resample(resampler, mixer, None)
+            resampler, shape = (
+                av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=_MIXED_AT_ONCE),
+                new_shape,
+            )
+            mixer = mixer if isinstance(frame, float) else _mixer_for(frame.layout)
         if isinstance(frame, float):
             for left in range(round(frame * SAMPLE_RATE), 0, -SAMPLE_RATE):
                 yield bytes(2 * min(left, SAMPLE_RATE))
         else:
             frame.pts = None
-            yield from _resample(resampler, frame)
-    yield from _resample(resampler, None)
+            yield from _resample(resampler, mixer, frame)
+    yield from _resample(resampler, mixer, None)
 
 
-def _resample(resampler: av.AudioResampler, frame: av.AudioFrame | None) -> Iterator[bytes]:
-    return (bytes(each.planes[0])[: 2 * each.samples] for each in resampler.resample(frame))
+def _mixer_for(layout: av.AudioLayout) -> Mixer:
+    names = [channel.name for channel in layout.channels]
+    return Mixer(layout.nb_channels, names.index("FC") if "FC" in names else None)
+
+
+def _resample(resampler: av.AudioResampler, mixer: Mixer, frame: av.AudioFrame | None) -> Iterator[bytes]:
+    for each in resampler.resample(frame):
+        samples = np.frombuffer(each.planes[0], np.float32, each.samples * each.layout.nb_channels)
+        yield mixer.mix(samples.reshape(each.samples, -1).T)

@@ -10,20 +10,22 @@ from abreast_models import tags
 from abreast_models.families.whisper import DEFAULT_RECOGNIZER, WhisperBundle, load_whisper
 from abreast_models.families.whisper.features import Floats
 from abreast_models.families.whisper.network import Align, Decode, Encode, WhisperNetwork
+from abreast_models.runtime import Device, DeviceName
 from abreast_models.voice_activity import VoiceDetector, VoiceState
 
 
 class Recognizer:
-    def __init__(self, bundle: WhisperBundle) -> None:
+    def __init__(self, bundle: WhisperBundle, device: Device | None = None) -> None:
         self.name = bundle.manifest.name
-        self.network, self._voice = WhisperNetwork(bundle), VoiceDetector()
+        self.network, self._voice = WhisperNetwork(bundle, device), VoiceDetector()
         self.vocabulary = self.network.vocabulary
         self.languages = self.vocabulary.languages
 
     @classmethod
-    def load(cls, model: str | Path = DEFAULT_RECOGNIZER) -> Self:
+    def load(cls, model: str | Path = DEFAULT_RECOGNIZER, device: DeviceName = "cpu") -> Self:
         """`tiny`, `base`, `small`, a hub name or a folder. The first use downloads and exports it."""
-        return cls(load_whisper(model))
+        processor = Device(device)
+        return cls(load_whisper(model, processor.best_precision), processor)
 
     def tags_by_code(self, wanted: Iterable[str]) -> dict[str, str]:
         """Those of the `wanted` languages that it can hear, by its codes, which name no script or region."""

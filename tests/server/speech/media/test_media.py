@@ -205,3 +205,60 @@ def test_memory_does_not_grow_with_the_length(files):
 def test_pyav_is_loaded_only_for_a_recording():
     code = "import sys, abreast.cli, abreast.api.app; print('av' in sys.modules)"
     assert run("-c", code, command=[sys.executable]).stdout == "False\n"
+
+
+def with_tracks(*tracks, layout="mono"):
+    """A file. Each track is its floats, [channels, samples], and a language or None."""
+    with av.open(file := io.BytesIO(), "w", format="mov" if layout != "mono" else "matroska") as container:
+        streams = [container.add_stream("pcm_f32le", rate=RATE, layout=layout) for _ in tracks]
+        for stream, (_, language) in zip(streams, tracks, strict=True):
+            stream.metadata.update({"language": language} if language else {})
+        for stream, (channels, _) in zip(streams, tracks, strict=True):
+            frame = av.AudioFrame.from_ndarray(np.float32(channels).T.reshape(1, -1), "flt", layout)
+            frame.rate, frame.pts = RATE, 0
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()
+
+
+def sine(pitch, level=0.2):
+    return level * np.sin(2 * np.pi * pitch * np.arange(RATE) / RATE)
+
+
+def levels(data, **options):
+    """By pitch, in Hz."""
+    return abs(np.fft.rfft(read(data, **options) / 2**15, SAMPLE_RATE)) * 2 / SAMPLE_RATE
+
+
+@pytest.mark.parametrize(("left", "right"), [(1, 1), (1, -1), (-0.8, 1), (1, 0), (0, -1)])
+def test_channels_never_cancel_each_other(left, right):
+    found = levels(with_tracks(([left * sine(440), right * sine(440)], None), layout="stereo"))
+    assert found[440] == pytest.approx(0.1 * (abs(left) + abs(right)), rel=0.02)
+
+
+def test_two_speakers_on_a_channel_each_are_both_kept():
+    found = levels(with_tracks(([sine(440), sine(700, 0.02)], None), layout="stereo"))
+    assert found[[440, 700]] == pytest.approx([0.1, 0.01], rel=0.02)
+
+
+@pytest.mark.parametrize(("layout", "count"), [("3.0", 3), ("5.1", 6), ("7.1", 8)])
+def test_the_centre_is_heard_over_louder_effects_unless_it_is_empty(layout, count):
+    channels = [sine(1000 + 100 * each, 0.4) for each in range(count)]
+    channels[2] = sine(440, 0.1)
+    found = levels(with_tracks((channels, None), layout=layout))
+    assert found[440] > 5 * found[1000] > 0.01
+    channels[2] = sine(440, 0)
+    assert levels(with_tracks((channels, None), layout=layout))[1000] == pytest.approx(0.4 / count, rel=0.02)
+
+
+def test_floats_over_full_scale_are_not_clipped():
+    found = levels(with_tracks(([sine(440, 20)], None)))
+    assert found[440] > 0.9
+    assert found[3 * 440] < 0.01
+
+
+@pytest.mark.parametrize(
+    ("language", "pitch"), [(None, 300), ("auto", 300), ("it", 300), ("de-AT", 500), ("fr", 700), ("en", 300)]
+)
+def test_the_track_in_the_given_language_is_chosen(language, pitch):
+    data = with_tracks(([sine(300)], "eng"), ([sine(400)], None), ([sine(500)], "ger"), ([sine(700)], "fra"))
+    assert levels(data, language=language).argmax() == pitch
