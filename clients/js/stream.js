@@ -16,6 +16,7 @@ export const EVENT_TYPES = /** @type {const} */ ([
   "error",
   "done",
   "heard",
+  "unheard",
   "tail",
   "progress",
   "behind",

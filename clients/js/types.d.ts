@@ -225,7 +225,15 @@ export interface Heard {
   text: string;
   start: number;
   end: number;
-  words: { text: string; start: number; end: number }[];
+  /** `confidence` is the probability that the recognizer gave the word. */
+  words: { text: string; start: number; end: number; confidence: number }[];
+}
+
+/** Somebody seemed to speak between those seconds, but the recognizer found no words. */
+export interface Unheard {
+  type: "unheard";
+  start: number;
+  end: number;
 }
 
 /** A guess at what follows the heard words. The next tail or heard replaces it. */
@@ -247,7 +255,7 @@ export interface Behind {
   step: number;
 }
 
-export type Warning = "wrong_source_language" | "untranslated" | "too_short" | "too_long";
+export type Warning = "wrong_source_language" | "untranslated" | "too_short" | "too_long" | "unheard";
 
 export interface Translation {
   text: string;
@@ -301,7 +309,7 @@ export type ConnectionChange =
   | { type: "connection"; state: "reconnecting"; cause: AbreastError }
   | { type: "connection"; state: "connected" };
 
-export type AudioEvent = Heard | Tail | Progress | Behind;
+export type AudioEvent = Heard | Unheard | Tail | Progress | Behind;
 
 export type StreamEvent =
   Delta | Draft | Segment | Correction | AudioEvent | { type: "flushed" } | { type: "recorded" } | { type: "done" } | Refusal | ConnectionChange;

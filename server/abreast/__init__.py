@@ -16,6 +16,7 @@ from abreast.pipeline.events import (
     Refused,
     Segment,
     Tail,
+    Unheard,
 )
 from abreast.translator import LocalStream, Translator
 from abreast_models import ModelError
@@ -38,5 +39,6 @@ __all__ = [
     "Refused",
     "Segment",
     "Tail",
+    "Unheard",
     "Translator",
 ]

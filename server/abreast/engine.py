@@ -199,7 +199,7 @@ class Engine:
 
     def detector(self, options: Options) -> Waiting[Detector]:
         """It chooses among the languages that can be translated into `options.target`."""
-        return make_detector(self.registry, [options.target], options.model)
+        return make_detector(self.registry, [options.target], options)
 
     def start(self, job: Job) -> Job:
         self._jobs.submit(job)

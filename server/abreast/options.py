@@ -92,7 +92,8 @@ class Options(BaseModel):
     target: str = Field(description="The language to translate into, such as `de` or `pt-BR`.")
     source: str | None = Field(
         None,
-        description="The language of the text, or `auto` to detect it. By default, the model's or English.",
+        description="The language of the text; `auto` to detect it, or a list such as `en,de` to detect it "
+        "among those. By default, the model's or English.",
     )
     model: str | None = Field(None, description="The model's name, as `/v1/models` lists it.")
     k: K = "full"

@@ -12,6 +12,7 @@ import soxr
 from abreast.scheduling.tasks import Task
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognition.events import Transcribed
+from abreast.speech.recognition.transcript import Transcript
 from abreast_models import ModelError
 from tests.support import needs
 
@@ -57,6 +58,18 @@ def start(scheduler, listener, *inputs):
 
     scheduler.start(Task(steps(), future.set_exception))
     return future
+
+
+def deafen(monkeypatch, start, end):
+    """The recognizer finds no words between those seconds."""
+    guess = Transcript.guess
+
+    def deaf(transcript, *arguments):
+        yield from guess(transcript, *arguments)
+        time_of = transcript._window.time_of
+        transcript.tail = [word for word in transcript.tail if not start < time_of(word.end) < end]
+
+    monkeypatch.setattr(Transcript, "guess", deaf)
 
 
 def words_of(events):

@@ -20,6 +20,7 @@ from abreast_client.events import (
     Recorded,
     Segment,
     Tail,
+    Unheard,
     Translation,
 )
 from abreast_client.synchronous import Client, Stream
@@ -47,5 +48,6 @@ __all__ = [
     "Segment",
     "Stream",
     "Tail",
+    "Unheard",
     "Translation",
 ]

@@ -105,6 +105,8 @@ class HeardWord:
     text: str
     start: float
     end: float
+    confidence: float | None = None
+    """The probability that the recognizer gave it. An older server sends none."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,14 @@ class Heard:
     end: float
     """In seconds of the stream's sound."""
     words: tuple[HeardWord, ...] = ()
+
+
+@dataclass(frozen=True)
+class Unheard:
+    """Somebody seemed to speak between those seconds, but the recognizer found no words."""
+
+    start: float
+    end: float
 
 
 @dataclass(frozen=True)
@@ -180,6 +190,7 @@ Event = (
     | Correction
     | Recorded
     | Heard
+    | Unheard
     | Tail
     | Progress
     | Behind

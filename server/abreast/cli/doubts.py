@@ -5,12 +5,14 @@ import typer
 import abreast_client
 from abreast.errors import quote
 from abreast.pipeline.events import Segment
+from abreast.text.warnings import NOT_TRANSLATED
 
 _REASONS = {
     "wrong_source_language": "seems to be in another language (see --from)",
     "untranslated": "seems not to have been translated",
     "too_short": "may have lost words in translation",
     "too_long": "may have gained words in translation",
+    "unheard": "stands for speech in which no words were recognized",
 }
 
 
@@ -23,7 +25,7 @@ def report_doubt(segment: Segment | abreast_client.Segment, place: str) -> None:
 def stand_in(segment: Segment | abreast_client.Segment) -> str:
     """What is written for a segment that could not be translated at all. For any other, nothing."""
     is_missing = "untranslated" in segment.warnings and not segment.text
-    return f"[not translated] {segment.source}" if is_missing else ""
+    return f"{NOT_TRANSLATED} {segment.source}" if is_missing else ""
 
 
 def moment(seconds: float) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from abreast.errors import InputError
@@ -34,9 +35,11 @@ class Guess(NamedTuple):
 
 
 class Detector:
-    def __init__(self, languages: Iterable[str], expected: str) -> None:
+    def __init__(self, languages: Iterable[str], expected: str, familiar: Iterable[str] = ()) -> None:
         """`expected` is the answer where the text gives no sign."""
         self.expected = expected
+        self.familiar = [expected, *familiar]
+        """Those that a weak guess may choose, since they need no model that was not asked for."""
         self._languages: dict[str, str] = {}
         """By their primary subtags, since the identifier does not tell scripts apart."""
         for language in sorted(languages, key=len):
@@ -90,11 +93,23 @@ def by_language(options: SomeOptions, sources: Sequence[str]) -> list[tuple[Some
 
 
 def is_auto_source(options: Options) -> bool:
-    return (options.source or "").lower() == tags.AUTO
+    """Whether the language is to be detected, among all or among some."""
+    return (options.source or "").lower() == tags.AUTO or bool(named_sources(options))
 
 
-def make_detector(registry: Registry, targets: Sequence[str], model: str | None) -> Waiting[Detector]:
-    offers = yield from registry.complete_offers()
+def named_sources(options: Options) -> list[str]:
+    """Those of `source=en,de`. A single language gives none."""
+    source = options.source or ""
+    return [each.strip() for each in source.split(",")] if "," in source else []
+
+
+def make_detector(registry: Registry, targets: Sequence[str], options: Options) -> Waiting[Detector]:
+    offers, model = (yield from registry.complete_offers()), options.model
+    if named := list(dict.fromkeys(named_sources(options))):
+        for source, target in product(named, targets):
+            offers.ways(source, target, model)  # It says what is wrong, if anything is.
+        spelled = [offers.spelling(each) or each for each in named]
+        return Detector(spelled, spelled[0], spelled)
     known = [*offers.sources, *filter(None, [offers.spelling(targets[0])])]
     sources = [each for each in known if all(offers.find_ways(each, target, model) for target in targets)]
     expected = tags.closest(tags.ENGLISH, sources) or next(iter(sources), tags.ENGLISH)
@@ -104,4 +119,4 @@ def make_detector(registry: Registry, targets: Sequence[str], model: str | None)
         offers.implied_source(targets[0], model)  # It refuses a language that could only pass through.
     for target in targets:
         offers.ways(expected, target, model)  # It says what is wrong, if anything is.
-    return Detector(sources, expected)
+    return Detector(sources, expected, targets[:1])

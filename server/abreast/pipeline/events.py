@@ -105,6 +105,8 @@ class HeardWord:
     """With its punctuation, and with its own leading space where it needs one."""
     start: float
     end: float
+    confidence: float
+    """The probability that the recognizer gave it."""
     arrived_at: float | None = field(default=None, compare=False, repr=False)
     """For a live speaker, when its last sound arrived, on `time.perf_counter`'s clock."""
 
@@ -118,6 +120,14 @@ class Heard:
     end: float
     words: tuple[HeardWord, ...] = field(repr=False)
     resume: ResumePoint | None = field(default=None, compare=False, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Unheard:
+    """Somebody seemed to speak between those seconds, but the recognizer found no words."""
+
+    start: float
+    end: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,7 +181,7 @@ class Failed:
 
 
 Resumable = Segment | Flushed | Heard | Progress
-SoundEvent = Heard | Tail | Progress | Behind
+SoundEvent = Heard | Unheard | Tail | Progress | Behind
 Event = (
     Delta | Draft | Segment | Correction | Refused | SoundEvent | Flushed | Loading | Drained | Done | Failed
 )

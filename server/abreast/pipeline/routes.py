@@ -61,7 +61,7 @@ class Routes(list[Route]):
         with ExitStack() as on_failure:
             on_failure.callback(self.release)
             if is_auto_source(options):
-                self.detector = yield from make_detector(self._registry, self._targets, options.model)
+                self.detector = yield from make_detector(self._registry, self._targets, options)
                 yield from self._lease(self.detector.expected)
             else:
                 yield from self._lease(options.source)

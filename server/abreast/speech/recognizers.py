@@ -37,6 +37,8 @@ class Hearing(NamedTuple):
     lease: Lease[Recognizer]
     languages: dict[str, str]
     """The tags of those that it listens for, by its codes."""
+    familiar: tuple[str, ...]
+    """The codes of those that are expected."""
 
 
 class Recognizers:
@@ -102,7 +104,8 @@ class Recognizers:
             detectable = routes.detector and lease.model.tags_by_code(routes.detector.languages)
             languages = detectable or {lease.model.code_for(source): source}
             on_failure.pop_all()
-        return Hearing(self.find(name).name, lease, languages)
+        familiar = lease.model.tags_by_code(routes.detector.familiar if routes.detector else ())
+        return Hearing(self.find(name).name, lease, languages, tuple(familiar))
 
     def _fetch(self, entry: Entry) -> Waiting[Path]:
         settings = self._registry.settings

@@ -1,6 +1,6 @@
 """Recognizes a whole recording on the engine's workers, behind all live work."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from abreast.errors import EngineError, InputError
+from abreast.pipeline.events import Unheard
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import Call, Priority, Steps, Task
 from abreast.speech.media.file import MediaFile
@@ -18,18 +19,36 @@ from abreast.speech.recognition.events import Evidence, Recognized, Transcribed
 from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import RECORDING, SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
-from abreast.text.formats.timed import TimedWord
+from abreast.text.formats.timed import Sentence, TimedWord, sentences_of
+from abreast.text.warnings import UNHEARD
 from abreast_models import tags
 
 _PACKETS_A_CALL = 64
 _WORDS_TO_DECIDE = 20
-"""A recording has one language: that of most of its first words."""
+"""A recording's main language is that of most of its first words."""
+
+
+class Stretch(NamedTuple):
+    """Words in one language, or the mark for speech that gave none."""
+
+    language: str | None
+    words: list[TimedWord]
 
 
 class RecognizedFile(NamedTuple):
-    words: list[TimedWord]
+    stretches: list[Stretch]
     duration: float
     evidence: dict[TimedWord, Evidence]
+
+    def sentences(self) -> tuple[list[Sentence], dict[str, list[int]]]:
+        """And for each language, where its sentences stand."""
+        sentences, places = list[Sentence](), defaultdict[str, list[int]](list)
+        for language, words in self.stretches:
+            found = sentences_of(words, language or "und")
+            if language:
+                places[language] += range(len(sentences), len(sentences) + len(found))
+            sentences += found
+        return sentences, places
 
 
 class Transcription:
@@ -41,7 +60,7 @@ class Transcription:
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
         self._recording = recording
         self._listener = Listener(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
-        self._words: list[TimedWord] = []
+        self._stretches: list[Stretch] = []
         self._evidence: dict[TimedWord, Evidence] = {}
         self._votes: Counter[str] = Counter()
         if options.language:
@@ -79,15 +98,19 @@ class Transcription:
             return
         self._decide_language()
         with suppress(InvalidStateError):  # Cancelled at the last moment.
-            self.future.set_result(RecognizedFile(self._words, round(self._listener.time, 3), self._evidence))
+            self.future.set_result(RecognizedFile(self._stretches, round(self._listener.time, 3), self._evidence))
 
     def _keep(self, events: list[Recognized]) -> None:
         for event in events:
-            if isinstance(event, Transcribed):
-                self._words += event.words
+            if isinstance(event, Unheard):
+                self._stretches.append(Stretch(None, [TimedWord(UNHEARD, event.start, event.end)]))
+            elif isinstance(event, Transcribed):
+                if not self._stretches or self._stretches[-1].language != _tag(event.language):
+                    self._stretches.append(Stretch(_tag(event.language), []))
+                self._stretches[-1].words.extend(event.words)
                 self._evidence.update(zip(event.words, event.evidence, strict=True))
                 self._votes[event.language] += len(event.words)
-        if len(self._words) >= _WORDS_TO_DECIDE and not self.language.done():
+        if self._votes.total() >= _WORDS_TO_DECIDE and not self.language.done():
             self._decide_language()
 
     def _decide_language(self) -> None:

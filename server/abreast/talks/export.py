@@ -12,6 +12,7 @@ from abreast.talks.pacing import SentencePacer
 from abreast.talks.records import Place, StoredSegment, StoredText, Summary
 from abreast.text.formats.timed import Sentence
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
+from abreast.text.warnings import UNHEARD
 from abreast.text.words import join_sentences
 from abreast_models import tags
 
@@ -20,6 +21,7 @@ Translate = Callable[[list[str], str, str], Awaitable[list[StoredText]]]
 """From texts, their language and the target."""
 
 _DOUBTFUL, _GAP, _UNFINISHED = "[?] ", "[part of the recording is missing]", "[the recording breaks off here]"
+_UNHEARD = "[speech that was not recognized]"
 _PAGE = 64
 _LONGEST_JOINED_WORDS, _LONGEST_JOINED_PAUSE = 60, 15
 _SENTENCE_ENDS = tuple(".!?…。！？؟।")
@@ -61,7 +63,8 @@ class Export:
                 if each.speaker != speaker:
                     turns.append([])
                 mark = _DOUBTFUL if each.warnings else ""
-                turns[-1].append(pacer.pace(label + mark + (each.text or ""), each.word_times, each.source))
+                text = _UNHEARD if each.source == UNHEARD else mark + (each.text or "")
+                turns[-1].append(pacer.pace(label + text, each.word_times, each.source))
                 speaker = each.speaker
             yield "".join(map(writer.add, turns))
         yield writer.add([pacer.pace(_UNFINISHED)] if self.talk.unfinished else []) + writer.finish()
@@ -110,7 +113,7 @@ def _whole_sentences(page: Sequence[StoredSegment]) -> Iterator[StoredSegment]:
             None,
         )
         is_soon = each.place.start - current.end <= _LONGEST_JOINED_PAUSE
-        if _may_go_on(current) and is_same_voice and is_soon:
+        if _may_go_on(current) and is_same_voice and is_soon and each.source != UNHEARD:
             current = replace(
                 each,
                 place=current.place,
@@ -126,6 +129,7 @@ def _whole_sentences(page: Sequence[StoredSegment]) -> Iterator[StoredSegment]:
 
 def _may_go_on(stored: StoredSegment) -> bool:
     is_open = stored.is_cut and not stored.source.endswith(_SENTENCE_ENDS)
+    is_open &= stored.source != UNHEARD
     return stored.text is None and is_open and len(stored.word_times) < _LONGEST_JOINED_WORDS
 
 

@@ -13,7 +13,11 @@ from abreast.text.protecting.spans import STAND_IN, find_spans
 from abreast.text.words import join_words
 from abreast_models.tags import base_language
 
-WarningCode = Literal["wrong_source_language", "untranslated", "too_short", "too_long"]
+WarningCode = Literal["wrong_source_language", "untranslated", "too_short", "too_long", "unheard"]
+NOT_TRANSLATED = "[not translated]"
+"""In a transcript, it comes before a source for which there was no model."""
+UNHEARD = "[…]"
+"""It stands for speech in which the recognizer found no words. It suits any language, so no model gets it."""
 
 _MARGIN = 8.0
 """By how much one language's log probability must exceed another's, to be believed."""
@@ -28,6 +32,8 @@ _loading = threading.Lock()
 
 def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
     """`words` are as the speaker sent them."""
+    if list(words) == [UNHEARD]:
+        return ["unheard"]
     text = " ".join("".join(span.text for span in find_spans(word) if span.kind == "text") for word in words)
     if len(_WORD.findall(text)) < 2 and not _OTHER_SCRIPT.search(text):
         return []

@@ -213,6 +213,16 @@ def test_a_stream_detects_each_segments_language(translator):
     ]
 
 
+def test_a_list_of_sources_limits_detection(translator):
+    talk = ["OK. ", f"{ENGLISH} ", f"{GERMAN} ", CHINESE]
+    found = languages(stream_events(translator, talk, source="de, EN", target="fr", k="full"))
+    assert (found[:3], set(found)) == (["de", "en", "de"], {"de", "en"})
+    assert translator.translate(GERMAN, "fr", source="en,de") == translator.translate(GERMAN, "fr", source="de")
+    for wrong in ("en,sw", "en,", "en,auto"):
+        with pytest.raises(InputError, match="unsupported source language"):
+            translator.translate("a", "fr", source=wrong)
+
+
 def test_words_held_for_detection_count_as_lag(translator):
     (segment,) = segments(stream_events(translator, [GERMAN], True, source="auto", target="fr", k=1))
     (captions,) = segments(stream_events(translator, [FRENCH], True, source="auto", target="fr"))

@@ -96,3 +96,10 @@ def test_a_sentence_that_pauses_cut_is_translated_whole_wherever_a_page_ends(exp
     segments = [said(text, number, number + 1, is_cut=is_cut) for number, (text, is_cut) in enumerate(parts)]
     assert export(segments, "txt", "de") == "WE WAIT A WHILE AND GO.\n" * 50
     assert len(json.loads(export(segments, "json"))["segments"]) == 150
+
+
+@pytest.mark.parametrize("language", [None, "de"])
+def test_speech_without_words_is_named_and_joins_no_sentence(export, language):
+    parts = [said(text, 2 * at, 2 * at + 1, is_cut=True) for at, text in enumerate(["so we", "[…]", "left"])]
+    lines = export(parts, "txt", language).lower().splitlines()
+    assert lines == ["so we", "[speech that was not recognized]", "left"]

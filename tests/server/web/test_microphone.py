@@ -228,3 +228,23 @@ def test_lowering_the_rate_keeps_speech_and_folds_nothing_into_it(visit, server)
       return Math.sqrt(data.slice(1600).reduce((sum, sample) => sum + sample * sample, 0) / 800);
     }))""")
     assert levels == pytest.approx([1, 1, 0, 0], abs=0.01)
+
+
+def test_doubtful_words_and_speech_without_words_are_marked(visit, server):
+    page = open_microphone(visit, server)
+    scripted = ScriptedServer(page)
+    press(page, "Start listening")
+    scripted.send(READY)
+    scripted.wait_for(lambda: scripted.frames)
+    heard = {"Ask": 0.9, " <b>Kai</b>": 0.1, " now.": 0.8, " Then": 0.2}
+    words = [{"text": x, "start": at, "end": at + 1, "confidence": heard[x]} for at, x in enumerate(heard)]
+    scripted.send({"type": "heard", "text": "".join(heard), "words": words})
+    expect(page.locator("#rows .open .unsure")).to_have_text(["<b>Kai</b>", "Then"])
+    segment = {"type": "segment", "latency": {"al": 1}}
+    scripted.send(segment | {"segment": 0, "source": "Ask <b>Kai</b> now.", "text": "Frag.", "end": 3})
+    expect(finished(page, "source").locator(".unsure")).to_have_text(["<b>Kai</b>"])
+    scripted.send(segment | {"segment": 1, "source": "Then", "text": "Dann", "start": 3, "end": 4})
+    mark = {"source": "[…]", "text": "[…]", "warnings": ["unheard"], "start": 5, "end": 7}
+    scripted.send(segment | {"segment": 2} | mark)
+    expect(page.locator("#rows .doubt").last).to_contain_text("no words were recognized")
+    assert download(page, "Text")[1].splitlines() == ["Frag.", "Dann", "[speech that was not recognized]"]

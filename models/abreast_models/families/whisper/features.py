@@ -32,13 +32,13 @@ def log_mel(samples: Floats, first: int, end: int, bands: int) -> Floats:
     return np.log10(np.maximum(mel, 1e-20))
 
 
-def scaled(spectra: Floats, peak: float) -> Floats:
+def scaled(spectra: Floats, peak: float | Floats) -> Floats:
     """As the encoder takes them.
 
     Whisper puts the floor under a clip's peak, so each clip has its own silence. Here the sound is brought
-    to one level instead, which lets all sounds share one silence.
+    to one level instead, which lets all sounds share one silence. Each spectrum may have its own `peak`.
     """
-    levelled = np.maximum(spectra + min(_PEAK - peak, _MOST_GAIN), _PEAK - _RANGE)
+    levelled = np.maximum(spectra + np.minimum(_PEAK - peak, _MOST_GAIN), _PEAK - _RANGE)
     return np.asarray((levelled + 4) / 4, np.float32)
 
 

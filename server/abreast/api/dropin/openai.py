@@ -23,7 +23,7 @@ from abreast.options import Options
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.transcription import Transcription
-from abreast.text.formats.timed import sentences_of
+from abreast.text.warnings import NOT_TRANSLATED
 from abreast_models import tags
 
 OPENAI_MODEL = "whisper-1"
@@ -66,10 +66,12 @@ class AudioFields(Fields):
             if is_wrong:
                 raise InputError("invalid_option", problem)
 
-    def speech_options(self, recognizer: Recognizer) -> SpeechOptions:
+    def speech_options(self, recognizer: Recognizer, is_translation: bool) -> SpeechOptions:
+        named = tuple(recognizer.code_for(each) for each in self.languages)
         return SpeechOptions(
             language=self.language and recognizer.code_for(self.language),
-            candidates=tuple(recognizer.code_for(each) for each in self.languages),
+            candidates=named,
+            familiar=named or (tags.ENGLISH,) * is_translation,
             hints=tuple(self.keywords),
             context=self.prompt,
         )
@@ -113,7 +115,7 @@ async def _transcribe(
     await asyncio.to_thread(recording.check, stop)
     lease = await wait_for(engine.recognizer(None if fields.model == OPENAI_MODEL else fields.model))
     leases.callback(lease.release)
-    options = fields.speech_options(lease.model)
+    options = fields.speech_options(lease.model, is_translation)
     transcription = await asyncio.to_thread(Transcription, lease.model, recording, options)
     leases.callback(transcription.future.cancel)
     transcription.start(engine.scheduler)
@@ -121,19 +123,28 @@ async def _transcribe(
     if is_translation and (pair := _into_english(language)):
         with transcription.naming_language():  # Refuse now, or fetch while the rest is being heard.
             leases.enter_context(await wait_for(engine.route(pair)))
-    words, duration, evidence = await asyncio.wrap_future(transcription.future)
-    about = {"duration": duration, "words": len(words), "seconds": round(perf_counter() - started, 3)}
+    _, duration, evidence = found = await asyncio.wrap_future(transcription.future)
+    about = {"duration": duration, "words": len(evidence), "seconds": round(perf_counter() - started, 3)}
     logger.info("Transcribed a recording", extra={"fields": about})
-    sentences = await asyncio.to_thread(sentences_of, words, language or "und")
-    return AudioResult("transcribe", language, duration, sentences, evidence)
+    sentences, places = await asyncio.to_thread(found.sentences)
+    return AudioResult("transcribe", language, duration, sentences, evidence, places)
 
 
 async def _translate(service: Service, request: Request, result: AudioResult) -> AudioResult:
     """Whisper can translate, but at these sizes a translation model does far better on its transcript."""
-    sentences = result.sentences
-    if options := _into_english(result.language):
-        texts = await service.translate(request, [each.text for each in sentences], options)
-        sentences = [each._replace(text=text) for each, text in zip(sentences, texts, strict=True)]
+    sentences = list(result.sentences)
+    for language, places in result.places.items():
+        if not (options := _into_english(language)):
+            continue
+        texts = [sentences[place].text for place in places]
+        try:
+            texts = await service.translate(request, texts, options)
+        except InputError as error:  # A turn in a language that has no model does not cost the rest.
+            if error.code != "unsupported_language":
+                raise
+            texts = [f"{NOT_TRANSLATED} {text}" for text in texts]
+        for place, text in zip(places, texts, strict=True):
+            sentences[place] = sentences[place]._replace(text=text)
     return result._replace(task="translate", language=tags.ENGLISH, sentences=sentences)
 
 

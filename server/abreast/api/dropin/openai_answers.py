@@ -12,6 +12,7 @@ from abreast.errors import EngineError, InputError
 from abreast.speech.recognition.events import Evidence
 from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
+from abreast.text.warnings import UNHEARD
 from abreast.text.words import is_unspaced, join_sentences
 from abreast_models import tags
 
@@ -38,19 +39,23 @@ class AudioResult(NamedTuple):
     duration: float
     sentences: Sequence[Sentence]
     evidence: Mapping[TimedWord, Evidence]
+    places: Mapping[str, Sequence[int]]
+    """For each language that was spoken, where its sentences stand."""
 
 
 def answer(result: AudioResult, kind: ResponseFormat, granularities: Collection[Granularity]) -> Response:
     if kind in ("srt", "vtt"):
         return PlainTextResponse(write_transcript(result.sentences, TranscriptFormat(kind)))
+    unheard = [{"start": each.start, "end": each.end} for each in result.sentences if each.text == UNHEARD]
     text = join_sentences(each.text for each in result.sentences)
+    result = result._replace(sentences=[each for each in result.sentences if each.text != UNHEARD])
     if kind == "text":
         return PlainTextResponse(text + "\n")
     if kind == "json":
         return JSONResponse({"text": text})
     name = result.language and language_name(result.language)
     body: dict[str, object] = {"task": result.task, "language": name, "duration": result.duration}
-    body["text"] = text
+    body |= {"text": text, "unheard": unheard}
     if "word" in granularities:
         body["words"] = [
             {"word": word.text.strip(_AROUND_A_WORD), "start": word.start, "end": word.end}

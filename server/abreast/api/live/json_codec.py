@@ -93,8 +93,10 @@ def _message(notice: events.Event | Reply) -> Message | None:
             unasked = {"second_look": True} if notice.second_look else {}
             return {"type": "correction", **_given(notice, "segment source text warnings"), **unasked}
         case events.Heard(text, start, end, words):
-            timed = [_given(word, "text start end") for word in words]
+            timed = [_given(word, "text start end confidence") for word in words]
             return {"type": "heard", "text": text, "start": start, "end": end, "words": timed}
+        case events.Unheard():
+            return {"type": "unheard", **asdict(notice)}
         case events.Tail(text):
             return {"type": "tail", "text": text}
         case events.Progress(time):

@@ -1,14 +1,16 @@
 """The input of an audio stream: a task that listens, and gives the stream the words that it hears."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from time import perf_counter
 
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.pipeline import events, timing
 from abreast.pipeline.capacity import WORDS_A_SECOND
-from abreast.pipeline.events import Behind, Done, Drained, Event, Failed, Flushed, HeardWord, Progress
+from abreast.pipeline.events import Behind, Done, Drained, Event, Failed, Flushed, HeardWord, Progress, Unheard
 from abreast.pipeline.inputs.backlog import Item
 from abreast.pipeline.inputs.base import Downstream, Input
 from abreast.pipeline.resume import Correct, FlushKind, OpenInput, Resume, ResumePoint, SoundPoint
@@ -22,6 +24,7 @@ from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import LIVE, RECORDING, SpeechOptions, hints_from
 from abreast.speech.recognizers import Hearing
 from abreast.text.segmenting.segmenter import Reason
+from abreast.text.warnings import UNHEARD
 from abreast.text.words import Attached
 
 PROGRESS_SECONDS = 2
@@ -55,8 +58,8 @@ class SoundInput(Input):
         self._pacer = Pacer(LIVE if self._is_live else RECORDING)
         listening = SpeechOptions(
             sample_rate=options.sample_rate,
-            language=code,
             candidates=tuple(hearing.languages),
+            familiar=hearing.familiar,
             hints=hints_from(options.glossary),
             offset=self._sound.seconds_taken,
             pace=self._pacer.pace,
@@ -188,8 +191,7 @@ class SoundInput(Input):
         """All is noted before anything is sent, so that the point to resume from covers all of it."""
         if not (recognized or last):
             return
-        emit, said = self._downstream.emit, [x for x in recognized if isinstance(x, Transcribed)]
-        words = [HeardWord(w.text, w.start, w.end, self._arrival_of(w.end)) for x in said for w in x.words]
+        emit = self._downstream.emit
         with self.sending:
             is_first = not (self._words.offset or self._words.words)
             inputs = self._inputs_of(recognized, pause)
@@ -197,17 +199,31 @@ class SoundInput(Input):
             for each in inputs:
                 self._words.add(each, self._arrival_of(each.end))
             self._note_place()
-            if words:
-                words[0] = replace(words[0], text=words[0].text.lstrip()) if is_first else words[0]
-                text, self._tail = "".join(word.text for word in words), []
-                emit(events.Heard(text, words[0].start, words[-1].end, tuple(words)))
-            latest = [x for x in recognized if not isinstance(x, Pause)][-1:]
+            # One `Heard` has all the words that came together, unless speech was lost between them.
+            for _, group in groupby((x for x in recognized if isinstance(x, Transcribed | Unheard)), type):
+                run = list(group)
+                if said := [x for x in run if isinstance(x, Transcribed)]:
+                    emit(self._heard(said, is_first))
+                    is_first = False
+                for lost in (x for x in run if isinstance(x, Unheard)):
+                    emit(lost)
+            latest = [x for x in recognized if isinstance(x, Transcribed | events.Tail)][-1:]
             if self._wants_tail and latest and isinstance(tail := latest[0], events.Tail):
                 self._tail = self._splitter.split(tail.text, attached=True)
-                emit(events.Tail(tail.text.lstrip()) if is_first and not words else tail)
+                emit(events.Tail(tail.text.lstrip()) if is_first else tail)
             for each in inputs:
                 self._pass_on(each)
         self._downstream.wake()
+
+    def _heard(self, said: Sequence[Transcribed], is_first: bool) -> events.Heard:
+        words = [
+            HeardWord(*word, round(evidence.confidence, 3), self._arrival_of(word.end))
+            for each in said
+            for word, evidence in zip(each.words, each.evidence, strict=True)
+        ]
+        words[0] = replace(words[0], text=words[0].text.lstrip()) if is_first else words[0]
+        self._tail = []
+        return events.Heard("".join(word.text for word in words), words[0].start, words[-1].end, tuple(words))
 
     def _inputs_of(self, recognized: list[Recognized], pause: Reason | None) -> list[OpenInput]:
         inputs: list[OpenInput] = []
@@ -217,6 +233,10 @@ class SoundInput(Input):
                     self._language = language
                     inputs.append(OpenInput(ends="idle"))
                 inputs += as_inputs(event.words, language, self._splitter)
+            elif isinstance(event, Unheard):
+                # As a segment, it reaches viewers and recorded talks, and can be corrected.
+                cut: Reason | None = "idle" if self._pauses_end else None
+                inputs += [OpenInput(ends=cut), OpenInput(UNHEARD, event.start, event.end, self._language, ends=cut)]
             elif isinstance(event, Pause) and pause:
                 # With its last word, if it can be: the model then knows the end.
                 inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))

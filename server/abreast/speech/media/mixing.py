@@ -11,8 +11,8 @@ _MEMORY_SECONDS = 3
 """How quickly the channels' earlier sound is forgotten."""
 _OPPOSED = 0.5
 """A channel is inverted once its correlation with the mix is so far under zero."""
-_BESIDE_CENTRE = 0.03
-"""Dialogue is in the centre. The rest stays in the mix, 30 dB down, for a speaker who is only there."""
+_BESIDE_CENTRE = 0.01
+"""Dialogue is in the centre. The rest stays in the mix, 40 dB down, for a speaker who is only there."""
 _UNUSED_CENTRE = 1e-5
 """A centre with less than this share of the loudest channel's power is empty."""
 

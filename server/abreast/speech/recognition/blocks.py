@@ -19,6 +19,8 @@ class Block(NamedTuple):
     start: float
     samples: Floats
     """Only the last before a flush has fewer than `BLOCK`."""
+    voice: Floats = np.zeros(0, np.float32)
+    """Each frame's probability of speech, once the voice detector has heard it."""
 
 
 class Blocks:

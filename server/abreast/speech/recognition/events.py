@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from abreast.pipeline.events import Tail
+from abreast.pipeline.events import Tail, Unheard
 from abreast.text.formats.timed import TimedWord
 
 
@@ -12,6 +12,8 @@ class Evidence(NamedTuple):
     pieces: tuple[int, ...]
     log_probability: float
     """Of all those pieces together."""
+    confidence: float
+    """The probability of the word without its punctuation."""
     window: float
     """When the window began in which the model heard it."""
     no_speech: float
@@ -34,4 +36,4 @@ class Pause(NamedTuple):
     time: float
 
 
-Recognized = Transcribed | Tail | Pause
+Recognized = Transcribed | Unheard | Tail | Pause

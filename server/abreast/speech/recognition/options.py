@@ -32,9 +32,11 @@ RECORDING = Pace(step=30, revise=0, margin=2, pause=2, window=28)
 class SpeechOptions:
     sample_rate: int = 16_000
     language: str | None = None
-    """One of `Recognizer.languages`, or None to detect it."""
+    """One of `Recognizer.languages`, or None to detect that of each turn."""
     candidates: tuple[str, ...] = ()
     """The languages that detection chooses from; by default, all."""
+    familiar: tuple[str, ...] = ()
+    """Those that are expected. Only they may be chosen for a turn that is too short to tell."""
     hints: tuple[str, ...] = ()
     """Names to spell as given. As many are used, from the first on, as fit in about 40 words."""
     context: str = ""

@@ -1,12 +1,7 @@
 """What a stream knows beyond its current window: the language, the hints, and the last words."""
 
-from typing import NamedTuple
-
-from abreast.scheduling.tasks import Steps
 from abreast.speech.recognition.options import SpeechOptions
 from abreast.speech.recognition.recognizer import Recognizer
-from abreast_models.families.whisper.network import Branch, Decode, State
-from abreast_models.families.whisper.vocabulary import Mask
 
 HINT_PIECES = 64
 EARLIER_PIECES = 24
@@ -14,21 +9,9 @@ _LONGEST_PIECE = 32
 """In characters. Text is cut before it is tokenized, so that a long one costs no more."""
 
 
-class Impression(NamedTuple):
-    """What the model makes of a sound before it writes anything."""
-
-    language: str
-    certainty: float
-    no_speech: float
-
-
 class Prompter:
-    def __init__(self, recognizer: Recognizer, options: SpeechOptions) -> None:
-        self._recognizer, self._vocabulary = recognizer, recognizer.vocabulary
-        given = [options.language] if options.language else options.candidates
-        self.candidates = list(dict.fromkeys(given or recognizer.languages))
-        self.language = options.language
-        """That of the last words."""
+    def __init__(self, recognizer: Recognizer, options: SpeechOptions, language: str) -> None:
+        self._vocabulary, self.language = recognizer.vocabulary, language
         self._hints = self._spell(options.hints)
         words = (options.context or options.place.earlier)[-EARLIER_PIECES * _LONGEST_PIECE :].split()
         self._earlier = self._vocabulary.encode("".join(f" {word}" for word in words))
@@ -49,25 +32,11 @@ class Prompter:
     def has_earlier_words(self) -> bool:
         return bool(self._earlier)
 
-    @property
-    def knows_language(self) -> bool:
-        return len(self.candidates) == 1
-
     def remember(self, pieces: list[int]) -> None:
         self._earlier = (self._earlier + pieces)[-EARLIER_PIECES:]
 
     def forget(self) -> None:
         self._earlier = []
-
-    def first_impression(self, state: State) -> Steps[Impression]:
-        special = self._vocabulary.special
-        branch = Branch(state.new_slots(1), [special.start], [Mask.OPENING])
-        (found,) = (yield self._recognizer.decode(Decode(state, [branch]))).probabilities
-        no_speech = float(found[self._vocabulary.no_speech])
-        if self.knows_language:
-            return Impression(self.candidates[0], 1, no_speech)
-        shares = found[[special.languages[code] for code in self.candidates]] + 1e-30
-        return Impression(self.candidates[shares.argmax()], float(shares.max() / shares.sum()), no_speech)
 
     def _spell(self, hints: tuple[str, ...]) -> list[int]:
         pieces: list[int] = []

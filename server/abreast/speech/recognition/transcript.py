@@ -1,5 +1,6 @@
 """The text of one window: the committed words, and the decoder's guess at the rest."""
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ class Guessed(NamedTuple):
     end: int
     probabilities: list[float]
     """Of the pieces that the model chose."""
+    confidence: float = 1
+    """Their product, without those of the punctuation."""
 
 
 def pieces_of(words: list[Guessed]) -> list[int]:
@@ -127,7 +130,8 @@ class Transcript:
         while spoken > 1 and not any(x.isalnum() or x == _BROKEN for x in decode([pieces[spoken - 1]])):
             spoken -= 1
         start, end = self._window.without_silence(starts[0], starts[spoken])
-        return Guessed(decode(pieces).replace(_BROKEN, ""), pieces, start, end, probabilities)
+        text = decode(pieces).replace(_BROKEN, "")
+        return Guessed(text, pieces, start, end, probabilities, math.prod(probabilities[:spoken]))
 
     def _is_invented(self, word: Guessed) -> bool:
         is_spelled = any(map(str.isalnum, word.text))

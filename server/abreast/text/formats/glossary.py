@@ -110,7 +110,7 @@ def _header(path: Path, row: _Row, given: str | None, target: str) -> list[str |
             return None
         best = max(others, key=lambda each: (_likeness(each, source), _likeness(each, tags.ENGLISH)))
         is_guess = not (_likeness(best, source) or _likeness(best, tags.ENGLISH))
-        if is_guess and (len(others) > 1 or given not in (None, tags.AUTO)):
+        if is_guess and (len(others) > 1 or not (given in (None, tags.AUTO) or "," in given)):
             raise _refusal(
                 path, row.line, "no column is in the source language: check --from, or name one `term`"
             )

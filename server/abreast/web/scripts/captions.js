@@ -14,6 +14,7 @@ const ANNOUNCE_DELAY_MS = 300;
  * @property {string} language
  * @property {string} text
  * @property {string} [draft] What may still change.
+ * @property {number[][]} [unsure] Where in the text the words start and end that the recognizer doubts.
  *
  * @typedef {object} Caption
  * @property {string} [key] Names its segment, as TALK/NUMBER.
@@ -202,9 +203,9 @@ export class Captions {
     const { key = "", speaker, source } = caption;
     row.setAttribute("data-key", key);
     if (speaker) row.children[1].setAttribute("data-speaker", speaker);
-    [source, shownSide(caption)].forEach(({ language, text, draft = "" }, column) => {
+    [source, shownSide(caption)].forEach(({ language, text, draft = "", unsure }, column) => {
       const cell = Object.assign(row.children[column], writtenIn(language));
-      setText(cell.children[0], text);
+      markUnsure(cell.children[0], text, unsure);
       setText(cell.children[1], draft);
     });
     setText(row.children[2], doubtAbout(caption));
@@ -228,6 +229,15 @@ export class Captions {
     this.#announcer.append(...latest.map(announcement));
     keepLast(this.#announcer, ANNOUNCED_AT_ONCE);
   }
+}
+
+/** @param {Element} node @param {string} text @param {number[][]} unsure */
+function markUnsure(node, text, unsure = []) {
+  if (node.textContent === text && node.childElementCount === unsure.length) return;
+  const cuts = [0, ...unsure.flat(), text.length];
+  const parts = cuts.slice(1).map((end, index) => text.slice(cuts[index], end));
+  const marked = { className: "unsure", title: "The recognizer is not sure of this word." };
+  node.replaceChildren(...parts.map((part, index) => (index % 2 ? element("span", marked, part) : part)));
 }
 
 /** @param {Caption} caption */

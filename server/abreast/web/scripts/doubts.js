@@ -24,6 +24,7 @@ export function shownSide(caption) {
 export function doubtAbout(caption) {
   if (isUntranslated(caption)) return "Not translated: this is the original.";
   if (!caption.warnings?.length) return "";
+  if (caption.warnings.includes("unheard")) return "Someone seemed to speak here, but no words were recognized.";
   const reasons = caption.warnings.flatMap((code) => REASONS[code] ?? []).join(", and ");
   return reasons ? `May be wrong: ${reasons}.` : "May be wrong.";
 }

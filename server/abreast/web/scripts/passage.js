@@ -87,7 +87,7 @@ export class Passage {
     return { settings, thread: this.thread.name, takesInput, deltas, since: this.#since, unsent, resumeFrom };
   }
 
-  /** @returns {{ text: string, draft: string }} */
+  /** @returns {{ text: string, draft: string, unsure?: number[][] }} */
   get source() {
     return { text: "", draft: "" };
   }
@@ -195,6 +195,11 @@ export class Passage {
   send(method, ...values) {
     if (this.stream) Reflect.apply(this.stream[method], this.stream, values);
     else this.#unsent.push([method, values]);
+  }
+
+  /** Where a finished segment has doubtful words. @param {types.Segment} _segment @returns {number[][] | undefined} */
+  unsureIn(_segment) {
+    return undefined;
   }
 
   /** Words have been refused. */
@@ -327,9 +332,10 @@ export class Passage {
   /** @param {types.Segment} segment */
   #finish(segment) {
     const { start = 0, end = 0, warnings } = segment;
+    const language = segment.source_language ?? this.settings.source;
     const caption = {
       key: `${this.thread.name}/${segment.segment}`,
-      source: { language: segment.source_language ?? this.settings.source, text: segment.source },
+      source: { language, text: segment.source, unsure: this.unsureIn(segment) },
       target: { language: this.settings.target, text: segment.text },
       ...{ warnings, start: this.origin + 1000 * start, end: this.origin + 1000 * end },
     };

@@ -1,10 +1,12 @@
 /** @import { Listener, Settings, Thread } from "./passage.js" */
-/** @import { Heard, StreamEvent } from "../client/types.js" */
+/** @import { Heard, Segment, StreamEvent } from "../client/types.js" */
 import { AbreastError } from "../client/abreast.js";
 import { Passage } from "./passage.js";
 
 /** Less than the client takes, so that all of it can be handed over once there is a stream. */
 const MOST_UNSENT_SECONDS = 240;
+/** A word with less confidence is marked. */
+const UNSURE = 0.4;
 
 /** A passage that the server recognizes from sound. */
 export class SoundPassage extends Passage {
@@ -33,8 +35,27 @@ export class SoundPassage extends Passage {
   }
 
   get source() {
-    const text = this.#words.map((word) => word.text).join("");
-    return this.#clears ? { text: "", draft: "" } : { text: text.trimStart(), draft: this.#tail };
+    const text = this.#words.map((word) => word.text).join("").trimStart();
+    return this.#clears ? { text: "", draft: "" } : { text, draft: this.#tail, unsure: this.#unsure(text) };
+  }
+
+  /** @param {Segment} segment */
+  unsureIn({ source }) {
+    return this.#unsure(source);
+  }
+
+  /** @param {string} text It starts with the words that no segment has taken yet. */
+  #unsure(text) {
+    const spans = [];
+    let end = 0;
+    for (const { text: spaced, confidence } of this.#words) {
+      const word = spaced.trim();
+      const start = text.indexOf(word, end);
+      if (start < 0) break;
+      end = start + word.length;
+      if (confidence < UNSURE) spans.push([start, end]);
+    }
+    return spans;
   }
 
   get fate() {

@@ -5,6 +5,7 @@ import { writeSubtitles } from "./subtitles.js";
 
 const DOUBTFUL = "[?]";
 const NOT_TRANSLATED = "[not translated]";
+const UNHEARD = "[speech that was not recognized]";
 
 /**
  * @typedef {Caption & { start: number, end: number, isIncomplete?: boolean, isCorrected?: boolean }} TimedCaption
@@ -35,7 +36,8 @@ export class Transcript {
     const caption = this.find(key);
     if (!caption || (text && target.language !== caption.target.language)) return undefined;
     if (!text) this.captions.splice(this.captions.indexOf(caption), 1);
-    return Object.assign(caption, { source: { ...caption.source, text }, target, warnings, isCorrected: true });
+    const source = { language: caption.source.language, text };
+    return Object.assign(caption, { source, target, warnings, isCorrected: true });
   }
 
   /**
@@ -64,5 +66,6 @@ export class Transcript {
 function textOf(caption) {
   const [source, target] = [caption.source, caption.target].map(({ text, draft = "" }) => (text + draft).trim());
   if (caption.isIncomplete || isUntranslated(caption)) return `${target} ${NOT_TRANSLATED} ${source}`.trim();
+  if (caption.warnings?.includes("unheard")) return UNHEARD;
   return caption.warnings?.length ? `${DOUBTFUL} ${target}` : target;
 }

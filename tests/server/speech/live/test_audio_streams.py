@@ -2,18 +2,18 @@
 
 import math
 import threading
-from itertools import count, pairwise
+from itertools import count, groupby, pairwise
 
 import numpy as np
 import pytest
 
 from abreast import Behind, Done, Flushed, InputError, Translator
-from abreast.pipeline.events import HeardWord
 from abreast.pipeline.route import character_splitter
 from abreast.speech.live import sound as sound_module
 from abreast.speech.live.pacing import Arrivals, Pacer
 from abreast.speech.live.words import as_inputs
 from abreast.speech.recognition.options import LIVE, hints_from
+from abreast.text.formats.timed import TimedWord
 from tests.support.audio import (
     FIRST,
     SECOND,
@@ -28,7 +28,7 @@ from tests.support.audio import (
     talk,
 )
 from tests.support.running import PATIENCE, eventually
-from tests.support.speech import bare, silence, spoken
+from tests.support.speech import bare, deafen, silence, spoken
 
 
 def test_speech_is_translated_as_its_words_would_be_if_typed(listener):
@@ -94,13 +94,29 @@ def test_the_tail_is_shown_and_drafted(listener):
     assert not of_kind(events, "Delta")
 
 
-def test_the_language_is_detected_and_chooses_the_route(listener):
+@pytest.mark.parametrize("source", ["auto", "en,de"])
+def test_the_language_of_each_turn_is_detected_and_chooses_the_route(listener, source):
     german = spoken("Guten Morgen. Das Haus ist sehr klein und der Garten ist sehr groß.", voice="de")
-    for sound, language in ((german, "de"), (spoken(FIRST), "en")):
-        segments = of_kind(play(listener, [sound], source="auto"), "Segment")
-        assert {(each.source_language, each.text == each.source) for each in segments} == {
-            (language, language == "de")
-        }
+    sounds = [spoken(FIRST), silence(1), german, silence(1), spoken(SECOND)]
+    segments = of_kind(play(listener, sounds, source=source), "Segment")
+    assert [language for language, _ in groupby(x.source_language for x in segments)] == ["en", "de", "en"]
+    assert all((each.text == each.source) == (each.source_language == "de") for each in segments)
+    assert bare(" ".join(x.source for x in segments if x.source_language == "en")) == bare(f"{FIRST} {SECOND}")
+
+
+def test_speech_without_words_gets_an_event_and_a_segment(listener, monkeypatch):
+    deafen(monkeypatch, 0, 4)
+    events = play(listener, [talk()])
+    (lost,), (mark, rest) = of_kind(events, "Unheard"), of_kind(events, "Segment")
+    assert (mark.source, mark.text, mark.warnings) == ("[…]", "[…]", ("unheard",))
+    assert (mark.start, mark.end) == (lost.start, lost.end)
+    assert bare(rest.source) == bare(heard(events)) == bare(SECOND)
+
+
+def test_a_word_that_is_hard_to_make_out_has_less_confidence(listener):
+    events = play(listener, [spoken("Thank you for the zlorbnik.")], "en")
+    thank, you, *rest = (word.confidence for each in of_kind(events, "Heard") for word in each.words)
+    assert 0 <= min(rest) < 0.4 < min(thank, you) <= 1
 
 
 def test_a_glossary_spells_a_name_for_the_recognizer_too(listener):
@@ -113,7 +129,7 @@ def test_a_glossary_spells_a_name_for_the_recognizer_too(listener):
 
 
 def test_words_without_spaces_keep_their_times():
-    words = [HeardWord("你好", 0, 1), HeardWord("吗？", 1, 2), HeardWord(" OK", 2, 3)]
+    words = [TimedWord("你好", 0, 1), TimedWord("吗？", 1, 2), TimedWord(" OK", 2, 3)]
     inputs = list(as_inputs(words, "zh", character_splitter()))
     assert "".join(each.word if each.is_attached else f" {each.word}" for each in inputs) == "你好吗？ OK"
     assert [(each.start, each.end) for each in inputs if each.word in "你好吗OK"] == [

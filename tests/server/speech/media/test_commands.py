@@ -3,6 +3,7 @@
 import time
 from pathlib import Path
 
+import numpy as np
 import pysubs2
 import pytest
 from typer.testing import CliRunner
@@ -13,7 +14,7 @@ from abreast.cli.destinations import destinations
 from abreast.speech.media.file import MediaFile
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import ABREAST, run
-from tests.support.speech import bare
+from tests.support.speech import bare, deafen
 
 
 @pytest.fixture
@@ -39,6 +40,21 @@ def test_subtitles_are_the_translated_sentences_at_their_times(abreast, listener
     abreast(f"stream {url} --to de --from en --glossary terms.csv talk.mp3 -o talk.de.vtt")
     assert cues("talk.de.srt") == cues("talk.de.vtt") == [(1, first), (8, second)]
     assert [pysubs2.load(name).format for name in ("talk.de.srt", "talk.de.vtt")] == ["srt", "vtt"]
+
+
+def test_each_turn_is_translated_from_its_own_language(abreast, listener):
+    german = spoken("Guten Morgen. Das Haus ist sehr klein und der Garten ist sehr groß.", "de")
+    Path("two.wav").write_bytes(encoded(np.concatenate([spoken(SECOND), silence(1), german])))
+    first, *rest = abreast("translate --from en,de --to de two.wav").splitlines()
+    assert first == listener.translate(SECOND, "de")
+    assert bare(" ".join(rest))[:2] == ["guten", "morgen"]
+
+
+def test_speech_without_words_is_marked_and_named(abreast, monkeypatch, caplog):
+    deafen(monkeypatch, 7, 11)
+    abreast("translate --to de talk.mp3 -o talk.srt")
+    assert cues("talk.srt")[1:] == [(8, "[…]")]
+    assert "No words were recognized in the speech at 0:0" in caplog.text
 
 
 def test_a_stream_prints_a_sentence_on_each_line(abreast, url):

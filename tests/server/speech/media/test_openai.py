@@ -20,7 +20,7 @@ from abreast.speech.recognition.listener import Listener
 from abreast_models import tags
 from tests.support.recordings import FIRST, SECOND, encoded, silence, spoken
 from tests.support.running import PATIENCE, eventually, metric, serving_here
-from tests.support.speech import bare, tiny_recognizer
+from tests.support.speech import bare, deafen, tiny_recognizer
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")  # OpenAI is retiring its translations.
 
@@ -62,6 +62,13 @@ def test_verbose_json_has_the_language_and_the_times_of_sentences_and_words(audi
     assert (first.id, second.id, first.text + second.text) == (0, 1, f" {found.text}")
     assert (first.start, first.end, second.start, second.end) == pytest.approx((1, 2.7, 8, 9.7), abs=0.5)
     assert (first.start, second.end) == (found.words[0].start, found.words[-1].end)
+
+
+def test_speech_without_words_is_marked(audio, talk, monkeypatch):
+    deafen(monkeypatch, 7, 11)
+    found = audio.transcriptions.create(file=talk, model="whisper-1", response_format="verbose_json")
+    assert found.text == f"{found.segments[0].text.strip()} […]"
+    assert found.unheard == [pytest.approx({"start": 8, "end": 9.7}, abs=0.5)]
 
 
 def test_a_segment_has_the_recognizers_own_tokens_and_probabilities(audio, talk):

@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from contextlib import closing
 from itertools import pairwise
 
 import jiwer
@@ -10,7 +9,6 @@ import numpy as np
 import pytest
 
 from abreast import Tail
-from abreast.scheduling.scheduler import Scheduler
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.recognition.cost import cores_for_a_speaker
 from abreast.speech.recognition.events import Pause, Transcribed
@@ -26,27 +24,6 @@ LONG = (
     "was very good and nobody wanted to go back to the office so we stayed there until evening and "
     "then we had dinner together in a small restaurant near the station where the people were very friendly"
 )
-
-
-@pytest.fixture
-def scheduler():
-    with closing(Scheduler(2)) as scheduler:
-        yield scheduler
-    assert tiny_recognizer().network.pages_in_use == 0
-
-
-@pytest.fixture
-def begin(scheduler):
-    def begin(*inputs, **options):
-        listener = Listener(tiny_recognizer(), SpeechOptions(**{"language": "en"} | options))
-        return start(scheduler, listener, *inputs)
-
-    return begin
-
-
-@pytest.fixture
-def hear(begin):
-    return lambda *inputs, **options: begin(*inputs, **options).result(120)
 
 
 @pytest.fixture

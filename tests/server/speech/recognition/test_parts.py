@@ -7,6 +7,7 @@ import pytest
 
 from abreast.speech.recognition.alignment import piece_starts
 from abreast.speech.recognition.blocks import BLOCK, Blocks
+from abreast.speech.recognition.loudness import Gain, declipped, levels
 from abreast.speech.recognition.search import looping_pieces
 from tests.support.speech import pcm
 
@@ -50,3 +51,25 @@ def test_the_alignment_keeps_the_most_attention(seed):
 )
 def test_a_loop_is_told_from_a_repetition(pieces, echoed):
     assert looping_pieces(pieces) == echoed
+
+
+def test_only_clipped_sound_is_mended():
+    noise = np.random.default_rng(0).normal(0, 0.1, BLOCK).astype(np.float32)
+    for sound in (noise, 0 * noise):
+        np.testing.assert_array_equal(declipped(sound), sound)
+    wave = np.sin(np.arange(BLOCK) / 5, dtype=np.float32)
+    clipped = wave.clip(-0.5, 0.5)
+    assert np.corrcoef(declipped(clipped), wave)[0, 1] > np.corrcoef(clipped, wave)[0, 1]
+
+
+def test_the_voice_detector_gets_quiet_sound_louder_and_ordinary_sound_as_it_is():
+    gain = Gain()
+    peaks = [gain.apply(np.float32([peak]))[0] for peak in [0, 0.5, *[0.002] * 20, 0.5]]
+    assert peaks[:3] + peaks[-2:] == pytest.approx([0, 0.5, 0.002, 0.02, 0.5])
+
+
+def test_a_quiet_phrase_has_its_own_level_and_a_slightly_softer_one_has_not():
+    peaks = np.repeat(np.float32([1, -9, 0.5, -9, -3]), 20)
+    found = levels(peaks, [range(20), range(40, 60), range(80, 130)])
+    assert set(found[:60]) == {1}
+    assert -3 <= found[80:].max() < -1

@@ -1,0 +1,45 @@
+"""Finds speech that has no words. Whisper skips a turn, or stops early, and gives no sign of it."""
+
+from collections.abc import Sequence
+
+from abreast.speech.recognition.transcript import Guessed
+from abreast.speech.recognition.window import Window, to_frames
+
+_BETWEEN_WORDS = to_frames(0.8)
+"""So much speech between two words is more than an error of the alignment."""
+_SOUNDLESS_RUN = 3
+_SHORTEST_WORD = to_frames(0.24)
+_LONGEST_WORD, _FRAMES_A_BYTE = to_frames(1), 4
+"""A word takes no longer than that, plus this for each byte of its spelling."""
+
+
+def first_omission(window: Window, words: Sequence[Guessed], first: int, end: int) -> int | None:
+    """The frame up to which the `words` can be trusted, if they leave out speech between those two."""
+    phrases = window.phrases()
+    for place, word in enumerate(words):
+        # A round too many of something that was repeated has no sound, and hides where the true ones are.
+        run = words[place : place + _SOUNDLESS_RUN]
+        is_soundless = len(run) == _SOUNDLESS_RUN and run[-1].end - word.start < _SOUNDLESS_RUN
+        if is_soundless and word.start < window.encoded - _SHORTEST_WORD:
+            return first
+        if lacks_words(window, first, min(word.start, end)):
+            return first
+        # The alignment gives every frame to some word, so a word may have taken in what was left out.
+        parts = [min(each.stop, word.end) - max(each.start, word.start) for each in phrases]
+        is_long = len(window.voiced(word.start, word.end)) > _longest(word)
+        if is_long or sum(part >= _SHORTEST_WORD for part in parts) > 1:
+            return first
+        first = word.end
+    return first if lacks_words(window, first, end) else None
+
+
+def lacks_words(window: Window, first: int, end: int) -> bool:
+    """Whether those frames hold a long stretch of speech, or a whole phrase."""
+    return len(voiced := window.voiced(first, end)) >= _BETWEEN_WORDS or (
+        len(voiced) >= _SHORTEST_WORD
+        and any(first <= x.start and x.stop <= end and len(x) >= _SHORTEST_WORD for x in window.phrases())
+    )
+
+
+def _longest(word: Guessed) -> int:
+    return _LONGEST_WORD + _FRAMES_A_BYTE * len(word.text.encode())
