@@ -10,14 +10,16 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from abreast.speech.recognition import Recognizer
+from abreast import Translator
+from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.speech.recognition.options import LIVE, RECORDING, Pace
 from abreast.speech.recognition.utterance import Utterance
 from benchmarks.speech.live import AgreeingUtterance, LiveAbreast
 from benchmarks.speech.noises import noises
 from benchmarks.speech.peer import LivePeer, load_peer
-from benchmarks.speech.recordings import Recording, Timed, delays, error_rate, read_speakers
+from benchmarks.speech.recordings import Recording, Timed, delays, error_rate, read_folder, read_speakers
 from benchmarks.speech.runs import Run, System, run_live, run_offline
+from benchmarks.speech.translation import translation_lags
 
 _CHUNK_SECONDS = 0.04
 _TIMEKEEPER = "peer-offline"
@@ -26,44 +28,60 @@ _DEFAULT = ["live", "recording", "peer-live"]
 
 
 def main(
-    table: Annotated[Path, typer.Argument(exists=True, help="Lines of a clip's path, a tab and its words.")],
+    table: Annotated[Path, typer.Argument(exists=True, help="Lines of a clip's path, a tab and its words; or a folder of recordings, whose words are taken from the model that `--reference` names.")],
     system: Annotated[
         list[str] | None,
         typer.Option(help="live, recording and peer-live; or agreement, behind and peer-live-beam."),
     ] = None,
     model: str = "base",
+    language: str = "en",
+    reference: str = "openai/whisper-large-v3-turbo",
+    to: Annotated[str | None, typer.Option(help="Also time the translation into this language.")] = None,
+    k: int = 5,
+    policy: str = "wait-k",
     keep: Annotated[
         Path | None, typer.Option(help="Save each run in this folder, and reuse those that are there.")
     ] = None,
     noise: Annotated[bool, typer.Option(help="Also play ten minutes without speech.")] = True,
 ) -> None:
     """Print a Markdown table. The systems take turns, one speaker at a time."""
-    recordings, recognizer = read_speakers(table), Recognizer.load(model)
+    found = read_folder(table) if table.is_dir() else read_speakers(table)
+    recordings, recognizer = [each._replace(language=language) for each in found], Recognizer.load(model)
 
     def ours(pace: Pace, utterance: type[Utterance] = Utterance) -> System:
-        return lambda recording: run_live(LiveAbreast(recognizer, pace, utterance), recording, _CHUNK_SECONDS)
+        options = SpeechOptions(language=language, pace=pace)
+        return lambda recording: run_live(LiveAbreast(recognizer, options, utterance), recording, _CHUNK_SECONDS)
 
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        peer = cache(lambda: load_peer(model, folder / "converted"))
+        peer = cache(lambda name=model: load_peer(name, folder / f"{Path(name).name}.converted"))
         systems: dict[str, System] = {
             "live": ours(LIVE),
             "agreement": ours(LIVE, AgreeingUtterance),
             "behind": ours(LIVE._replace(step=3 * LIVE.step)),
             "recording": ours(RECORDING),
-            "peer-live": lambda recording: run_live(LivePeer(peer(), beam=1), recording, 1),
-            "peer-live-beam": lambda recording: run_live(LivePeer(peer(), beam=5), recording, 1),
+            "peer-live": lambda recording: run_live(LivePeer(peer(), 1, language), recording, 1),
+            "peer-live-beam": lambda recording: run_live(LivePeer(peer(), 5, language), recording, 1),
             _TIMEKEEPER: lambda recording: run_offline(peer(), recording, beam_size=5),
         }
         if unknown := set(system or ()) - set(systems):
             raise typer.BadParameter(f"there is no system {unknown.pop()!r}")
         runs: dict[str, list[Run]] = {name: [] for name in [*(system or _DEFAULT), _TIMEKEEPER]}
         for number, recording in enumerate(recordings):
+            if not recording.text:
+                file = folder / f"{Path(reference).name}.{_TIMEKEEPER}.{number}.json"
+                labelled = _kept(file, lambda each: run_offline(peer(reference), each, beam_size=5), recording)
+                recordings[number] = recording._replace(text="".join(word.text for word in labelled.words))
             for name, done in runs.items():
                 print(f"speaker {number + 1} of {len(recordings)}: {name}", file=sys.stderr)
-                done.append(_kept(folder / f"{name}.{number}.json", systems[name], recording))
+                file = folder / f"{Path(model).name}.{name}.{number}.json"
+                done.append(_kept(file, systems[name], recording))
     _print_table(recordings, runs)
+    if to:
+        with Translator(recognizer=model, threads=1) as translator:
+            lags = [x for each in recordings for x in translation_lags(translator, each, to, k=k, policy=policy)]
+        print(f"\nFrom a word's end to its translation at k={k} ({policy}): {np.median(lags):.2f} s at the median")
     if noise:
         _print_noises(systems["live"])
 

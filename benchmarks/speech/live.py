@@ -20,8 +20,8 @@ from abreast.text.repeats import bare
 class LiveAbreast:
     """Runs each call at once and alone, so nothing is gained from batching."""
 
-    def __init__(self, recognizer: Recognizer, pace: Pace, utterance: type[Utterance] = Utterance) -> None:
-        self._listener = listener.Listener(recognizer, SpeechOptions(language="en", pace=pace))
+    def __init__(self, recognizer: Recognizer, options: SpeechOptions, utterance: type[Utterance] = Utterance) -> None:
+        self._listener = listener.Listener(recognizer, options)
         self._utterance = utterance
 
     def hear(self, samples: NDArray[np.int16]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import ctranslate2
 import numpy as np
 from faster_whisper import BatchedInferencePipeline, WhisperModel
+from faster_whisper.feature_extractor import FeatureExtractor
 from numpy.typing import NDArray
 
 from abreast_models.families.whisper.bundle import TOKENIZER_FILE
@@ -26,11 +27,13 @@ def load_peer(model: str, folder: Path) -> Any:
         files = source if isinstance(source, Path) else source.download()
         converter = ctranslate2.converters.TransformersConverter(str(files), copy_files=[TOKENIZER_FILE])
         converter.convert(str(folder), quantization="int8")
-    return WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=1)
+    peer = WhisperModel(str(folder), device="cpu", compute_type="int8", cpu_threads=1)
+    peer.feature_extractor = FeatureExtractor(feature_size=peer.model.n_mels)
+    return peer
 
 
 def transcribe(peer: Any, samples: NDArray[np.int16], **settings: Any) -> list[Any]:
-    segments, _ = peer.transcribe(samples / np.float32(2**15), language="en", **settings)
+    segments, _ = peer.transcribe(samples / np.float32(2**15), **settings)
     return list(segments)
 
 
@@ -41,9 +44,10 @@ class LivePeer:
     and the text before the buffer is the prompt.
     """
 
-    def __init__(self, peer: Any, beam: int) -> None:
+    def __init__(self, peer: Any, beam: int, language: str) -> None:
         # This pipeline encodes a buffer once. The plain one often goes over its end again.
         self._peer, self._beam = BatchedInferencePipeline(peer), beam
+        self._language = language
         self._buffer, self._start = np.zeros(0, np.int16), 0.0
         self._committed: list[Timed] = []
         self._tail: list[Timed] = []
@@ -54,6 +58,7 @@ class LivePeer:
         segments = transcribe(
             self._peer,
             self._buffer,
+            language=self._language,
             beam_size=self._beam,
             vad_filter=False,
             word_timestamps=True,

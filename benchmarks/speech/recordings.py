@@ -20,6 +20,7 @@ from abreast_models.storage import read_json
 class Recording(NamedTuple):
     samples: NDArray[np.int16]
     text: str
+    language: str = "en"
 
     @property
     def seconds(self) -> float:
@@ -46,12 +47,20 @@ def read_speakers(table: Path) -> list[Recording]:
     ]
 
 
+def read_folder(folder: Path) -> list[Recording]:
+    """Each sound file is a recording whose words are not known."""
+    files = sorted(each for each in folder.iterdir() if each.suffix in (".flac", ".ogg", ".wav"))
+    sounds = (soundfile.read(file, dtype="int16") for file in files)
+    return [Recording(soxr.resample(samples, rate, SAMPLE_RATE), "") for samples, rate in sounds]
+
+
 def error_rate(recordings: Sequence[Recording], outputs: Sequence[Sequence[Timed]]) -> float:
-    """WER in percent, after Whisper's own normalization of English."""
-    from transformers.models.whisper.english_normalizer import EnglishTextNormalizer
+    """WER in percent, after Whisper's own normalization."""
+    from transformers.models.whisper.english_normalizer import BasicTextNormalizer, EnglishTextNormalizer
 
     spellings = read_json(Path(hf_hub_download(DEFAULT_RECOGNIZER, "normalizer.json")))
-    normalize = EnglishTextNormalizer(spellings)  # type: ignore[no-untyped-call]
+    is_english = recordings[0].language == "en"
+    normalize = EnglishTextNormalizer(spellings) if is_english else BasicTextNormalizer()  # type: ignore[no-untyped-call]
     texts = [normalize("".join(word.text for word in words)) for words in outputs]
     return 100 * jiwer.wer([normalize(each.text) for each in recordings], texts)
 
