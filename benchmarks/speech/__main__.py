@@ -28,14 +28,22 @@ _DEFAULT = ["live", "recording", "peer-live"]
 
 
 def main(
-    table: Annotated[Path, typer.Argument(exists=True, help="Lines of a clip's path, a tab and its words; or a folder of recordings, whose words are taken from the model that `--reference` names.")],
+    table: Annotated[
+        Path,
+        typer.Argument(
+            exists=True,
+            help="Lines of a clip's path, a tab and its words; or a folder of recordings.",
+        ),
+    ],
     system: Annotated[
         list[str] | None,
         typer.Option(help="live, recording and peer-live; or agreement, behind and peer-live-beam."),
     ] = None,
     model: str = "base",
     language: str = "en",
-    reference: str = "openai/whisper-large-v3-turbo",
+    reference: Annotated[
+        str, typer.Option(help="The model whose offline words a folder is scored against.")
+    ] = "openai/whisper-large-v3-turbo",
     to: Annotated[str | None, typer.Option(help="Also time the translation into this language.")] = None,
     k: int = 5,
     policy: str = "wait-k",
@@ -50,7 +58,9 @@ def main(
 
     def ours(pace: Pace, utterance: type[Utterance] = Utterance) -> System:
         options = SpeechOptions(language=language, pace=pace)
-        return lambda recording: run_live(LiveAbreast(recognizer, options, utterance), recording, _CHUNK_SECONDS)
+        return lambda recording: run_live(
+            LiveAbreast(recognizer, options, utterance), recording, _CHUNK_SECONDS
+        )
 
     with TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
@@ -71,7 +81,9 @@ def main(
         for number, recording in enumerate(recordings):
             if not recording.text:
                 file = folder / f"{Path(reference).name}.{_TIMEKEEPER}.{number}.json"
-                labelled = _kept(file, lambda each: run_offline(peer(reference), each, beam_size=5), recording)
+                labelled = _kept(
+                    file, lambda each: run_offline(peer(reference), each, beam_size=5), recording
+                )
                 recordings[number] = recording._replace(text="".join(word.text for word in labelled.words))
             for name, done in runs.items():
                 print(f"speaker {number + 1} of {len(recordings)}: {name}", file=sys.stderr)
@@ -80,8 +92,12 @@ def main(
     _print_table(recordings, runs)
     if to:
         with Translator(recognizer=model, threads=1) as translator:
-            lags = [x for each in recordings for x in translation_lags(translator, each, to, k=k, policy=policy)]
-        print(f"\nFrom a word's end to its translation at k={k} ({policy}): {np.median(lags):.2f} s at the median")
+            lags = [
+                x for each in recordings for x in translation_lags(translator, each, to, k=k, policy=policy)
+            ]
+        print(
+            f"\nMedian from a word's end to its translation, {policy} at k={k}: {np.median(lags):.2f} s"
+        )
     if noise:
         _print_noises(systems["live"])
 

@@ -20,7 +20,9 @@ from abreast.text.repeats import bare
 class LiveAbreast:
     """Runs each call at once and alone, so nothing is gained from batching."""
 
-    def __init__(self, recognizer: Recognizer, options: SpeechOptions, utterance: type[Utterance] = Utterance) -> None:
+    def __init__(
+        self, recognizer: Recognizer, options: SpeechOptions, utterance: type[Utterance] = Utterance
+    ) -> None:
         self._listener = listener.Listener(recognizer, options)
         self._utterance = utterance
 

@@ -41,7 +41,9 @@ def run_live(listener: Listener, recording: Recording, chunk_seconds: float) -> 
 def run_offline(peer: Any, recording: Recording, **settings: Any) -> Run:
     """The times are those of the words' ends."""
     started = process_time()
-    segments = transcribe(peer, recording.samples, language=recording.language, word_timestamps=True, **settings)
+    segments = transcribe(
+        peer, recording.samples, language=recording.language, word_timestamps=True, **settings
+    )
     return Run(
         [Timed(word.word, word.end) for each in segments for word in each.words], process_time() - started
     )

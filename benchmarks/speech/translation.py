@@ -12,10 +12,14 @@ from benchmarks.speech.recordings import Recording
 _FRAME = SAMPLE_RATE // 25
 
 
-def translation_lags(translator: Translator, recording: Recording, to: str, **options: Any) -> Iterator[float]:
+def translation_lags(
+    translator: Translator, recording: Recording, to: str, **options: Any
+) -> Iterator[float]:
     """The sound stands still while the engine computes, and the CPU time of that is added."""
     timeline, samples = list[tuple[float, object]](), recording.samples
-    with translator.stream(to, source=recording.language, audio="pcm16", idle_flush_ms=0, **options) as stream:
+    with translator.stream(
+        to, source=recording.language, audio="pcm16", idle_flush_ms=0, **options
+    ) as stream:
         for end in range(_FRAME, len(samples) + _FRAME, _FRAME):
             before = process_time()
             stream.send_audio(samples[end - _FRAME : end].tobytes())

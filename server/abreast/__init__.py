@@ -39,6 +39,6 @@ __all__ = [
     "Refused",
     "Segment",
     "Tail",
-    "Unheard",
     "Translator",
+    "Unheard",
 ]

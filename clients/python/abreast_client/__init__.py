@@ -20,8 +20,8 @@ from abreast_client.events import (
     Recorded,
     Segment,
     Tail,
-    Unheard,
     Translation,
+    Unheard,
 )
 from abreast_client.synchronous import Client, Stream
 
@@ -48,6 +48,6 @@ __all__ = [
     "Segment",
     "Stream",
     "Tail",
-    "Unheard",
     "Translation",
+    "Unheard",
 ]

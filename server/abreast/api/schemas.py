@@ -57,7 +57,9 @@ class SocketOptions(StreamOptions):
     def further_languages(self) -> list[str]:
         named = {tags.key(self.target): self.target}
         # The others on a shared channel may have this speaker's language as their target.
-        own = self.source.split(",") if self.shared and self.source and self.source.lower() != tags.AUTO else []
+        own = (
+            self.source.split(",") if self.shared and self.source and self.source.lower() != tags.AUTO else []
+        )
         for language in filter(None, map(str.strip, [*self.languages.split(","), *own])):
             named.setdefault(tags.key(language), language)
         return list(named.values())[1:]

@@ -98,7 +98,9 @@ class Transcription:
             return
         self._decide_language()
         with suppress(InvalidStateError):  # Cancelled at the last moment.
-            self.future.set_result(RecognizedFile(self._stretches, round(self._listener.time, 3), self._evidence))
+            self.future.set_result(
+                RecognizedFile(self._stretches, round(self._listener.time, 3), self._evidence)
+            )
 
     def _keep(self, events: list[Recognized]) -> None:
         for event in events:

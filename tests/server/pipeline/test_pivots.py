@@ -217,7 +217,9 @@ def test_a_list_of_sources_limits_detection(translator):
     talk = ["OK. ", f"{ENGLISH} ", f"{GERMAN} ", CHINESE]
     found = languages(stream_events(translator, talk, source="de, EN", target="fr", k="full"))
     assert (found[:3], set(found)) == (["de", "en", "de"], {"de", "en"})
-    assert translator.translate(GERMAN, "fr", source="en,de") == translator.translate(GERMAN, "fr", source="de")
+    assert translator.translate(GERMAN, "fr", source="en,de") == translator.translate(
+        GERMAN, "fr", source="de"
+    )
     for wrong in ("en,sw", "en,", "en,auto"):
         with pytest.raises(InputError, match="unsupported source language"):
             translator.translate("a", "fr", source=wrong)

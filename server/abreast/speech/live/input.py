@@ -10,7 +10,17 @@ from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.pipeline import events, timing
 from abreast.pipeline.capacity import WORDS_A_SECOND
-from abreast.pipeline.events import Behind, Done, Drained, Event, Failed, Flushed, HeardWord, Progress, Unheard
+from abreast.pipeline.events import (
+    Behind,
+    Done,
+    Drained,
+    Event,
+    Failed,
+    Flushed,
+    HeardWord,
+    Progress,
+    Unheard,
+)
 from abreast.pipeline.inputs.backlog import Item
 from abreast.pipeline.inputs.base import Downstream, Input
 from abreast.pipeline.resume import Correct, FlushKind, OpenInput, Resume, ResumePoint, SoundPoint
@@ -236,7 +246,10 @@ class SoundInput(Input):
             elif isinstance(event, Unheard):
                 # As a segment, it reaches viewers and recorded talks, and can be corrected.
                 cut: Reason | None = "idle" if self._pauses_end else None
-                inputs += [OpenInput(ends=cut), OpenInput(UNHEARD, event.start, event.end, self._language, ends=cut)]
+                inputs += [
+                    OpenInput(ends=cut),
+                    OpenInput(UNHEARD, event.start, event.end, self._language, ends=cut),
+                ]
             elif isinstance(event, Pause) and pause:
                 # With its last word, if it can be: the model then knows the end.
                 inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))

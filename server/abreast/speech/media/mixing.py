@@ -34,7 +34,8 @@ class Mixer:
         mono = np.einsum("c,cs->s", self._signs * self._weights(), sound)
         # A file of floats may go far over full scale, and has lost nothing until it is clipped.
         self._full_scale = max(self._full_scale**kept, float(np.abs(mono).max(initial=1)))
-        return np.rint(mono * (2**15 / self._full_scale)).clip(-(2**15), 2**15 - 1).astype("<i2").tobytes()
+        samples = np.rint(mono * (2**15 / self._full_scale)).clip(-(2**15), 2**15 - 1)
+        return np.asarray(samples, "<i2").tobytes()
 
     def _turn_opposed_channels(self) -> None:
         """A miswired cable inverts a channel, which then cancels the others."""

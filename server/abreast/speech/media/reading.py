@@ -154,5 +154,6 @@ def _mixer_for(layout: av.AudioLayout) -> Mixer:
 
 def _resample(resampler: av.AudioResampler, mixer: Mixer, frame: av.AudioFrame | None) -> Iterator[bytes]:
     for each in resampler.resample(frame):
-        samples = np.frombuffer(each.planes[0], np.float32, each.samples * each.layout.nb_channels)
+        count = each.samples * each.layout.nb_channels
+        samples = np.frombuffer(bytes(each.planes[0]), np.float32, count)
         yield mixer.mix(samples.reshape(each.samples, -1).T)

@@ -101,7 +101,9 @@ def test_the_language_of_each_turn_is_detected_and_chooses_the_route(listener, s
     segments = of_kind(play(listener, sounds, source=source), "Segment")
     assert [language for language, _ in groupby(x.source_language for x in segments)] == ["en", "de", "en"]
     assert all((each.text == each.source) == (each.source_language == "de") for each in segments)
-    assert bare(" ".join(x.source for x in segments if x.source_language == "en")) == bare(f"{FIRST} {SECOND}")
+    assert bare(" ".join(x.source for x in segments if x.source_language == "en")) == bare(
+        f"{FIRST} {SECOND}"
+    )
 
 
 def test_speech_without_words_gets_an_event_and_a_segment(listener, monkeypatch):

@@ -19,7 +19,13 @@ def louder(sound, decibels):
 
 @both_paces
 def test_quiet_speech_is_heard_beside_loud_speech(hear, pace):
-    sounds = spoken(FIRST), louder(spoken(SECOND), -45), spoken(THIRD), silence(1), louder(spoken("Yes."), -35)
+    sounds = (
+        spoken(FIRST),
+        louder(spoken(SECOND), -45),
+        spoken(THIRD),
+        silence(1),
+        louder(spoken("Yes."), -35),
+    )
     assert said(hear(*sounds, pace=pace)) == bare(f"{FIRST} {SECOND} {THIRD} Yes.")
 
 
@@ -34,7 +40,9 @@ def test_a_phrase_that_is_really_repeated_is_kept_with_what_follows(hear, pace):
 
 
 @pytest.mark.parametrize("pace", [BEHIND, RECORDING], ids=["behind", "recording"])
-@pytest.mark.parametrize("lost", [slice(0, 5), slice(5, 12), slice(-4, None)], ids=["first", "middle", "last"])
+@pytest.mark.parametrize(
+    "lost", [slice(0, 5), slice(5, 12), slice(-4, None)], ids=["first", "middle", "last"]
+)
 def test_what_a_large_step_leaves_out_is_heard_again_in_small_ones(hear, monkeypatch, pace, lost):
     guess, guesses = Transcript.guess, []
 
