@@ -64,7 +64,8 @@ def with_approximate_times(value, name=None):
         return {key: with_approximate_times(each, key) for key, each in value.items()}
     if isinstance(value, list):
         return list(map(with_approximate_times, value))
-    return pytest.approx(value, abs=0.05) if name in ("start", "end") else value
+    tolerance = {"start": 0.05, "end": 0.05, "confidence": 0.2}.get(name)
+    return pytest.approx(value, abs=tolerance) if tolerance else value
 
 
 def test_a_cut_connection_changes_no_word_and_keeps_the_clock(listening, tmp_path):
@@ -83,7 +84,8 @@ def test_a_cut_connection_changes_no_word_and_keeps_the_clock(listening, tmp_pat
 
     with Cable(listening) as cable:
         undisturbed, disturbed = speak(cable), speak(cable, cable.cut)
-    # The sound that is sent again is encoded in one piece, which can move a word by a frame or two.
+    # The sound that is sent again is encoded in one piece, which can move a word by a frame or two,
+    # and change its confidence a little.
     assert disturbed == with_approximate_times(undisturbed)
     heard, segments = undisturbed["heard"], undisturbed["segment"]
     assert "".join(each["text"] for each in heard) == " ".join(each["source"] for each in segments)
