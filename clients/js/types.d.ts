@@ -255,7 +255,7 @@ export interface Behind {
   step: number;
 }
 
-export type Warning = "wrong_source_language" | "untranslated" | "too_short" | "too_long" | "unheard";
+export type Warning = "wrong_source_language" | "untranslated" | "too_short" | "too_long" | "unheard" | "negation" | "weak_model";
 
 export interface Translation {
   text: string;

@@ -1,7 +1,7 @@
 """What the rest of Abreast needs to know about a family of models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -22,6 +22,10 @@ class Habits:
     """It takes a short sentence with a capital for a title, and leaves it untranslated."""
     invents_digits: bool = False
     """It writes numbers that the source does not have."""
+    miscounts: bool = False
+    """It garbles counting aloud: "nine ten" becomes nineteen."""
+    guesses_common_words: bool = False
+    """It gets everyday words wrong, in fluent sentences and as confidently as it gets them right."""
     stand_in_letter: str = "X"
     """Hidden text is shown to it as a name that it will copy: this ASCII capital, and then A, B, C..."""
 
@@ -53,3 +57,8 @@ class Family:
     """What the importer reads, beside its `SIDE_FILES`, where a model has it."""
     reading: Callable[[str], Reading] = lambda name: Reading()
     """How the imported model of that name takes a stream best."""
+    is_weak: Callable[[str], bool] = lambda name: False
+    """Whether the model of that name `guesses_common_words`, though the rest of its family does not."""
+
+    def habits_of(self, name: str) -> Habits:
+        return replace(self.habits, guesses_common_words=True) if self.is_weak(name) else self.habits

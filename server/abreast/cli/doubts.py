@@ -5,7 +5,7 @@ import typer
 import abreast_client
 from abreast.errors import quote
 from abreast.pipeline.events import Segment
-from abreast.text.warnings import NOT_TRANSLATED
+from abreast.text.warnings import NOT_TRANSLATED, own_warnings
 
 _REASONS = {
     "wrong_source_language": "seems to be in another language (see --from)",
@@ -13,12 +13,23 @@ _REASONS = {
     "too_short": "may have lost words in translation",
     "too_long": "may have gained words in translation",
     "unheard": "stands for speech in which no words were recognized",
+    "negation": "may have lost or gained a negation",
 }
+_noted: set[str] = set()
+"""A weak model is mentioned once, though each of its segments has the warning."""
+
+
+def has_news(segment: Segment | abreast_client.Segment) -> bool:
+    """Whether `report_doubt` would say anything."""
+    return not _noted.issuperset(segment.warnings)
 
 
 def report_doubt(segment: Segment | abreast_client.Segment, place: str) -> None:
-    if segment.warnings:
-        reasons = " and ".join(_REASONS.get(code, f"is doubtful ({code})") for code in segment.warnings)
+    if "weak_model" in segment.warnings and not _noted:
+        _noted.add("weak_model")
+        typer.echo("Warning: the model for these languages is weak, and often gets words wrong", err=True)
+    if warnings := own_warnings(segment.warnings):
+        reasons = " and ".join(_REASONS.get(code, f"is doubtful ({code})") for code in warnings)
         typer.echo(f"Warning: {place}: {quote(segment.source, 80)} {reasons}", err=True)
 
 

@@ -10,7 +10,7 @@ from typing import TextIO
 import typer
 
 import abreast_client
-from abreast.cli.doubts import report_doubt, stand_in
+from abreast.cli.doubts import has_news, report_doubt, stand_in
 from abreast.cli.live_output import LiveOutput
 from abreast.engine import Engine
 from abreast.options import StreamOptions
@@ -117,7 +117,7 @@ def _show(events: Iterable[AnyEvent], name: str, indents: deque[str], out: TextI
             match event:
                 case Delta(segment, text) | abreast_client.Delta(segment, text):
                     write(segment, text)
-                case Segment() | abreast_client.Segment() if event.warnings:
+                case Segment() | abreast_client.Segment() if has_news(event):
                     if text := stand_in(event):
                         write(event.segment, text)
                     typer.echo(err=True, nl=out.isatty())  # On a terminal, the translation's line is open.

@@ -113,7 +113,9 @@ def _research_chain(route: Route, reads: list[Read], earlier: object) -> Transla
     if backend.sees_future:
         able, encode = backend.capabilities, backend.model.vocabulary.encode_word
         restorer = Restorer(route.pair.source, route.pair.target, able.habits.stand_in_letter)
-        preparer = Preparer(restorer, able.lexicon, glossary, able.is_live, route.pair.source)
+        preparer = Preparer(
+            restorer, able.lexicon, glossary, able.is_live, route.pair.source, able.habits.miscounts
+        )
         future = [[piece] for word in words for piece in encode(word)]
         if backend.unit == "word":
             future = [encode(word) for read in reads for word in preparer.add(read.word, bool(read.end))]

@@ -23,7 +23,8 @@ class Model:
         self.is_mirrored = self.manifest.mirrored
         self.fuses_whole_sentences = self.manifest.whole_sentence_fusion
         self.vocabulary = Vocabulary(bundle)
-        self.habits = family_of(self.manifest.networks[self.manifest.directions[0]].architecture).habits
+        family = family_of(self.manifest.networks[self.manifest.directions[0]].architecture)
+        self.habits = family.habits_of(self.name)
         directions = self.manifest.directions[: None if fusion else 1]
         self.networks = [Network(bundle, each, device, self.vocabulary.masks) for each in directions]
         self.leader = self.networks[0]

@@ -12,7 +12,7 @@ from abreast.talks.pacing import SentencePacer
 from abreast.talks.records import Place, StoredSegment, StoredText, Summary
 from abreast.text.formats.timed import Sentence
 from abreast.text.formats.transcripts import TranscriptFormat, TranscriptWriter
-from abreast.text.warnings import UNHEARD
+from abreast.text.warnings import UNHEARD, own_warnings
 from abreast.text.words import join_sentences
 from abreast_models import tags
 
@@ -62,7 +62,7 @@ class Export:
                 label = f"{each.speaker}: " if each.speaker and each.speaker != speaker else ""
                 if each.speaker != speaker:
                     turns.append([])
-                mark = _DOUBTFUL if each.warnings else ""
+                mark = _DOUBTFUL if own_warnings(each.warnings) else ""
                 text = _UNHEARD if each.source == UNHEARD else mark + (each.text or "")
                 turns[-1].append(pacer.pace(label + text, each.word_times, each.source))
                 speaker = each.speaker

@@ -22,3 +22,8 @@ class AnyText:
 
     def rarity(self, text: str) -> tuple[int, float]:
         return 1, 0
+
+
+def capital_cost(word: str, lexicon: Lexicon) -> float:
+    """How much rarer it is with a capital than without, as a log probability. For a name, it is negative."""
+    return lexicon.rarity(word.capitalize())[1] - lexicon.rarity(word.lower())[1]

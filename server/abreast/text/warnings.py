@@ -2,18 +2,21 @@
 
 import threading
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Literal
 
 import regex
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
+from abreast.text.negation import has_other_polarity
 from abreast.text.protecting.spans import STAND_IN, find_spans
 from abreast.text.words import join_words
 from abreast_models.tags import base_language
 
-WarningCode = Literal["wrong_source_language", "untranslated", "too_short", "too_long", "unheard"]
+WarningCode = Literal[
+    "wrong_source_language", "untranslated", "too_short", "too_long", "unheard", "negation", "weak_model"
+]
 NOT_TRANSLATED = "[not translated]"
 """In a transcript, it comes before a source for which there was no model."""
 UNHEARD = "[…]"
@@ -52,12 +55,19 @@ def check_translation(
     source, target = base_language(source), base_language(target)
     if source != target and _is_untranslated(source_words, words, source, target):
         found.append("untranslated")
-    expected, length = _length(source_words), _length(words)
+    expected, length = length_of(source_words), length_of(words)
     if length < _SHORTEST_SHARE * (expected - _SLACK):
         found.append("too_short")
     elif length > _LONGEST_SHARE * expected + _SLACK:
         found.append("too_long")
+    if not found and has_other_polarity(join_words(shown), text, source, target):
+        found.append("negation")
     return found
+
+
+def own_warnings(warnings: Iterable[str]) -> list[str]:
+    """Those that single a segment out. A weak model's is on all of its segments."""
+    return [code for code in warnings if code != "weak_model"]
 
 
 def load_identifier() -> LanguageIdentifier:
@@ -87,7 +97,8 @@ def language_scores(text: str) -> dict[str, float]:
     return {base_language(code): score for code, score in reversed(load_identifier().rank(text))}
 
 
-def _length(words: list[str]) -> float:
+def length_of(words: Iterable[str]) -> float:
+    """In letters, or as many as an alphabet would take."""
     text = "".join(words)
     wide = 0 if text.isascii() else sum(unicodedata.east_asian_width(each) == "W" for each in text)
     return len(text) + wide * (_LETTERS_IN_A_WIDE_CHARACTER - 1)

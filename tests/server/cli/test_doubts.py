@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from abreast import Segment
-from abreast.cli import app
-from abreast.cli.doubts import stand_in
+from abreast.cli import app, doubts
+from abreast.cli.doubts import report_doubt, stand_in
 
 ENGLISH, GERMAN = "The house is small.", "Ich habe den Film gestern Abend leider nicht gesehen."
 WARNING = f"'{GERMAN}' seems to be in another language (see --from)"
@@ -39,6 +39,15 @@ def test_stream(server, tmp_path):
     (file := tmp_path / "a.txt").write_text(f"{ENGLISH}\n{GERMAN}\n")
     (warning,) = warnings_of("stream", server, file)
     assert warning.startswith(f"Warning: {file}, line 2: {WARNING}")
+
+
+def test_a_weak_model_is_mentioned_once(capsys, monkeypatch):
+    monkeypatch.setattr(doubts, "_noted", set())
+    for place, warnings in enumerate([("weak_model",), ("weak_model",), ("negation", "weak_model")]):
+        report_doubt(Segment(0, 0, "Nein.", "Yes.", "client", (1,), 1, warnings=warnings), f"line {place}")
+    first, second = capsys.readouterr().err.splitlines()
+    assert "is weak" in first
+    assert second == "Warning: line 2: 'Nein.' may have lost or gained a negation"
 
 
 def test_a_segment_with_no_model_is_not_passed_off_as_a_translation():

@@ -14,6 +14,7 @@ from abreast.decoding.local.source import Source
         ("invents_opening_dash", "Open the door.", lambda out: out[0].isalpha()),
         ("invents_opening_dash", "Raw data.", lambda out: out[0].isalpha()),  # It is attached to the word.
         ("copies_titles", "Sit down.", lambda out: "Sie" in out),
+        ("miscounts", "seven eight nine ten", lambda out: out == "sieben acht neun zehn"),
         ("invents_digits", "We met at noon.", lambda out: "Mittag" in out),
     ],
 )

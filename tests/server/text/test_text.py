@@ -43,6 +43,7 @@ def test_refused_text_changes_nothing(text, code):
         "It works. | Does it? | Yes! | it does",
         "Dr. Meyer met Mr. J. R. Smith at 9 a.m. sharp.",
         "We moved to the U.S. | The U.S. Army did not.",
+        "We met non-U.S. Arctic peoples.",
         "<i>It works.</i> | >> Does it | >> Yes 🎉 | Good 🎉 for you",
         "It costs 3.50 dollars, i.e. The Price.",
         "It began in 2010. | Nobody noticed.",

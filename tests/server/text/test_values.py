@@ -130,6 +130,7 @@ def test_a_right_form_stands(source, target, written):
         ("the 17th century", "fr", "le XIXe siècle", "le XVIIe siècle"),
         ("8 feet high", "de", "8 Meter hoch", "8 Fuß hoch"),
         ("8 feet high", "de", "2,4 m hoch", "8 Fuß hoch"),
+        ("10 feet (3 m) high", "de", "10 Meter (3 m) hoch", "10 Fuß (3 m) hoch"),
         ("200 acres", "fr", "200 hectares", "200 acres"),
         ("20 miles", "ro", "20 de kilometri", "20 de mile"),
         ("a few miles", "de", "einige Kilometer", "einige Meilen"),

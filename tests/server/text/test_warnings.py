@@ -5,6 +5,7 @@ import pytest
 
 from abreast.text.warnings import check_source, check_translation
 from abreast_client import Client, Segment
+from abreast_models.families import FAMILIES
 from tests.support.running import metric, segments, stream_events
 from tests.support.text import SENTENCES
 
@@ -88,3 +89,37 @@ def test_warnings_reach_clients_and_are_counted(server):
     assert count() == before + 3
     answer = httpx.post(f"{server}/v1/translate", json={"text": [""], "target": "fr"}).json()
     assert answer == {"translations": [{"text": ""}]}
+
+
+@pytest.mark.parametrize(
+    ("english", "language", "other", "differs"),
+    [
+        ("I don't eat fish.", "de", "Ich esse Fisch.", True),
+        ("I eat fish.", "de", "Ich esse keinen Fisch.", True),
+        ("We fully disagree with you.", "de", "Wir stimmen Ihnen völlig zu.", True),
+        ("I can hardly see it.", "fr", "Je ne peux que le voir.", True),
+        ("She smokes.", "fr", "Elle ne fume jamais.", True),
+        ("The door is open.", "es", "La puerta no está abierta.", True),
+        ("Nobody came.", "it", "Sono venuti tutti.", True),
+        ("I don't know.", "pt", "Eu sei.", True),
+        ("It is safe.", "ro", "Nu este sigur.", True),
+        ("I don’t eat fish.", "de", "Ich esse keinen Fisch.", False),
+        ("That is not possible.", "de", "Das ist unmöglich.", False),
+        ("We lack time.", "de", "Wir haben keine Zeit.", False),
+        ("It is late, isn't it?", "de", "Es ist spät, oder?", False),
+        ("It is late, right?", "fr", "Il est tard, n'est-ce pas ?", False),
+        ("I have two.", "fr", "Je n'en ai que deux.", False),
+        ("I don't eat fish.", "fi", "En syö kalaa.", False),
+    ],
+)
+def test_a_negation_on_one_side_alone(english, language, other, differs):
+    assert check_translation(english.split(), other, "en", language) == ["negation"] * differs
+    assert check_translation(other.split(), english, language, "en") == ["negation"] * differs
+
+
+def test_a_weak_model_warns_of_all_that_it_translates(stock_translator, monkeypatch):
+    model, texts = stock_translator.engine.models[0], ["The house is small. Seven."]
+    assert [each.warnings for each in segments(stream_events(stock_translator, texts))] == [(), ()]
+    monkeypatch.setattr(model, "habits", FAMILIES["t5"].habits_of("google/flan-t5-base"))
+    found = segments(stream_events(stock_translator, texts))
+    assert [each.warnings for each in found] == [("weak_model",), ()]

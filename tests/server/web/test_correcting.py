@@ -23,7 +23,7 @@ def test_clear_in_mid_sentence_leaves_the_page_and_its_audience_working(visit, c
     viewer = visit(record(page, "hall")[0].replace(cable.url, cable.upstream))
     for is_down in (False, True):
         say(page, "Testing.")
-        box(page).fill("One two three four five six ")
+        box(page).fill("We are only testing the sound in this ")
         expect(sources(viewer).first).to_have_text("Testing.")
         expect(viewer.locator("#rows .open")).to_have_count(1)
         if is_down:

@@ -134,6 +134,18 @@ def test_a_doubtful_segment_is_marked_until_it_is_corrected(visit, url):
         expect(overlay.locator("#lines p")).to_have_class(["", ""])
 
 
+def test_a_weak_model_is_mentioned_once_and_not_on_each_line(visit, url):
+    page, sockets = scripted(visit, f"{url}/watch/hall")
+    sockets[-1].send(segment(0, "Merci.", "Danke."))
+    expect(page.locator("#rows .target")).to_have_text(["Danke."])
+    expect(page.locator("#weak-model")).to_be_hidden()
+    sockets[-1].send(segment(1, "Oui.", "Ja.", warnings=["weak_model"]))
+    sockets[-1].send(segment(2, "Il pleut.", "Es regnet nicht.", warnings=["negation", "weak_model"]))
+    expect(page.locator(".doubt")).to_have_text(["", "", re.compile("May be wrong: a “not”")])
+    expect(page.locator(".doubtful")).to_have_count(1)
+    expect(page.locator("#weak-model")).to_be_visible()
+
+
 def test_an_untranslated_segment_shows_its_source_and_a_reworded_one_takes_its_row(visit, url):
     for path, lines in [("watch/hall", "#rows .target"), ("overlay/hall?hold=3600", "#lines p")]:
         page, sockets = scripted(visit, f"{url}/{path}")

@@ -2,5 +2,5 @@
 
 from abreast_models.families.family import Family, Habits
 
-# No habit is set, since none has been seen: the published weights have not been run.
-FIREFOX = Family(architecture="firefox", importer=None, habits=Habits())
+# The published weights have not been run, so the only repair is one that cannot make a translation worse.
+FIREFOX = Family(architecture="firefox", importer=None, habits=Habits(miscounts=True))

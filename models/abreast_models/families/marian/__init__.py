@@ -9,7 +9,7 @@ MARIAN = Family(
     architecture="classic",
     importer=importer,
     # Assumed rather than measured: no real OPUS-MT model has been run.
-    habits=Habits(invents_opening_dash=True, copies_titles=True, invents_digits=True),
+    habits=Habits(invents_opening_dash=True, copies_titles=True, invents_digits=True, miscounts=True),
     optional_files=(CARD_FILE,),
     reading=lambda name: MARIAN_READING,
 )

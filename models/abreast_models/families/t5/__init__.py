@@ -13,8 +13,10 @@ T5 = Family(
         invents_opening_dash=True,
         copies_titles=True,
         invents_digits=True,
+        miscounts=True,
         stand_in_letter="X",
     ),
     mirror=mirror,
     reading=lambda name: FLAN_READING if importer.is_flan(name) else Reading(),
+    is_weak=lambda name: name.lower().endswith(("flan-t5-small", "flan-t5-base")),
 )

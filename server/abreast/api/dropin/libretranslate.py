@@ -15,6 +15,7 @@ from abreast.api.service import Service
 from abreast.options import Options
 from abreast.pipeline.detection import Guess, is_auto_source
 from abreast.text.formats.markup import HTML
+from abreast.text.warnings import own_warnings
 
 _OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _OTHER_SEARCHES = ({"beam": 4}, {"k": 8}, {"k": 5}, {"k": 3})
@@ -71,6 +72,6 @@ async def _alternatives(
         options = Options.parse({"source": fields.source, "target": fields.target, **search})
         others = await service.translate_and_warn(request, fields.q, options, sources)
         for text, known, other in zip(texts, found, others, strict=True):
-            if not other.warnings and other.text not in (text, *known):
+            if not own_warnings(other.warnings) and other.text not in (text, *known):
                 known.append(other.text)
     return [each[: fields.alternatives] for each in found]

@@ -1,6 +1,5 @@
 """Gives out the text that a read allowed, after which no stage can change it."""
 
-from collections.abc import Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -10,9 +9,8 @@ from abreast.pipeline.events import Segment
 from abreast.pipeline.stages.protect import Protected
 from abreast.pipeline.stages.restore import Restored
 from abreast.scheduling.tasks import Events
+from abreast.text.segmenting.sentences import is_heading
 from abreast.text.warnings import WarningCode, check_source, check_translation
-
-_LONGEST_HEADING = 12
 
 
 class Commit(NamedTuple):
@@ -31,6 +29,7 @@ class CommitStage(Stage[Restored, Commit]):
     def __init__(self, backend: Backend, warn: bool) -> None:
         """With `warn`, a segment whose text is probably not a translation says so."""
         self._pair, self._warn = backend.pair, warn
+        self._is_weak = backend.capabilities.habits.guesses_common_words
         self._adds_stops = backend.capabilities.sentence_ends is not None
 
     def take(self, event: Restored) -> Events[Commit]:
@@ -39,7 +38,7 @@ class CommitStage(Stage[Restored, Commit]):
         if read.end:
             if read.implied:
                 target.end_sentence()
-            elif self._adds_stops and read.end == "client" and _is_heading(source):
+            elif self._adds_stops and read.end == "client" and is_heading(source):
                 target.end_heading(self._pair.target)
             warnings = tuple(self._warnings(event.protected, target.text)) if self._warn else ()
             segment = target.as_segment(source, read.end, warnings)
@@ -56,10 +55,7 @@ class CommitStage(Stage[Restored, Commit]):
         if (warnings := check_source(protected.source, pair.source)) or not protected.shown:
             return warnings
         own_words = restorer.without_hidden(text)
-        return check_translation(
+        found = check_translation(
             protected.shown, own_words, pair.source, pair.target, restorer.stand_in_letter
         )
-
-
-def _is_heading(words: Sequence[str]) -> bool:
-    return 0 < len(words) <= _LONGEST_HEADING and words[0][0].isupper() and words[-1][-1].isalnum()
+        return [*found, "weak_model"] if self._is_weak else found

@@ -37,7 +37,9 @@ class ProtectStage(Stage[Read, Protected]):
         pair, able = hop.backend.pair, hop.backend.capabilities
         self._hop, self._translate, self._messages = hop, translate, MessageFinder()
         self._restorer = Restorer(pair.source, pair.target, able.habits.stand_in_letter)
-        self._preparer = Preparer(self._restorer, able.lexicon, hop.glossary, able.is_live, pair.source)
+        self._preparer = Preparer(
+            self._restorer, able.lexicon, hop.glossary, able.is_live, pair.source, able.habits.miscounts
+        )
         self._source: tuple[str, ...] = ()
         self._heard = 0
 

@@ -29,6 +29,7 @@ class RestoreStage(Stage[Decoded, Restored]):
 
     def __init__(self, backend: Backend) -> None:
         self._invents_dash = backend.capabilities.habits.invents_opening_dash
+        self._lexicon = backend.capabilities.lexicon
         self._target, self._has_written = TargetText(), False
 
     def take(self, event: Decoded) -> Events[Restored]:
@@ -55,9 +56,15 @@ class RestoreStage(Stage[Decoded, Restored]):
         # A speaker's own dash is hidden from the model, and put back by the restorer.
         if is_first and self._invents_dash and not protected.shown[0].startswith(_DASHES):
             word = type(word)(_OPENING_DASH.sub("", word))
+        # T5 has no Ä or À to start a sentence with.
+        if not self._target.text and protected.shown[0][0].isupper() and self._lacks_capital(word[:1]):
+            word = type(word)(word[0].title() + word[1:])
         if word:
             text = protected.restorer.restore(word)
             self._target.add(text, protected.heard, attached=isinstance(text, Attached))
+
+    def _lacks_capital(self, letter: str) -> bool:
+        return letter.islower() and self._lexicon.unknown in self._lexicon.encode(letter.upper())
 
     def _finish(self) -> None:
         _, source, _, _, restorer, fixed = self._protected

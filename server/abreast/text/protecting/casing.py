@@ -24,6 +24,9 @@ class Recaser:
     def needs_next_word(self, word: str) -> bool:
         return not self._shouting and in_capitals(word)
 
+    def expect_shout(self) -> None:
+        self._shouting = True
+
     def recase(self, text: str, next_word: str | None) -> str:
         if self.needs_next_word(text):
             in_a_row = in_capitals(next_word or "") or (

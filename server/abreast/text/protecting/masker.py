@@ -12,12 +12,18 @@ from abreast.text.lexicon import Lexicon
 from abreast.text.protecting.emphasis import unpaired
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import Span, plain_form
+from abreast.text.segmenting.conventions import conventions_of
 from abreast.text.words import Attached
 from abreast_models.tags import base_language
 from abreast_models.tokenizer import UNSPACED
 
 _QUOTE = re.compile('["«»]')
-_PUNCTUATED = regex.compile(r"""(["'“‘(\[]*)(.+?)((?:['’]s)?["'”’)\].,;:!?]*)""", regex.DOTALL)
+_PUNCTUATED = regex.compile(r"""(["'“‘«„(\[]*)(.+?)((?:['’]s)?["'”’»“)\].,;:!?]*)""", regex.DOTALL)
+_COMMON_MARKS = {"¿": "", "¡": "", "‹": '"', "›": '"', "‒": "-", "―": "-", "‽": "?", "،": ",", "؟": "?"}
+"""What stands for a mark that a vocabulary lacks."""
+_LIGATURES = {"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"}
+_SIGNS = r"([†‡§¶※\p{Arrows}\p{Geometric_Shapes}\p{Miscellaneous_Symbols}\p{Dingbats}]*)"
+_MARKED_WORD = regex.compile(rf"{_SIGNS}(\p{{L}}\p{{Ll}}{{2,}}){_SIGNS}")
 
 
 class Masker:
@@ -26,6 +32,7 @@ class Masker:
     ) -> None:
         self._restorer, self._tokenizer, self._is_live = restorer, tokenizer, is_live
         self._has_own_accents = base_language(language) != "en"
+        self._capitalizes_nouns = conventions_of(language).capitalizes_nouns
         self.masked: list[str] = []
         self.words: list[str] = []
         """What the model has been shown: the masked words, once their values are read."""
@@ -96,16 +103,35 @@ class Masker:
             parts := _PUNCTUATED.fullmatch(span.text)
         ):
             yield Span("text", plain)
+        elif (common := "".join(map(self._common_mark, span.text))) != span.text:
+            yield from self._sort_out(Span("text", common))
         else:
             before, core, after = map(plain_form, parts.groups())
-            if self._has_own_accents and (core[:1].islower() or not self.masked):  # A name keeps them.
+            may_be_a_word = core[:1].islower() or not self.masked or self._capitalizes_nouns
+            if (
+                self._has_own_accents and may_be_a_word and self._is_known(core.lower())
+            ):  # T5 has ä, but no Ä.
+                core = core.lower()
+            elif self._has_own_accents and (core[:1].islower() or not self.masked):  # A name keeps them.
                 core = "".join(map(self._without_unknown_accent, core))
-            middle = Span("text", core) if self._is_known(core) else Span("literal", parts[2])
-            yield from (Span("text", before), middle, Span("text", after))
+            middle = [Span("text", core)] if self._is_known(core) else self._around_marks(parts[2])
+            yield from (Span("text", before), *middle, Span("text", after))
+
+    def _common_mark(self, mark: str) -> str:
+        """In English, ¿ and ¡ belong to a foreign phrase, which is kept."""
+        common = _COMMON_MARKS.get(mark, mark)
+        return common if (common or self._has_own_accents) and not self._is_known(mark) else mark
+
+    def _around_marks(self, text: str) -> list[Span]:
+        """A sign that the model lacks does not hide the word that it touches, as a footnote's † does."""
+        parts = _MARKED_WORD.fullmatch(text)
+        if not parts or not self._is_known(parts[2]):
+            return [Span("literal", text)]
+        return [Span("text" if self._is_known(part) else "literal", part) for part in parts.groups()]
 
     def _without_unknown_accent(self, letter: str) -> str:
         """Flan-T5 lacks í and ñ, and would leave "país" untranslated, but it understands "pais"."""
-        plain = unicodedata.normalize("NFD", letter)[0]
+        plain = _LIGATURES.get(letter) or unicodedata.normalize("NFD", letter)[0]
         return plain if letter.isalpha() and plain.isascii() and not self._is_known(letter) else letter
 
     def _is_known(self, text: str) -> bool:

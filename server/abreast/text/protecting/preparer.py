@@ -10,23 +10,24 @@ from abreast.text.protecting.casing import Recaser, in_capitals
 from abreast.text.protecting.emphasis import is_unclosed, pair_markers
 from abreast.text.protecting.glossary import Glossary, Match
 from abreast.text.protecting.masker import Masker
+from abreast.text.protecting.names import may_begin_name, surname_in
 from abreast.text.protecting.restorer import Restorer
 from abreast.text.protecting.spans import Span, find_spans, is_open_ended, is_plain, undecorated
+from abreast.text.protecting.speakers import is_label, is_speaker
+from abreast.text.protecting.titles import TitleCase
+from abreast.text.values.counting import Counter
 from abreast.text.words import Attached, join_words
+from abreast_models.tags import base_language
 
 _MOST_HELD_IN_A_SPAN = 12
 _MOST_IN_A_NAME = 3
 _RARITY_OF_A_NAME = 8.0
 """As a negative log probability. A few hundred words are more common than that."""
-_NAME_IN_CAPITALS = r"\p{Lu}[\p{Lu}\d_.'-]*(?: [\p{Lu}\d_.'-]+){0,2}"
 _I = regex.compile(r"I\b")
-_SPEAKER = regex.compile(
-    rf">>+|[-–—•*]|(?:>>+ ?)?\[?(?:Speaker \d+|{_NAME_IN_CAPITALS})\]?:|>>+ ?\p{{Lu}}\w*:"
-)
 
 
 class Preparer:
-    """A word is held back while the next could make it part of a term, a tag, a shout or a speaker's name."""
+    """A word waits while the next could make it part of a term, tag, shout, title, count or name."""
 
     def __init__(
         self,
@@ -35,11 +36,14 @@ class Preparer:
         glossary: Glossary,
         is_live: bool = False,
         language: str = "en",
+        takes_counts: bool = True,
     ) -> None:
-        """`is_live` says that holding a word back adds lag."""
+        """`is_live` says that holding a word back adds lag, and `takes_counts` keeps them from the model."""
         self._restorer, self._tokenizer, self._glossary = restorer, tokenizer, glossary
         self._spans = partial(find_spans, stand_in_letter=restorer.stand_in_letter)
-        self._recaser = Recaser(tokenizer)
+        self._recaser, self._title = Recaser(tokenizer), TitleCase(tokenizer, language)
+        self._counter = Counter(restorer.source if takes_counts else "und", restorer.target)
+        self._is_english = base_language(language) == "en"
         self.shown = Masker(restorer, tokenizer, is_live, language)
         self.has_fixed_translations = False
         self._held: list[str] = []
@@ -48,15 +52,20 @@ class Preparer:
     def add(self, word: str | None, is_last: bool) -> list[str]:
         """The model's next words: mostly one, but none while words are held, and then several."""
         known = len(self.shown.words)
+        if word:
+            self._title.hear(undecorated(word))
+        if is_last:
+            self._title.finish()
         if word and self._is_ordinary(word):
-            self.shown.show_plain(self._recaser.recase(word, None))
+            self.shown.show_plain(self._recased(word, None))
         elif word:
             self._held = pair_markers([*self._held, word])
         while self._held and (is_last or not self._must_wait()):
-            self._release()
+            self._release(is_last)
         if is_last:
             self.shown.finish()
         self.shown.place_emoji(is_last)
+        self._restorer.has_capitals = self.shown.has_language or self._first_word[:1].isupper()
         return self.shown.words[known:]
 
     def add_translated(self, before: str, translation: str, after: str) -> None:
@@ -76,6 +85,7 @@ class Preparer:
             and is_plain(word)
             and type(word) is str
             and not self._glossary.has_term_starting(word)
+            and not self._counter.may_begin(word)
         )
 
     def _must_wait(self) -> bool:
@@ -84,25 +94,31 @@ class Preparer:
         return (
             (name_may_go_on and (held in ([">>"], ["Speaker"]) or in_capitals(held[-1])))
             or (len(held) == 1 and self._recaser.needs_next_word(undecorated(held[0])))
+            or (len(held) == 1 and self._may_begin_name())
+            or self._title.is_undecided
             or self._glossary.might_continue(held)
+            or self._counter.might_continue(held)
             or (len(held) <= _MOST_HELD_IN_A_SPAN and is_open_ended(join_words(held)))
             or (len(held) <= _MOST_HELD_IN_A_SPAN and is_unclosed(held[0]))
         )
 
-    def _release(self) -> None:
+    def _release(self, is_last: bool = False) -> None:
         if not self.shown.masked:  # A speaker's name is not shown, and says nothing of the text's case.
-            self._first_word = undecorated(self._held[0]).lstrip(punctuation)
-        count = self._show_first()
+            self._first_word = undecorated(self._held[0]).lstrip(f"{punctuation}¿¡«„“‘")
+        count = self._show_first(is_last)
         del self._held[:count]
 
-    def _show_first(self) -> int:
+    def _show_first(self, is_last: bool) -> int:
         """Deal with the first held words, and say how many."""
         held = self._held
         if count := self._speaker_length():
             self._restorer.mark(join_words(held[:count]) + " ", 0)
             return count
-        if term := self._uncased_term() or self._glossary.match(held):
+        if not self.shown.masked and self._starts_with_label():
+            self._recaser.expect_shout()
+        if term := self._term(is_last):
             count, self.has_fixed_translations = term.words, True
+            self._title.recase(join_words(held[:count]), None)
             spans = [*self._spans(term.before), Span("literal", term.translation), *self._spans(term.after)]
         else:
             # A span that never closes was only text.
@@ -110,11 +126,35 @@ class Preparer:
             spans = list(self._spans(join_words(held[:count])))
         next_word = undecorated(held[count]) if count < len(held) else None
         spans = [
-            Span(kind, self._recaser.recase(text, next_word) if kind == "text" else text)
-            for kind, text in spans
+            Span(kind, self._recased(text, next_word) if kind == "text" else text) for kind, text in spans
         ]
         self.shown.show(spans, attached=isinstance(held[0], Attached))
         return count
+
+    def _recased(self, text: str, next_word: str | None) -> str:
+        return self._recaser.recase(self._title.recase(text, next_word), next_word)
+
+    def _term(self, is_last: bool) -> Match | None:
+        """The first held words, if they have a translation without the model."""
+        held, is_all = self._held, is_last and not self.shown.masked
+        term = self._uncased_term() or self._glossary.match(held) or self._name()
+        if not term and (count := self._counter.match(held, is_all)):
+            term = Match(count.words, count.before, self._restorer.respelled(count.translation), count.after)
+        if term and term.translation not in join_words(held[: term.words]):  # Or it is a name that is kept.
+            self._restorer.allow_capital(term.translation)
+        return term
+
+    def _may_begin_name(self) -> bool:
+        before = self.shown.masked[-1] if self.shown.masked else ""
+        return self._is_english and may_begin_name(self._held[0], before, self._tokenizer)
+
+    def _name(self) -> Match | None:
+        if len(self._held) < 2 or not self._may_begin_name():
+            return None
+        given, word = self._held[:2]
+        is_doubtful = not self.shown.masked or bool(self._title.is_title)
+        surname = surname_in(word, given, is_doubtful, self._tokenizer)
+        return Match(2, "", f"{given} {surname}", word.removeprefix(surname)) if surname else None
 
     def _uncased_term(self) -> Match | None:
         """A name without its capitals, in text that starts without one as a recognizer's does."""
@@ -129,4 +169,8 @@ class Preparer:
 
     def _speaker_length(self) -> int:
         counts = range(0 if self.shown.masked else min(len(self._held), _MOST_IN_A_NAME + 1), 0, -1)
-        return next((count for count in counts if _SPEAKER.fullmatch(join_words(self._held[:count]))), 0)
+        return next((n for n in counts if is_speaker(join_words(self._held[:n]), self._tokenizer)), 0)
+
+    def _starts_with_label(self) -> bool:
+        counts = range(1, min(len(self._held), _MOST_IN_A_NAME) + 1)
+        return any(is_label(join_words(self._held[:count]), self._tokenizer) for count in counts)

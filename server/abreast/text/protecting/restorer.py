@@ -6,11 +6,13 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from abreast.text.protecting.spans import STAND_IN
+from abreast.text.segmenting.sentences import Ending, ending_of
 from abreast.text.values.checker import ValueChecker
 from abreast.text.words import Attached, join_words
 from abreast_models.tags import base_language
 
 _QUOTE = re.compile('["“”„«»]')
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(?:['’-][^\W\d_]+)*[,.!?…]*")
 _RESPELLINGS = {"ro": str.maketrans("şţŞŢ", "șțȘȚ")}
 """Romanian has a comma below. Models learned the cedilla that old character sets had in its place."""
 
@@ -30,12 +32,16 @@ class Restorer:
 
     def __init__(self, source: str = "und", target: str = "und", stand_in_letter: str = "X") -> None:
         """`source` and `target` are the two languages' tags."""
-        self.stand_in_letter = stand_in_letter
+        self.source, self.target, self.stand_in_letter = source, target, stand_in_letter
         self._stand_in = re.compile(STAND_IN.replace("X", stand_in_letter))
         self.values = ValueChecker(source, target)
         self._respellings = _RESPELLINGS.get(base_language(target))
         self._literals: dict[str, str] = {}
         self._hidden: list[str] = []
+        self._capitalizable: set[str] = set()
+        self._is_at_start = True
+        self.has_capitals = False
+        """Whether its sentences start with one. A lone term in lower case is no sentence."""
         self._issued = 0
         self._quotes: deque[_Quote] = deque()
         self._has_tags = False
@@ -57,6 +63,11 @@ class Restorer:
         self._hidden.append(literal)
         return name
 
+    def allow_capital(self, literal: str) -> None:
+        """It is to get one if it starts a sentence, unless it has a form of its own, as "iPhone" has."""
+        if _PLAIN_WORD.fullmatch(first := literal.partition(" ")[0]) and first.islower():
+            self._capitalizable.add(literal)
+
     def quote(self, tag: str | None, opens: bool) -> str:
         self._quotes.append(_Quote(tag, opens))
         self._has_tags |= tag is not None
@@ -73,9 +84,11 @@ class Restorer:
 
         Both are `Attached` where no space comes before them.
         """
-        if self._respellings:
-            word = type(word)(word.translate(self._respellings))
-        return _joined([each for word in self.values.target.add(word) for each in self._put_back(word)])
+        words = self.values.target.add(self.respelled(word))
+        return _joined([each for word in words for each in self._put_back(word)])
+
+    def respelled(self, text: str) -> str:
+        return type(text)(text.translate(self._respellings)) if self._respellings else text
 
     def adopt(self, text: str) -> list[str]:
         """The words in which the model would have written `text`. What it holds is not written again."""
@@ -96,7 +109,7 @@ class Restorer:
     def without_hidden(self, text: str) -> str:
         """The model's own part of a restored text."""
         for hidden in sorted(self._hidden, key=len, reverse=True):
-            text = text.replace(hidden, " ", 1)
+            text = text.replace(self._as_in(text, hidden), " ", 1)
         return text
 
     def _release(self) -> list[str]:
@@ -115,7 +128,13 @@ class Restorer:
         literals = [self._literal(name) for name in self._stand_in.findall(word)] if self._issued else []
         restored = ""
         for part, literal in zip(parts, [*literals, ""], strict=True):
-            restored = self._with_tags(restored, part) + literal
+            restored = self._with_tags(restored, part)
+            self._is_at_start &= not any(map(str.isalnum, part))
+            gets_capital = self._is_at_start and self.has_capitals and literal in self._capitalizable
+            restored += _capitalized(literal) if gets_capital else literal
+            self._is_at_start &= not literal
+        if self._capitalizable and ending_of(word, self.target) is Ending.CLEAR:
+            self._is_at_start = True
 
         if self._held and (self._touches_next or (quote and not quote.opens)):
             ending = f"{marks}{restored}" if self._touches_next else f"{restored} {marks}".rstrip()
@@ -137,10 +156,15 @@ class Restorer:
                 text = text.replace(mark.strip(), "", 1)
                 self._marks.remove((place, mark))
         for name, literal in sorted(self._literals.items(), key=lambda each: -len(each[1])):
-            text = text.replace(literal, name, 1)
+            text = text.replace(self._as_in(text, literal), name, 1)
         for quote in self._quotes:
             text = text.replace(quote.tag, '"', 1) if quote.tag else text
         return text
+
+    def _as_in(self, text: str, literal: str) -> str:
+        """As it first stands in a restored text."""
+        forms = [literal, _capitalized(literal)] if literal in self._capitalizable else [literal]
+        return min((form for form in forms if form in text), key=text.find, default=literal)
 
     def _literal(self, name: str) -> str:
         """A stand-in that the model garbled or doubled gives way to the first that is still missing."""
@@ -156,6 +180,10 @@ class Restorer:
             tag = self._quotes.popleft().tag if self._quotes else "" if self._has_tags else None
             text += (mark if tag is None else tag) + following
         return text
+
+
+def _capitalized(text: str) -> str:
+    return text[:1].title() + text[1:]
 
 
 def _joined(words: list[str]) -> str:

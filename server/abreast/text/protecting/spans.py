@@ -14,7 +14,7 @@ from abreast.text.protecting.emphasis import PAIRED_MARKER
 
 TAG = rf"</?[A-Za-z][\w:.-]*(?:\s[^<>]*)?/?>|<\d\d:[\d:.]+>|\{{\\[^{{}}]*\}}|\x1b\[[\d;]*m|{PAIRED_MARKER}"
 """Markup, a WebVTT timestamp, a subtitle style, a terminal colour, or a marker of emphasis."""
-_PICTURES = r"(?:(?![©®])(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[♩-♬]|.\ufe0f?\u20e3)\X)+"
+_PICTURES = r"(?:(?![©®™])(?=\p{Extended_Pictographic}|\p{Regional_Indicator}|[♩-♬]|.\ufe0f?\u20e3)\X)+"
 _SHORTCODES = r"(?<![\w:])(?::(?:[a-z0-9][a-z0-9_+-]*|[+-]1):)+(?!\w)"
 EMOJI = f"(?:{_PICTURES}|{_SHORTCODES})"
 STAND_IN = r"(?<![A-Za-z])X[A-Z]{1,2}(?![A-Za-z]{2}|[A-Z])"

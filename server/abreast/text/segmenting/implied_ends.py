@@ -10,6 +10,8 @@ from abreast_models.runtime import SentenceEndFinder
 SHORTEST_SENTENCE = 2
 _FIRST_THRESHOLD = 0.4
 _THRESHOLD_DROP_A_WORD = 0.006
+_MORE_IN_WRITING = 0.35
+"""A sentence that starts with a capital will most likely show its own end, however long it is."""
 _WORTH_WAITING = 0.3
 """The share of the threshold under which a word is not held back for a second look."""
 
@@ -18,6 +20,11 @@ class Verdict(Enum):
     GOES_ON = auto()
     ENDED = auto()
     TOO_EARLY = auto()
+
+
+def is_written(first_word: str) -> bool:
+    """A recognizer that writes no punctuation still gives "I" its capital."""
+    return first_word.lstrip("\"'“‘„«(")[:1].isupper() and first_word.partition("'")[0] != "I"
 
 
 class ImpliedEnds:
@@ -34,6 +41,7 @@ class ImpliedEnds:
             self._heard = self._finder.hear(self._heard, word)
         probability = self._heard.beginnings[len(following) - 1]
         threshold = _FIRST_THRESHOLD - _THRESHOLD_DROP_A_WORD * len(words)
+        threshold += _MORE_IN_WRITING * is_written(words[0])
         if len(following) < SENTENCE_END_HORIZON:
             return Verdict.TOO_EARLY if probability > _WORTH_WAITING * threshold else Verdict.GOES_ON
         return Verdict.ENDED if probability > threshold else Verdict.GOES_ON

@@ -8,7 +8,7 @@ from typing import Literal
 
 from abreast.options import Segmentation
 from abreast.text.protecting.spans import ends_in_emoji
-from abreast.text.segmenting.implied_ends import SHORTEST_SENTENCE, ImpliedEnds, Verdict
+from abreast.text.segmenting.implied_ends import SHORTEST_SENTENCE, ImpliedEnds, Verdict, is_written
 from abreast.text.segmenting.sentences import Ending, ending_after, starts_clause
 from abreast.text.words import CountedWords, is_unspaced
 from abreast_models.runtime import SentenceEndFinder
@@ -19,6 +19,7 @@ MAX_PIECES = 384
 
 UNPUNCTUATED_WORDS = range(20, 32)
 """Models lose their way without punctuation. In this range a clause's start is a cut; past it, any word."""
+_MORE_WORDS_IN_WRITING = 16
 _MOST_WORDS_WITH_FINDER = 56
 _MARKS = tuple(".,;:!?…")
 _LABEL_WORDS = 5
@@ -143,7 +144,9 @@ class Segmenter:
     @property
     def _unpunctuated_words(self) -> int:
         """Without spaces, a word is about two of the model's pieces."""
-        return self._unpunctuated // 2 if is_unspaced(self.language) else self._unpunctuated
+        count = self._unpunctuated // 2 if is_unspaced(self.language) else self._unpunctuated
+        is_spared = not self._finder and self._words and is_written(self._words[0])
+        return count - _MORE_WORDS_IN_WRITING if is_spared else count
 
     def _ends_instruction(self) -> bool:
         """A model that takes task prefixes would obey "summarize:" if text followed it."""

@@ -4,7 +4,7 @@ Segmenter libraries look at whole paragraphs, which a live stream does not have.
 """
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from enum import Enum, auto
 
 import regex
@@ -20,8 +20,9 @@ _OPENERS = _QUOTES + "([{¿¡「『（《"
 _CLOSERS = _QUOTES + ")]}」』）》"
 _PAIRS = {"«": "»", "「": "」", "『": "』", "（": "）", "“": "”"}
 """In French and in languages without spaces, each of these is a word of its own."""
+_LONGEST_HEADING = 12
 _CLAUSE_OPENERS = frozenset("and but so because now then when if well okay".split())
-_INITIALS = re.compile(r"[^\W\d_](\.-?[^\W\d_])*")
+_INITIALS = re.compile(r"(\w+-(?=\w\.))?[^\W\d_](\.-?[^\W\d_])*")  # Also "non-U.S."
 _ORDINAL = re.compile(r"\d{1,3}(\.\d{1,2})?")
 _TERMINAL = regex.compile(r"[\p{Sentence_Terminal}།\u037e]")
 # Without capitals, any letter may begin a sentence. But after a quotation, Japanese goes on in hiragana.
@@ -58,6 +59,10 @@ def starts_clause(word: str, language: str = "en") -> bool:
     if is_unspaced(language):
         return not isinstance(word, Attached)
     return base_language(language) == "en" and word.lower() in _CLAUSE_OPENERS
+
+
+def is_heading(words: Sequence[str]) -> bool:
+    return 0 < len(words) <= _LONGEST_HEADING and words[0][0].isupper() and words[-1][-1].isalnum()
 
 
 def ending_of(word: str, language: str = "en") -> Ending:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property
 from typing import NamedTuple
 
 from babel import Locale
@@ -11,7 +12,7 @@ from babel.numbers import format_compact_decimal, format_decimal, get_decimal_sy
 from unicode_rbnf import FormatPurpose, RbnfEngine
 from unicode_rbnf.engine import RbnfError
 
-from abreast.text.values.tokens import Phrases, ValueToken
+from abreast.text.values.tokens import Phrases, ValueToken, keys_of
 
 HUNDRED, THOUSAND, MILLION = 100, 1000, 10**6
 _SCALES = (HUNDRED, THOUSAND, MILLION, 10**9, 10**12)
@@ -54,6 +55,15 @@ class Numerals:
                 found = self._rules.format_number(amount, purpose).text_by_ruleset.values()
                 return [each for each in dict.fromkeys(found) if each and not re.search(r"\d", each)]
         return []
+
+    def counted(self, amount: int) -> str:
+        """As it is said in counting: "eins", not "ein". In digits, if the language has no rules."""
+        return self._rules.format_number(amount).text if self._rules else str(amount)
+
+    @cached_property
+    def counted_amounts(self) -> dict[tuple[str, ...], int]:
+        """Up to a hundred, by their tokens' keys."""
+        return {keys_of(self.counted(amount)): amount for amount in range(HUNDRED + 1) if self._rules}
 
     def names(self, amount: int) -> list[str]:
         """All words for it, cardinal and ordinal."""

@@ -68,7 +68,10 @@ class SourceValues(ValueScanner):
             self._expectations.months.add(self.language.months[tokens[0]])
         self._expectations.has_roman |= bool(tokens[0][1:]) and tokens.spelling(0, 1) in ROMAN
         unit, end = self.language.units.names.match(tokens, 0) or (None, 1)
-        if unit and not tokens.must_wait and not (unit.is_short and tokens.spelling(0, end).islower()):
+        # The "m" in "100 feet (30 m)" is not sure enough to be checked, but it must not be made feet.
+        follows_number = is_digits(tokens[-1]) and tokens.gap_before(0) == " "
+        is_unclear = unit and unit.is_short and tokens.spelling(0, end).islower() and not follows_number
+        if unit and not tokens.must_wait and not is_unclear:
             self._expectations.units.append(unit)
         return end, []
 

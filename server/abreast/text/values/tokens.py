@@ -79,6 +79,9 @@ class Phrases(Generic[T]):
         self._beginnings = {keys[:length] for keys in self.meanings for length in range(1, len(keys))}
         self.first_keys = {keys[0] for keys in self.meanings if keys}
 
+    def may_grow(self, keys: tuple[str, ...]) -> bool:
+        return keys in self._beginnings
+
     def match(self, tokens: Tokens, at: int) -> tuple[T, int] | None:
         """The meaning and the end of the longest phrase at `at`."""
         found = None

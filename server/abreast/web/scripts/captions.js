@@ -1,5 +1,5 @@
 import { byId, element, keepLast, setText } from "./dom.js";
-import { doubtAbout, isUntranslated, shownSide } from "./doubts.js";
+import { doubtAbout, isDoubtful, isFromWeakModel, isUntranslated, shownSide } from "./doubts.js";
 import { ownName, writtenIn } from "./languages.js";
 import { ReadingPlace } from "./place.js";
 import { holdHeight, markNewWords } from "./rewording.js";
@@ -209,7 +209,8 @@ export class Captions {
       setText(cell.children[1], draft);
     });
     setText(row.children[2], doubtAbout(caption));
-    row.classList.toggle("doubtful", Boolean(caption.warnings?.length));
+    row.classList.toggle("doubtful", isDoubtful(caption));
+    row.classList.toggle("weak", isFromWeakModel(caption));
     row.classList.toggle("untranslated", isUntranslated(caption));
     this.#label(row);
   }

@@ -4,7 +4,7 @@
 /** @import { Caption } from "./captions.js" */
 import { channel, query, watch } from "./audience.js";
 import { byId, element, keepLast, setText } from "./dom.js";
-import { isUntranslated, shownSide } from "./doubts.js";
+import { isDoubtful, isUntranslated, shownSide } from "./doubts.js";
 import { closestLanguage, languageName, writtenIn } from "./languages.js";
 import { preference, setPreference } from "./memory.js";
 
@@ -80,7 +80,7 @@ function show(caption) {
   Object.assign(line, writtenIn(side.language));
   line.setAttribute("data-key", caption.key ?? "");
   if (caption.speaker) line.setAttribute("data-speaker", caption.speaker);
-  line.classList.toggle("doubtful", Boolean(caption.warnings?.length));
+  line.classList.toggle("doubtful", isDoubtful(caption));
   line.classList.toggle("untranslated", isUntranslated(caption));
   const label = line.getAttribute("data-speaker");
   setText(line.children[0], label ? `${label}: ${side.text}` : side.text);

@@ -3,7 +3,7 @@
 /** @import { Caption } from "./captions.js" */
 import { AbreastError } from "../client/abreast.js";
 import { byId, element, setText } from "./dom.js";
-import { doubtAbout } from "./doubts.js";
+import { doubtAbout, isDoubtful, isFromWeakModel } from "./doubts.js";
 import { closestLanguage, languageName, writtenIn } from "./languages.js";
 import { Mending } from "./mending.js";
 import { reasonOf } from "./notices.js";
@@ -92,7 +92,9 @@ export class Proofreading {
   /** @param {string} [news] */
   #summarize(news = "") {
     const count = (/** @type {string} */ selector) => this.#rows.querySelectorAll(selector).length;
-    setText(byId("proof-summary"), `${news}Segments: ${count("li:not(.gap)")}. Doubtful: ${count(".doubtful")}.`);
+    const counts = `Segments: ${count("li:not(.gap)")}. Doubtful: ${count(".doubtful")}.`;
+    const advice = count(".weak") ? " The model for this language often gets words wrong, so check them all." : "";
+    setText(byId("proof-summary"), news + counts + advice);
   }
 
   /** @param {Entry} entry @param {string} language */
@@ -120,7 +122,8 @@ export class Proofreading {
       setText(source, caption.source.text);
       setText(target, caption.target.text);
       setText(doubt, caption.target.text ? doubtAbout(caption) : "Not translated.");
-      row.classList.toggle("doubtful", !isOriginal && Boolean(caption.warnings?.length));
+      row.classList.toggle("doubtful", !isOriginal && isDoubtful(caption));
+      row.classList.toggle("weak", !isOriginal && isFromWeakModel(caption));
     };
     /** @param {{ source: string } | { language: string, text: string }} change */
     const save = async (change) => {

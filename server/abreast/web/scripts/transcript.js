@@ -1,6 +1,6 @@
 /** @import { Caption } from "./captions.js" */
 /** @import { Retranslation } from "./passage.js" */
-import { isUntranslated } from "./doubts.js";
+import { isDoubtful, isUntranslated } from "./doubts.js";
 import { writeSubtitles } from "./subtitles.js";
 
 const DOUBTFUL = "[?]";
@@ -67,5 +67,5 @@ function textOf(caption) {
   const [source, target] = [caption.source, caption.target].map(({ text, draft = "" }) => (text + draft).trim());
   if (caption.isIncomplete || isUntranslated(caption)) return `${target} ${NOT_TRANSLATED} ${source}`.trim();
   if (caption.warnings?.includes("unheard")) return UNHEARD;
-  return caption.warnings?.length ? `${DOUBTFUL} ${target}` : target;
+  return isDoubtful(caption) ? `${DOUBTFUL} ${target}` : target;
 }
