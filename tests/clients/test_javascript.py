@@ -219,7 +219,7 @@ def test_a_viewer_gets_each_piece_once_when_it_and_the_speaker_are_cut(server):
             cable.url,
             """const client = new Client(url);
             const viewer = await client.follow("from-node", { language: "fr" });
-            const options = { k: 2, idle_flush_ms: 0 };
+            const options = { k: 2, idle_flush_ms: 0, second_look: false };
             const stream = await client.stream("de", { ...options, channel: "from-node", languages: ["fr"] });
             stream.sendWords(words.slice(0, 9));
             const events = await until(viewer, (event) => event.segment === 1 && event.index === 1);

@@ -39,7 +39,7 @@ def until(events, kind):
 
 
 def test_a_talk_is_kept_as_it_was_delivered_and_corrected(translator, database):
-    options = {"channel": "hall", "languages": ["fr"], "speaker": "Host", "k": 1}
+    options = {"channel": "hall", "languages": ["fr"], "speaker": "Host", "k": 1, "second_look": False}
     with serving_here(translator.engine, database=database) as server, Client(server.url) as client:
         with client.stream("de", record=True, **options) as stream:
             stream.send_text("The horse is small. I did not see the film. ", start=1, end=5)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from tests.support.cable import Cable
 from tests.support.pages import MARKUP, download, expect_accessible, expect_state, finished, say, unfinished
-from tests.support.running import segments, stream_events
+from tests.support.running import stream_events
 
 # Stands in for the browser's recognizer, which needs a microphone and a service on the internet.
 RECOGNIZER = """
@@ -159,7 +159,7 @@ def test_words_typed_while_the_connection_is_down_are_not_lost(visit, server, tr
         expect(unfinished(page, "target", "committed")).to_contain_text("Wir")
         cable.cut()
         say(page, parts[2])
-        (undisturbed,) = segments(stream_events(translator, parts, final=True, policy="adaptive"))
+        *_, undisturbed, _ = stream_events(translator, parts, final=True, policy="adaptive", second_look=True)
         expect(finished(page)).to_have_text([undisturbed.text])
         expect(finished(page, "source")).to_have_text(["".join(parts)])
         expect(page.locator("#outage")).to_be_empty()
