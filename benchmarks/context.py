@@ -13,6 +13,7 @@ from typing import Annotated, NamedTuple, TypeVar
 import typer
 
 from abreast.decoding.local.backend import LocalBackend
+from abreast.decoding.local.context import OPENING_WORDS
 from abreast.decoding.local.predictors import Calls
 from abreast.options import Options
 from abreast.registry.model import load_model
@@ -71,11 +72,12 @@ def main(
     backend = LocalBackend.of(loaded, pair, Options(target="fr"))
     for file in files:
         cases = list(read_cases(file))
-        for name, wants in (("always", lambda words: True), ("as served", backend.wants_context)):
+        served = [backend.wants_context(case.source.split()[:OPENING_WORDS]) for case in cases]
+        for name, shown in (("always", [True] * len(cases)), ("as served", served)):
             right = sum(
-                log_probability(backend, case, case.right, has_context := wants(case.source.split()))
+                log_probability(backend, case, case.right, has_context)
                 > log_probability(backend, case, case.wrong, has_context)
-                for case in cases
+                for case, has_context in zip(cases, shown, strict=True)
             )
             print(f"{file.stem}, context {name}: {right} of {len(cases)}")
 

@@ -22,12 +22,12 @@ from abreast_models.errors import ModelError
 from abreast_models.families import family_of
 from abreast_models.storage import new_folder, read_versioned
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 CONFIG_FILE = "adapter.json"
 
 
 class AdapterConfig(Record):
-    format_version: Literal[1, 2, 3]
+    format_version: Literal[1, 2, 3, 4]
     base: str
     """The pretrained model, as a hub name or a folder."""
     base_checksum: str

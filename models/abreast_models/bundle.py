@@ -14,7 +14,7 @@ from abreast_models.shortlists import SHORTLISTS_FILE, Pieces, read_shortlists
 from abreast_models.storage import read_versioned, sha256
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 5
+FORMAT_VERSION: Final = 6
 MANIFEST_FILE = "manifest.json"
 WEIGHTS_FILE = "weights.bin"
 COPY_GRAPH_FILE = "copy_pages.onnx"
@@ -30,7 +30,7 @@ class NetworkConfig(Record):
 
 
 class Manifest(Record):
-    format_version: Literal[1, 2, 3, 4, 5]
+    format_version: Literal[1, 2, 3, 4, 5, 6]
     name: str
     precision: Precision
     task: Task

@@ -15,7 +15,7 @@ from abreast_models.errors import ModelError
 from abreast_models.storage import new_folder, read_versioned
 from abreast_models.tokenizer import Tokenizer
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 CONFIG_FILE = "checkpoint.json"
 WEIGHTS_FILE = "weights.safetensors"
 
@@ -23,7 +23,7 @@ Weights = dict[str, NDArray[np.float32]]
 
 
 class CheckpointConfig(Record):
-    format_version: Literal[1, 2, 3]
+    format_version: Literal[1, 2, 3, 4]
     name: str
     direction: Direction
     architecture: Architecture

@@ -92,6 +92,8 @@ class Reading(Record):
     """Backward: trained on the sentence's last words, which a live stream does not have yet."""
     closes_prefix: bool = False
     """Forward: the source so far is shown as a finished sentence, and the target's end is decoded again."""
+    uses_context: bool = False
+    """Forward: trained on two sentences at a time, so that it can be shown the sentence before."""
 
 
 # `benchmarks.revision` has the measurements behind these.

@@ -9,11 +9,11 @@ from typing import Any
 
 DEFAULT_MODEL = "t5-small-live"
 """The latest edition. `t5-small-live@1` is the first, and `t5-small-live@1/backward` its backward model."""
-LATEST_EDITION = 2
+LATEST_EDITION = 4
 FIRST_EDITION = f"{DEFAULT_MODEL}@1"
 FOLDER = Path(__file__).with_name("adapters") / DEFAULT_MODEL
-FUSION: dict[str, Any] = {"backward_weight": 0, "whole_sentence_fusion": False}
-"""As in the recipes' `[export]`. No weight beat the forward model alone on the dev set."""
+_BACKWARD_WEIGHTS = {"4": 0.3}
+"""By edition, as in the recipes' `[export]`. Earlier ones have no backward model that helps."""
 
 _NAME = re.compile(rf"{DEFAULT_MODEL}(?:@(?P<edition>[0-9]+)(?:/(?P<direction>backward))?)?")
 
@@ -23,6 +23,12 @@ def shipped_folder(model: str | Path) -> Path | None:
     if not isinstance(model, str) or not (name := _NAME.fullmatch(model)):
         return None
     return FOLDER / (name["edition"] or str(LATEST_EDITION)) / (name["direction"] or "forward")
+
+
+def shipped_fusion(folder: Path) -> dict[str, Any]:
+    """The settings of the bundle that is made from the adapter in `folder`."""
+    weight = _BACKWARD_WEIGHTS.get(folder.parent.name, 0)
+    return {"backward_weight": weight, "whole_sentence_fusion": weight > 0}
 
 
 def pinned(model: str) -> str:

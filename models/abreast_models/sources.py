@@ -20,7 +20,13 @@ from abreast_models.families.firefox import importer as firefox
 from abreast_models.families.firefox import registry
 from abreast_models.families.firefox.registry import FirefoxModel, Progress
 from abreast_models.hub import HubModel
-from abreast_models.shipped import DEFAULT_MODEL, FIRST_EDITION, FUSION, LATEST_EDITION, shipped_folder
+from abreast_models.shipped import (
+    DEFAULT_MODEL,
+    FIRST_EDITION,
+    LATEST_EDITION,
+    shipped_folder,
+    shipped_fusion,
+)
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
 DEFAULT_BASE = "google-t5/t5-small"
@@ -93,14 +99,25 @@ def _export(
     shipped = (
         shipped_folder(model) if isinstance(model, str) and first.config.direction == "forward" else None
     )
-    backward = backward or (shipped and shipped.with_name("backward"))
+    if shipped and not backward and shipped.with_name("backward").exists():
+        backward = shipped.with_name("backward")
     imported = not isinstance(source, _Folder) or source.kind == "transformers"
     mirror = family_of(first.config.architecture).mirror if imported else None
-    second = load_checkpoint(backward) if backward else mirror(first) if mirror else None
-    fusion = FUSION if shipped else {}
+    second = _as_backward(load_checkpoint(backward)) if backward else mirror(first) if mirror else None
+    fusion = shipped_fusion(shipped) if shipped else {}
     if first.config.reading.closes_prefix and not backward:  # A mirror would read the prefix unclosed.
         fusion = {"backward_weight": 0}
     return export_bundle(first, out, backward=second, precision=precision, shortlists=shortlists, **fusion)
+
+
+def _as_backward(model: Checkpoint) -> Checkpoint:
+    """A T5 that was trained on whole sentences, of any size, serves through its mirror."""
+    config, mirror = model.config, family_of(model.config.architecture).mirror
+    return (
+        mirror(model)
+        if mirror and config.direction == "forward" and not config.reading.unidirectional
+        else model
+    )
 
 
 def load_bundle(

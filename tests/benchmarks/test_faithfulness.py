@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.faithfulness.data import Language, Sentence, Split, read_sentences
 from benchmarks.faithfulness.invention import invention_fault, is_informal, missing_concepts
+from benchmarks.faithfulness.reversal import Claim
 from benchmarks.faithfulness.values import value_fault
 from tests.support.running import run
 
@@ -121,3 +122,19 @@ def test_the_command_counts_warnings_on_a_file(tmp_path):
     result = run("-m", "benchmarks.faithfulness", *arguments, command=[sys.executable], cwd=ROOT)
     assert "Das Haus ist klein." in result.stdout, result.stderr
     assert "| de | 3 | 0.0% (0/3) |" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("line", "output", "is_kept"),
+    [
+        ("I disagree. | widersprech | desaccord", "Ich stimme voll und ganz zu.", False),
+        ("I disagree. | widersprech | desaccord", "Ich stimme nicht zu.", True),
+        ("I disagree. | widersprech | desaccord", "Ich widerspreche.", True),
+        ("It is not far. | - | -", "Es ist weit.", False),
+        ("+ It is valid. | gultig | valid", "Es ist gültig.", True),
+        ("+ It is valid. | gultig | valid", "Es ist ungültig.", False),
+        ("+ It is valid. | gultig | valid", "Es ist nicht gültig.", False),
+    ],
+)
+def test_a_reversed_sense_is_found(line, output, is_kept):
+    assert Claim.parse(line).is_kept(output, Language.DE) == is_kept

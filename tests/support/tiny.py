@@ -32,15 +32,13 @@ def save_t5(folder, seed=0, tokenizer_size=90, kind=T5ForConditionalGeneration, 
     torch.manual_seed(seed)
     config = kind.config_class(
         vocab_size=96,
-        d_model=32,
         d_ff=48,
         d_kv=8,
         num_heads=3,
-        num_layers=2,
         num_decoder_layers=3,
         decoder_start_token_id=0,
         task_specific_params={"translation_en_to_de": {"prefix": PREFIX}},
-        **settings,
+        **{"d_model": 32, "num_layers": 2} | settings,
     )
     model = kind(config).eval()
     with torch.no_grad():

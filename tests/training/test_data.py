@@ -1,6 +1,7 @@
 """What goes into a corpus, and what is kept out. The sentences are model-written."""
 
 import re
+from typing import get_args
 
 import numpy as np
 import pytest
@@ -18,6 +19,7 @@ from abreast_training.data.mixture import given_pairs
 from abreast_training.errors import TrainingError
 from abreast_training.objectives.soft_targets import SoftLabels
 from abreast_training.recipe import Data
+from abreast_training.recipe.data import Generated
 from tests.support import toy
 
 GERMAN, FRENCH, ROMANIAN = range(3)
@@ -217,3 +219,21 @@ def test_generated_pairs_are_whole_sentences(kind, language):
 def test_a_wrong_part_is_named(make, message):
     with pytest.raises(ValidationError, match=message):
         make()
+
+
+@pytest.mark.parametrize("kind", get_args(Generated))
+@pytest.mark.parametrize("language", range(3))
+def test_every_slot_of_a_frame_is_filled(kind, language):
+    for pair in generated(kind, language, 300):
+        assert not re.search(r"[][{}|]", f"{pair.source} {pair.target}"), pair
+
+
+def test_a_generated_pronoun_agrees_with_its_noun():
+    pronouns = {"die Lampe": "Sie", "den Tisch": "Er", "das Buch": "Es"}
+    found = {
+        (noun, match[1])
+        for pair in generated("pronouns", 0, 600)
+        for noun in pronouns
+        if (match := re.search(rf"{noun}\b.*[.?] (\w+) (ist|war|gehört) ", pair.target))
+    }
+    assert found == set(pronouns.items())

@@ -14,7 +14,7 @@ def export(
     out: Annotated[Path, typer.Option(help="A new or empty folder for the bundle.")],
     backward: Annotated[
         str | None,
-        typer.Option(help="A backward checkpoint. Without one, an imported T5 gets its own mirror."),
+        typer.Option(help="A backward checkpoint, or a T5 to mirror. An imported T5 has its own."),
     ] = None,
     precision: Annotated[
         PrecisionChoice, typer.Option(help="int8 is for the CPU; CUDA needs float32 or float16.")

@@ -25,10 +25,10 @@ class Look(NamedTuple):
 
     def take(self, number: int) -> Steps[Correction | None]:
         live, reviews = (self.live, self.reviews) if self.live else (yield from self._translate(self.route))
+        is_regretted = "negation" in live.warnings  # A model finds a reversed sentence likely too.
         for review in reviews:
-            if (yield from review()):
-                break
-        else:
+            is_regretted = is_regretted or (yield from review())
+        if not is_regretted:
             return None
         whole, _ = yield from self._translate(self.route.for_whole_sentences())
         # Where a model writes nothing, the source stands in for its translation.

@@ -28,11 +28,14 @@ def test_the_adapters_are_small_and_fit_their_recipe(default_bundle):
     assert [pair.target for pair in manifest.task.pairs] == recipe.data.target_languages
     assert (manifest.name, manifest.mirrored) == (recipe.name, False)
     assert recipe.export.model_dump().items() <= manifest.model_dump().items()
-    for direction in recipe.directions:
+    for each in (recipe, load_recipe(RECIPE.with_stem(f"{DEFAULT_MODEL}-backward"))):
+        (direction,) = each.directions
         adapter = Adapter.load(SHIPPED / DEFAULT_MODEL / str(LATEST_EDITION) / direction)
-        assert adapter.config.base == recipe.model.pretrained + "/backward" * (direction == "backward")
-        assert adapter.config.strength == recipe.training.strength
-        assert len(adapter.weights["encoder.layers.0.feed_forward.up.narrow"]) == recipe.model.lora_rank
+        assert (adapter.config.base, adapter.config.strength) == (
+            each.model.pretrained,
+            each.training.strength,
+        )
+        assert len(adapter.weights["encoder.layers.0.feed_forward.up.narrow"]) == each.model.lora_rank
 
 
 def test_the_stock_model_answers_to_its_name_and_is_exported_only_then(default_bundle, tmp_path, monkeypatch):
@@ -53,13 +56,30 @@ def test_a_server_lists_the_default_and_streams_from_the_stock_model_too(server,
         assert (stream.ready.model, stream.ready.fingerprint) == (DEFAULT_BASE, bundles["int8"].fingerprint)
 
 
-def test_whole_sentences_are_fused_only_on_request(translator, monkeypatch):
+@pytest.mark.parametrize("k", [5, "full"])
+def test_it_fuses_unless_it_is_told_not_to(translator, monkeypatch, k):
     graphs = []
     monkeypatch.setattr(translator.engine.scheduler, "observers", [lambda batch: graphs.append(batch.graph)])
-    translator.translate(SENTENCES, "de")
+    translator.translate(SENTENCES, "de", k=k, backward_weight=0)
     assert "backward_decoder" not in graphs
-    translator.translate(SENTENCES, "de", backward_weight=0.5)
+    translator.translate(SENTENCES, "de", k=k)
     assert "backward_decoder" in graphs
+
+
+@pytest.mark.parametrize("k", [3, 5, "full"])
+@pytest.mark.parametrize(
+    ("target", "text", "pattern"),
+    [
+        ("de", "I totally disagree with the manager's schedule.", "widerspreche|nicht"),
+        ("de", "We strongly disagree with the city's budget.", "widersprechen|nicht"),
+        ("de", "I totally agree with the manager's schedule.", "^Ich stimme(?!.*nicht)"),
+        ("fr", "I can hardly lift this box.", "à peine|difficile|du mal"),
+        ("de", "There isn't that much room.", "nicht so viel"),
+        ("de", "His father is a nurse.", "Krankenpfleger"),
+    ],
+)
+def test_it_keeps_negations_and_genders(translator, target, text, pattern, k):
+    assert re.search(pattern, translator.translate(text, target, k=k))
 
 
 def test_a_recognizers_text_gets_its_punctuation_back(translator):

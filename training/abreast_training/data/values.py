@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -22,11 +23,13 @@ _LARGEST_IN_WORDS = 11
 
 @cache
 def frames() -> dict[str, Any]:
-    values, sense = (
-        tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
-        for name in ("frames.toml", "sense.toml")
+    first, *others = (
+        tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
+        for name in ("frames", "sense", "everyday")
     )
-    return values | sense | {"frames": values["frames"] | sense["frames"]}
+    for other, table in product(others, ("frames", "words")):
+        first.setdefault(table, {}).update(other[table])
+    return first
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any
 from abreast_models import Checkpoint, load_checkpoint
 from abreast_models.checkpoint import Weights
 from abreast_models.config import Direction
-from abreast_models.shipped import FUSION, pinned, shipped_folder
+from abreast_models.shipped import pinned, shipped_folder, shipped_fusion
 from abreast_training.errors import TrainingError
 
 
@@ -35,15 +35,14 @@ class Pretrained:
     @property
     def fusion(self) -> dict[str, Any]:
         """The `[export]` settings that were tuned for it, where they are known."""
-        return FUSION if self._keep_parts and shipped_folder(self._name) else {}
+        folder = shipped_folder(self._name)
+        return shipped_fusion(folder) if folder and self._keep_parts else {}
 
     @cached_property
     def _backward(self) -> tuple[str, Checkpoint] | None:
-        folder = Path(self._name).expanduser()
-        if shipped_folder(self._name):
-            name = f"{self._name}/backward"
-        elif folder.name == "forward" and folder.with_name("backward").is_dir():  # As a run leaves them.
-            name = str(folder.with_name("backward"))
-        else:
+        shipped = shipped_folder(self._name)
+        folder = shipped or Path(self._name).expanduser()
+        if not (folder.name == "forward" and folder.with_name("backward").is_dir()):  # As a run leaves them.
             return None
+        name = f"{self._name}/backward" if shipped else str(folder.with_name("backward"))
         return (name, load_checkpoint(name)) if self._keep_parts else None

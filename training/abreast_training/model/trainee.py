@@ -142,4 +142,6 @@ def _reading(recipe: Recipe, direction: Direction, base: Checkpoint | None) -> R
         revise = base.config.reading.revise if base else Reading().revise if ks == ("full",) else 0
     # A pretrained encoder that keeps a window has not forgotten how to look both ways.
     looks_both_ways = "full" in ks or bool(base and revise and not base.config.reading.unidirectional)
-    return Reading(revise=revise, unidirectional=not looks_both_ways)
+    if (uses_context := recipe.forward.uses_context) is None:
+        uses_context = bool(base and base.config.reading.uses_context)
+    return Reading(revise=revise, unidirectional=not looks_both_ways, uses_context=uses_context)

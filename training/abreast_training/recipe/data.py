@@ -22,6 +22,8 @@ Generated = Literal[
     "names",
     "counting",
     "pronouns",
+    "objections",
+    "everyday",
 ]
 
 

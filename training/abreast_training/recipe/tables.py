@@ -86,7 +86,9 @@ class Forward(Record):
     revise: NonNegativeInt | None = None
     """The revision window. By default 0, a unidirectional encoder; or a pretrained model's own."""
     doubt_width: NonNegativeInt = 0
-    """The width of the head that the adaptive policy needs; 0 is none."""
+    """The width of a head that makes the adaptive policy cheaper; 0 is none."""
+    uses_context: bool | None = None
+    """Whether the server shows it the sentence before. By default, as for the pretrained model."""
 
 
 class Backward(Record):

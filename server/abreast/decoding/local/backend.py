@@ -7,6 +7,7 @@ from typing import Self
 
 from abreast.decoding.interface import Backend, Capabilities, Context
 from abreast.decoding.local import review
+from abreast.decoding.local.context import refers_back
 from abreast.decoding.local.decoder import LocalDecoder
 from abreast.decoding.local.fusion import FusedModels
 from abreast.decoding.local.predictors import (
@@ -52,8 +53,10 @@ class LocalBackend(Backend):
         # Beam search cannot skip the backward model.
         hypotheses = self.beam * len(self.networks) if self.beam > 1 else 1
         cost = hypotheses if self.beam > 1 else fusion_cost(self.backward_weight)
+        cost += self._looks_back  # The view does about as much as the leader.
         self.capabilities = Capabilities(
             is_live=self._is_live,
+            context_segments=int(model.leader.reading.uses_context),
             measures_doubt=True,
             can_fuse=model.partner is not None,
             cost=max(1, cost / fusion_cost(model.backward_weight)),
@@ -86,20 +89,22 @@ class LocalBackend(Backend):
 
     def fuse(self, source: Source, context: Context) -> FusedModels:
         predictors = [self.predictor(network, source) for network in self.networks]
-        view = LookingBackPredictor(self.model.leader, source) if self._looks_back else None
+        view = (
+            LookingBackPredictor(self.model.leader, source, revise=self.revise) if self._looks_back else None
+        )
         return FusedModels(predictors, source, self.backward_weight, context.allows_digits, view)
 
-    def wants_context(self, words: Sequence[str]) -> bool:
-        return False
+    def wants_context(self, source_words: Sequence[str]) -> bool:
+        return self.model.leader.reading.uses_context and refers_back(source_words, self.pair.source)
 
     def regrets_writing(
         self, target: list[int], words: list[str], earlier: Sequence[tuple[str, str]]
     ) -> Calls[bool]:
-        """Whether the whole of `words` speaks against `target`, in the view of any partner."""
+        """Whether the whole of `words` speaks against `target`. A partner would also regret its own taste."""
         source = self.new_source()
         for sentence in earlier:
             source.add_context(*sentence)
-        judge = self.for_whole_sentences().predictor(self.networks[-1], source)
+        judge = self.for_whole_sentences().predictor(self.model.leader, source)
         return max((yield from review.regrets(judge, words, target))) > review.MOST_REGRET
 
     def predictor(self, network: Network, source: Source) -> Predictor:

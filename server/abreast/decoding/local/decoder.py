@@ -8,6 +8,7 @@ import numpy as np
 
 from abreast.decoding.interface import Context, Decoder, Review
 from abreast.decoding.local.beam import beam_search
+from abreast.decoding.local.context import OPENING_WORDS
 from abreast.registry.vocabulary import Allowed
 from abreast.scheduling.tasks import Events, Steps
 from abreast.text.repeats import LoopGuard, bare
@@ -52,7 +53,8 @@ class LocalDecoder(Decoder):
 
     def _read(self, word: str | None, is_last: bool) -> Steps[None]:
         self._source.add_word(word, is_last)
-        if word and self._earlier and not self._has_context and self._backend.wants_context([word]):
+        may_add = self._earlier and not self._has_context and self._source.length <= OPENING_WORDS
+        if word and may_add and self._backend.wants_context([word]):
             self._has_context = True
             self._models.add_context(*self._earlier[-1])
         if is_last:

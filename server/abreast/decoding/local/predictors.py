@@ -15,8 +15,6 @@ _Result = TypeVar("_Result")
 Calls = Generator[Call, Any, _Result]
 _TARGET_PIECES_A_WORD = 2
 """The target's revision window, for each word of the source's."""
-_LOOK_BACK_WORDS = 2
-"""A longer window measures doubt no better, and costs up to twice as much."""
 
 
 class _Step(NamedTuple):
@@ -171,9 +169,6 @@ class LookingBackPredictor(ClosingPredictor):
     """Looks back from the last word, as if the speaker had trailed off there. It runs only when asked."""
 
     _decoded: Sequence[int] = ()
-
-    def __init__(self, network: Network, source: Source) -> None:
-        super().__init__(network, source, revise=_LOOK_BACK_WORDS)
 
     def follow_source(self) -> Calls[None]:
         yield from ()

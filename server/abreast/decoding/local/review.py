@@ -4,8 +4,8 @@ import math
 
 from abreast.decoding.local.predictors import Calls, Predictor
 
-MOST_REGRET = 3.0
-"""Tuned on TED tst2013."""
+MOST_REGRET = 2.4
+"""On TED tst2013 at k=5, it corrects just under a quarter of the segments."""
 _LEAST_PROBABILITY = 1e-9
 
 

@@ -9,6 +9,8 @@ PIECES_PER_SOURCE_PIECE = 3
 SPARE_PIECES = 8
 MAX_PIECES = 640
 """The most that the encoder is given, whatever stand-ins have done to a segment's length."""
+_MOST_CONTEXT_PIECES = 36
+"""A longer sentence is left out, since a small model loses its way in a long text."""
 
 
 class Source:
@@ -50,9 +52,12 @@ class Source:
     def add_context(self, source: str, translation: str) -> None:
         """Put the sentence before in front of this one, on both sides, as if the two were one text."""
         tokenizer, at = self.vocabulary.tokenizer, len(self._prefix)
-        self.pieces[at:at] = earlier = tokenizer.encode(source)
+        earlier, written = tokenizer.encode(source), tokenizer.encode_target(translation)
+        if not written or max(len(earlier), len(written)) > _MOST_CONTEXT_PIECES:
+            return
+        self.pieces[at:at] = earlier
         self._starts[1:] = [start + len(earlier) for start in self._starts[1:]]
-        self._earlier_target = tokenizer.encode_target(translation)
+        self._earlier_target = written
 
     def in_context(self, target: list[int]) -> list[int]:
         """What a decoder is given for `target`."""
