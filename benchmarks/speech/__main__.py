@@ -18,7 +18,7 @@ from benchmarks.speech.live import AgreeingUtterance, LiveAbreast
 from benchmarks.speech.noises import noises
 from benchmarks.speech.peer import LivePeer, load_peer
 from benchmarks.speech.recordings import Recording, Timed, delays, error_rate, read_folder, read_speakers
-from benchmarks.speech.runs import Run, System, run_live, run_offline
+from benchmarks.speech.runs import Run, System, label, run_live, run_offline
 from benchmarks.speech.translation import translation_lags
 
 _CHUNK_SECONDS = 0.04
@@ -80,10 +80,8 @@ def main(
         runs: dict[str, list[Run]] = {name: [] for name in [*(system or _DEFAULT), _TIMEKEEPER]}
         for number, recording in enumerate(recordings):
             if not recording.text:
-                file = folder / f"{Path(reference).name}.{_TIMEKEEPER}.{number}.json"
-                labelled = _kept(
-                    file, lambda each: run_offline(peer(reference), each, beam_size=5), recording
-                )
+                file = folder / f"{Path(reference).name}.label.{number}.json"
+                labelled = _kept(file, lambda each: label(peer(reference), each), recording)
                 recordings[number] = recording._replace(text="".join(word.text for word in labelled.words))
             for name, done in runs.items():
                 print(f"speaker {number + 1} of {len(recordings)}: {name}", file=sys.stderr)
@@ -95,9 +93,7 @@ def main(
             lags = [
                 x for each in recordings for x in translation_lags(translator, each, to, k=k, policy=policy)
             ]
-        print(
-            f"\nMedian from a word's end to its translation, {policy} at k={k}: {np.median(lags):.2f} s"
-        )
+        print(f"\nMedian from a word's end to its translation, {policy} at k={k}: {np.median(lags):.2f} s")
     if noise:
         _print_noises(systems["live"])
 

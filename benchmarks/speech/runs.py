@@ -5,6 +5,7 @@ from time import process_time
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from faster_whisper import BatchedInferencePipeline
 from numpy.typing import NDArray
 
 from abreast_models.families.whisper.features import SAMPLE_RATE
@@ -36,6 +37,17 @@ def run_live(listener: Listener, recording: Recording, chunk_seconds: float) -> 
             texts += listener.finish()
         words += [Timed(text, end / SAMPLE_RATE + process_time() - before) for text in texts]
     return Run(words, process_time() - started)
+
+
+def label(peer: Any, recording: Recording) -> Run:
+    """Its text as one item. Each 30 seconds are heard once, which halves the cost of a large model."""
+    started, seconds = process_time(), recording.seconds
+    clips = [{"start": start, "end": min(start + 30, seconds)} for start in range(0, int(seconds), 30)]
+    settings = {"language": recording.language, "clip_timestamps": clips, "batch_size": 1}
+    text = "".join(
+        each.text for each in transcribe(BatchedInferencePipeline(peer), recording.samples, **settings)
+    )
+    return Run([Timed(text, seconds)], process_time() - started)
 
 
 def run_offline(peer: Any, recording: Recording, **settings: Any) -> Run:

@@ -23,6 +23,7 @@ FRAMES = 1500
 """The encoder's positions: 30 seconds, at 50 frames a second."""
 SILENCE_STRIDE = 16
 """Of the silence after a sound, one frame in so many is kept, and attention counts it so many times."""
+_SMALLS_LAYERS = 12
 
 GraphName = Literal["encoder", "decoder", "aligner"]
 
@@ -49,6 +50,14 @@ class WhisperConfig(Record):
     pieces: SpecialPieces
     alignment_heads: list[tuple[NonNegativeInt, NonNegativeInt]] = Field(min_length=1)
     """The layers and heads of cross-attention that follow the sound, in order."""
+
+    @property
+    def padding(self) -> int:
+        """How many frames of real silence must follow a sound. Unlike the cached silence, they have heard it.
+
+        With fewer than 80, large-v3-turbo makes nothing of speech that has no long pause in it.
+        """
+        return 6 * PAGE_SIZE if self.architecture.encoder_layers > _SMALLS_LAYERS else PAGE_SIZE
 
 
 class Manifest(Record):

@@ -29,7 +29,10 @@ def cores_for_a_speaker(recognizer: Recognizer) -> float:
         spectra = np.zeros((2 * len(heard_frames(frames)), bands), np.float32)
         return recognizer.encode(Encode(state, frames, spectra))
 
-    end, wanted = _WINDOW_PAGES * PAGE_SIZE, to_frames(LIVE.step + LIVE.revise) + PAGE_SIZE
+    end, wanted = (
+        _WINDOW_PAGES * PAGE_SIZE,
+        to_frames(LIVE.step + LIVE.revise) + recognizer.network.config.padding,
+    )
     frames = range(end - wanted, end)
     try:
         _seconds(encoding(range(end)), tries=1)

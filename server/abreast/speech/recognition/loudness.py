@@ -12,6 +12,8 @@ _FLAT, _CLIPPED_SHARE = 0.98, 0.02
 _SAMPLES_TO_DOUBLE = 8
 """A flat top that is so long hid a peak of about twice its height."""
 _LOW_PEAK, _MOST_GAIN, _RELEASE = 0.02, 30, 0.6
+_LOW_NOISE, _NOISE_RISE, _PARTS = 1e-4, 1.1, 10
+"""The noise is raised no further than this, or a murmur in the next room would pass for a speaker."""
 _REACH = 35
 """In frames. Speech is as loud as its loudest frame within this distance, which spans a few syllables."""
 _DYNAMICS = 1.2
@@ -36,11 +38,14 @@ class Gain:
     """Brings a stream's blocks into the range in which the voice detector hears well."""
 
     def __init__(self) -> None:
-        self._peak = _LOW_PEAK / _MOST_GAIN
+        self._peak, self._noise = 0.0, 1.0
 
     def apply(self, samples: Floats) -> Floats:
         self._peak = max(self._peak * _RELEASE, float(np.abs(samples).max()), _LOW_PEAK / _MOST_GAIN)
-        return samples * np.float32(min(max(self._peak, _LOW_PEAK), 1) / self._peak)
+        quietest = float(samples.reshape(_PARTS, -1).std(axis=1).min())
+        self._noise = max(min(self._noise * _NOISE_RISE, quietest), _LOW_NOISE / _MOST_GAIN)
+        gain = max(min(_LOW_PEAK / self._peak, _LOW_NOISE / self._noise), 1)
+        return samples * np.float32(min(gain, 1 / self._peak))
 
 
 def levels(peaks: Floats, phrases: Sequence[range]) -> Floats:

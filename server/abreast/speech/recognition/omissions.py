@@ -9,12 +9,16 @@ _BETWEEN_WORDS = to_frames(0.8)
 """So much speech between two words is more than an error of the alignment."""
 _SOUNDLESS_RUN = 3
 _SHORTEST_WORD = to_frames(0.24)
-_LONGEST_WORD, _FRAMES_A_BYTE = to_frames(1), 4
-"""A word takes no longer than that, plus this for each byte of its spelling."""
+_FRAMES_A_BYTE = 4
 
 
-def first_omission(window: Window, words: Sequence[Guessed], first: int, end: int) -> int | None:
-    """The frame up to which the `words` can be trusted, if they leave out speech between those two."""
+def first_omission(
+    window: Window, words: Sequence[Guessed], first: int, end: int, longest: int
+) -> int | None:
+    """The frame up to which the `words` can be trusted, if they leave out speech between those two.
+
+    A word may take `longest` frames, and a few more for each byte of its spelling.
+    """
     phrases = window.phrases()
     for place, word in enumerate(words):
         # A round too many of something that was repeated has no sound, and hides where the true ones are.
@@ -26,7 +30,9 @@ def first_omission(window: Window, words: Sequence[Guessed], first: int, end: in
             return first
         # The alignment gives every frame to some word, so a word may have taken in what was left out.
         parts = [min(each.stop, word.end) - max(each.start, word.start) for each in phrases]
-        is_long = len(window.voiced(word.start, word.end)) > _longest(word)
+        is_long = len(window.voiced(word.start, word.end)) > longest + _FRAMES_A_BYTE * len(
+            word.text.encode()
+        )
         if is_long or sum(part >= _SHORTEST_WORD for part in parts) > 1:
             return first
         first = word.end
@@ -39,7 +45,3 @@ def lacks_words(window: Window, first: int, end: int) -> bool:
         len(voiced) >= _SHORTEST_WORD
         and any(first <= x.start and x.stop <= end and len(x) >= _SHORTEST_WORD for x in window.phrases())
     )
-
-
-def _longest(word: Guessed) -> int:
-    return _LONGEST_WORD + _FRAMES_A_BYTE * len(word.text.encode())

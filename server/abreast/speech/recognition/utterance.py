@@ -24,10 +24,14 @@ _LONGEST_SILENCE = to_frames(2.5)
 _AFTER_SPEECH = to_frames(0.2)
 _GRACE = to_frames(1.6)
 """A live guess may lack the words of so much of the newest sound, since the next one usually has them."""
+_LONGEST_WORD, _LONGEST_LIVE_WORD = to_frames(1), to_frames(2)
+"""A small step seldom skips speech, so there a long word is more often one with an "um" before it."""
 _RETRIES = 3
 _LEAD_IN = to_frames(1)
 _NO_SPEECH, _UNLIKELY = 0.6, 0.3
 """A window's first words are dropped if the model thinks that nobody speaks, and also doubts them."""
+_FEW_WORDS, _UNLIKELY_AT_RETRY = 4, 0.45
+"""Asked again about laughter or a murmur, the model makes up a few words, such as "Thank you"."""
 
 
 class Utterance:
@@ -44,6 +48,8 @@ class Utterance:
         self._no_speech = 0.0
         self._is_window_judged = False
         """Whether `_no_speech` is about the window as it now starts."""
+        self._is_retry = False
+        """Whether the window starts where the model had left something out."""
         self._done = 0
         """The frames whose speech has its committed words, or has been reported as unheard."""
         self._heard = 0
@@ -102,7 +108,7 @@ class Utterance:
             if self._heard > window.encoded:
                 yield from window.encode(self._heard, to_frames(pace.revise))
             yield from self._decode(is_final)
-            if (trusted := self._trusted(len(window) if is_final else self._heard - _GRACE)) is None:
+            if (trusted := self._trusted(len(window) if is_final else self._heard - _GRACE, pace)) is None:
                 break
             if pace.step > LIVE.step:
                 yield from self._go_over(trusted, LIVE._replace(window=pace.window), is_final)
@@ -114,13 +120,15 @@ class Utterance:
             transcript.tail = [word for word in transcript.tail if word.end <= trusted]
             self._restart_at((transcript.has_looped and self._lead_in()) or trusted)
             self._prompter.forget()
+            self._is_retry = True
         return True
 
-    def _trusted(self, end: int) -> int | None:
+    def _trusted(self, end: int, pace: Pace) -> int | None:
         """The frame up to which the guess can be trusted, unless it has all the speech before `end`."""
         transcript = self.transcript
         if not transcript.has_looped:
-            return first_omission(self.window, transcript.tail, self._done, max(end, 0))
+            longest = _LONGEST_WORD if pace.step > LIVE.step else _LONGEST_LIVE_WORD
+            return first_omission(self.window, transcript.tail, self._done, max(end, 0), longest)
         # A loop's words may be aligned with any amount of speech, and earlier text is its usual cause.
         return self._done if transcript.committed or self._prompter.has_earlier_words else transcript.end
 
@@ -152,10 +160,14 @@ class Utterance:
             self._no_speech = float((yield from self.window.first_impression())[self._vocabulary.no_speech])
         self._is_window_judged = True
         yield from transcript.guess(prompter.prompt, prompter.language, is_final)
-        weakest = [min(word.probabilities) for word in transcript.tail]
-        is_doubted = weakest and geometric_mean(weakest) < _UNLIKELY
-        if is_doubted and self._no_speech > _NO_SPEECH and not transcript.committed:
+        if transcript.tail and not transcript.committed and self._is_made_up(transcript.tail):
             transcript.tail = []
+
+    def _is_made_up(self, words: list[Guessed]) -> bool:
+        likelihood = geometric_mean(min(word.probabilities) for word in words)
+        if self._is_retry and len(words) <= _FEW_WORDS:
+            return likelihood < _UNLIKELY_AT_RETRY
+        return likelihood < _UNLIKELY and self._no_speech > _NO_SPEECH
 
     def _commit(self, count: int) -> None:
         run: list[Guessed] = []
@@ -196,7 +208,7 @@ class Utterance:
         self._prompter.remember(pieces_of(self.transcript.restart_at(frame)))
         self.window.restart_at(frame)
         self._heard, self._done = max(self._heard - frame, 0), self._done - frame
-        self._is_window_judged = False
+        self._is_window_judged = self._is_retry = False
 
 
 def _longest(pace: Pace) -> int:

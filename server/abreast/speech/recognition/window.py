@@ -18,8 +18,6 @@ from abreast_models.families.whisper.network import Branch, Decode, Encode, Stat
 from abreast_models.families.whisper.vocabulary import Mask
 
 FRAMES_A_SECOND = SAMPLE_RATE // FRAME
-_PADDING = 16
-"""Frames of real silence after the sound. Unlike the cached silence, they have heard it."""
 STILL_SPEECH = 0.35
 """Speech is taken to go on until its probability falls under this."""
 GAP = 12
@@ -81,9 +79,10 @@ class Window:
 
     def encode(self, end: int, revise: int) -> Steps[None]:
         """Encode the sound up to the frame `end`, and the last `revise` frames of what was encoded before."""
-        stop = min(math.ceil((end + _PADDING) / PAGE_SIZE) * PAGE_SIZE, FRAMES)
+        config = self._recognizer.network.config
+        stop = min(math.ceil((end + config.padding) / PAGE_SIZE) * PAGE_SIZE, FRAMES)
         frames = range(max(self.encoded - revise, 0), stop)
-        heard, bands = heard_frames(frames), self._recognizer.network.config.mel_bands
+        heard, bands = heard_frames(frames), config.mel_bands
         spectra = features.log_mel(self._samples[: end * FRAME], heard.start, heard.stop, bands)
         peaks = spectra.reshape(len(heard), -1).max(axis=1)
         self._peaks = np.concatenate([self._peaks[: heard.start], peaks])

@@ -63,9 +63,14 @@ def test_only_clipped_sound_is_mended():
 
 
 def test_the_voice_detector_gets_quiet_sound_louder_and_ordinary_sound_as_it_is():
-    gain = Gain()
-    peaks = [gain.apply(np.float32([peak]))[0] for peak in [0, 0.5, *[0.002] * 20, 0.5]]
-    assert peaks[:3] + peaks[-2:] == pytest.approx([0, 0.5, 0.002, 0.02, 0.5])
+    def heard(peaks, noise):
+        gain, hiss = Gain(), np.resize(np.float32([noise, -noise]), BLOCK - 1)
+        return [gain.apply(np.append(np.float32(peak), hiss))[0] for peak in peaks]
+
+    peaks = [0, 0.5, *[0.002] * 20, 0.5]
+    found = heard(peaks, noise=0)
+    assert found[:3] + found[-2:] == pytest.approx([0, 0.5, 0.002, 0.02, 0.5])
+    assert heard(peaks, noise=0.0002) == pytest.approx(peaks), "a murmur in a noisy room stays one"
 
 
 def test_a_quiet_phrase_has_its_own_level_and_a_slightly_softer_one_has_not():
