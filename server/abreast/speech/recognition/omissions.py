@@ -9,17 +9,19 @@ _BETWEEN_WORDS = to_frames(0.8)
 """So much speech between two words is more than an error of the alignment."""
 _SOUNDLESS_RUN = 3
 _SHORTEST_WORD = to_frames(0.24)
-_FRAMES_A_BYTE = 4
+_LONGEST_WORD, _LONGEST_LIVE_WORD, _FRAMES_A_BYTE = to_frames(1), to_frames(2), 4
+"""A word may take so many frames, and a few more for each byte of its spelling."""
 
 
 def first_omission(
-    window: Window, words: Sequence[Guessed], first: int, end: int, longest: int
+    window: Window, words: Sequence[Guessed], first: int, end: int, is_strict: bool
 ) -> int | None:
     """The frame up to which the `words` can be trusted, if they leave out speech between those two.
 
-    A word may take `longest` frames, and a few more for each byte of its spelling.
+    A large step `is_strict`. A small one seldom skips speech, so there a long or broken word is more
+    often one with a breath or an "um" before it.
     """
-    phrases = window.phrases()
+    phrases, longest = window.phrases(), _LONGEST_WORD if is_strict else _LONGEST_LIVE_WORD
     for place, word in enumerate(words):
         # A round too many of something that was repeated has no sound, and hides where the true ones are.
         run = words[place : place + _SOUNDLESS_RUN]
@@ -33,7 +35,7 @@ def first_omission(
         is_long = len(window.voiced(word.start, word.end)) > longest + _FRAMES_A_BYTE * len(
             word.text.encode()
         )
-        if is_long or sum(part >= _SHORTEST_WORD for part in parts) > 1:
+        if is_long or (is_strict and sum(part >= _SHORTEST_WORD for part in parts) > 1):
             return first
         first = word.end
     return first if lacks_words(window, first, end) else None

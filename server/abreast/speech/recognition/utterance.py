@@ -24,8 +24,6 @@ _LONGEST_SILENCE = to_frames(2.5)
 _AFTER_SPEECH = to_frames(0.2)
 _GRACE = to_frames(1.6)
 """A live guess may lack the words of so much of the newest sound, since the next one usually has them."""
-_LONGEST_WORD, _LONGEST_LIVE_WORD = to_frames(1), to_frames(2)
-"""A small step seldom skips speech, so there a long word is more often one with an "um" before it."""
 _RETRIES = 3
 _LEAD_IN = to_frames(1)
 _NO_SPEECH, _UNLIKELY = 0.6, 0.3
@@ -127,8 +125,9 @@ class Utterance:
         """The frame up to which the guess can be trusted, unless it has all the speech before `end`."""
         transcript = self.transcript
         if not transcript.has_looped:
-            longest = _LONGEST_WORD if pace.step > LIVE.step else _LONGEST_LIVE_WORD
-            return first_omission(self.window, transcript.tail, self._done, max(end, 0), longest)
+            return first_omission(
+                self.window, transcript.tail, self._done, max(end, 0), pace.step > LIVE.step
+            )
         # A loop's words may be aligned with any amount of speech, and earlier text is its usual cause.
         return self._done if transcript.committed or self._prompter.has_earlier_words else transcript.end
 
