@@ -106,12 +106,13 @@ export class Client {
     return (await this.#request("/v1/tokens", { role: "speaker", ...options })).token;
   }
 
-  /** @param {string} target @param {types.StreamOptions} options @returns {Promise<Stream>} */
-  async stream(target, { languages, onLoading, after, resumeFrom, glossary, ...options } = {}) {
+  /** @param {string | null} target @param {types.StreamOptions} options @returns {Promise<Stream>} */
+  async stream(target, { between, languages, onLoading, after, resumeFrom, glossary, ...options } = {}) {
     const fits = String(encodeQuery({ glossary })).length <= LONGEST_IN_QUERY;
     const setup = fits ? undefined : { type: "setup", glossary };
     const terms = fits ? { glossary } : { setup: true };
-    const query = { ...options, ...terms, target, languages: languages?.join(",") || undefined };
+    const lists = { between: between && String(between), languages: languages?.join(",") || undefined };
+    const query = { ...options, ...terms, ...lists, target };
     const route = this.#route("/v1/stream", { role: "speaker" }, (again) =>
       again || after || resumeFrom ? { ...query, resume: true } : query,
     );

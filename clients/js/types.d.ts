@@ -28,6 +28,8 @@ export interface Options {
 }
 
 export interface StreamOptions extends Options {
+  /** In place of a target: each turn is translated into the other of these two languages. */
+  between?: string[];
   segment?: "auto" | "manual";
   idle_flush_ms?: number;
   drafts?: boolean;
@@ -207,6 +209,8 @@ export interface Delta {
   text: string;
   read: number;
   compute_ms: number;
+  /** In a conversation, that of `text`. */
+  language?: string;
 }
 
 /** A guess at what follows the committed text. The next delta, draft or segment replaces it. */
@@ -214,6 +218,8 @@ export interface Draft {
   type: "draft";
   segment: number;
   text: string;
+  /** In a conversation, that of `text`. */
+  language?: string;
 }
 
 /** Mono samples: floats from -1 to 1, 16-bit integers, or the little-endian bytes of those, cut anywhere. */
@@ -227,6 +233,8 @@ export interface Heard {
   end: number;
   /** `confidence` is the probability that the recognizer gave the word. */
   words: { text: string; start: number; end: number; confidence: number }[];
+  /** If it was detected. */
+  source_language?: string;
 }
 
 /** Somebody seemed to speak between those seconds, but the recognizer found no words. */
@@ -276,6 +284,8 @@ export interface Segment {
   /** Present if the text is probably not a translation. */
   warnings?: Warning[];
   source_language?: string;
+  /** In a conversation, that of `text`. */
+  language?: string;
   /** When its words were said: as sent or heard, or else as they arrived. */
   start?: number;
   end?: number;
@@ -291,6 +301,9 @@ export interface Correction {
   warnings?: Warning[];
   /** The server has bettered its own translation of the same source. This answers no `correct`. */
   second_look?: boolean;
+  /** Both are given in a conversation. */
+  source_language?: string;
+  language?: string;
 }
 
 /** A message was refused. If the error is fatal, iteration throws it next. */
@@ -447,8 +460,8 @@ export class Client {
   deleteTalk: (talk: string) => Promise<void>;
   /** Exchange the API key for a short-lived token, to hand to a browser. */
   token: (options?: TokenOptions) => Promise<string>;
-  /** Open a live stream, which resumes by itself when its connection drops. */
-  stream: (target: string, options?: StreamOptions) => Promise<Stream>;
+  /** Open a live stream, which resumes by itself when its connection drops. With `between`, `target` is null. */
+  stream: (target: string | null, options?: StreamOptions) => Promise<Stream>;
   /** Follow a channel, by default in the speaker's target language. */
   follow: (channel: string, options?: FollowOptions) => Promise<Viewer>;
 }

@@ -1,5 +1,6 @@
 """The options of a translation, typed once for Python, HTTP, the WebSocket and the command line."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 
@@ -34,6 +35,15 @@ def _one_error_for_k(value: object, validate: ValidatorFunctionWrapHandler) -> o
         return validate(value)
     except ValidationError:
         raise refusal from None
+
+
+def _two_languages(value: object) -> tuple[str, str]:
+    named = [each.strip() for each in value.split(",")] if isinstance(value, str) else value
+    match named:
+        case [str(first), str(second)] if all(re.fullmatch(tags.PATTERN, each) for each in (first, second)):
+            if tags.key(first)[0] != tags.key(second)[0]:
+                return first, second
+    raise PydanticCustomError("refused", "between must name two different languages, such as en,de")
 
 
 def _from_json(value: object) -> object:
@@ -129,6 +139,9 @@ class Options(BaseModel):
 
 
 class StreamOptions(Options):
+    between: tuple[str, str] | None = Field(
+        None, description="In place of `target`, two languages such as `en,de`. Each turn gets the other."
+    )
     k: K = 5
     segment: Segmentation = Field("auto", description="`manual` keeps punctuation from ending a segment.")
     idle_flush_ms: int | None = Field(
@@ -151,6 +164,23 @@ class StreamOptions(Options):
     pace: Literal["live", "recording"] = Field(
         "live", description="`recording` costs much less, but words come up to half a minute late."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _open_conversation(cls, values: Mapping[str, object]) -> Mapping[str, object]:
+        """It starts out from its first language, or from the only one that `source` allows."""
+        if values.get("between") is None:
+            return {name: value for name, value in values.items() if name != "target" or value is not None}
+        between = first, second = _two_languages(values["between"])
+        if values.get("target") is not None:
+            raise PydanticCustomError("refused", "give either target or between, not both")
+        source = str(values.get("source") or tags.AUTO)
+        if source.lower() == tags.AUTO:
+            return {**values, "between": between, "source": f"{first},{second}", "target": second}
+        if not (spoken := tags.closest(source, between)):
+            raise PydanticCustomError("refused", "source must be one of the two languages in between")
+        target = second if spoken == first else first
+        return {**values, "between": between, "source": spoken, "target": target}
 
     @model_validator(mode="after")
     def _check_sound(self) -> Self:

@@ -48,6 +48,7 @@ class TranslateKeywords(TypedDict, total=False):
 
 
 class StreamKeywords(TranslateKeywords, total=False):
+    between: str | Sequence[str] | None
     segment: Segmentation
     idle_flush_ms: int | None
     drafts: bool
@@ -118,8 +119,8 @@ class Translator:
                 every[place] = text
         return every[0] if isinstance(texts, str) else every
 
-    def stream(self, target: str, **options: Unpack[StreamKeywords]) -> "LocalStream":
-        """Open a stream, with the WebSocket's options."""
+    def stream(self, target: str | None = None, **options: Unpack[StreamKeywords]) -> "LocalStream":
+        """Open a stream, with the WebSocket's options. A conversation has `between` in place of `target`."""
         return LocalStream(self, StreamOptions.parse({"target": target, **options}))
 
     def close(self) -> None:

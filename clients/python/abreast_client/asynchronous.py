@@ -69,7 +69,7 @@ class AsyncStream:
 @asynccontextmanager
 async def open_stream(
     endpoint: Endpoint,
-    target: str,
+    target: str | None,
     options: StreamOptions,
     on_loading: Callable[[Loading], None] | None = None,
 ) -> AsyncIterator[AsyncStream]:
@@ -166,7 +166,7 @@ class AsyncClient:
 
     def stream(
         self,
-        target: str,
+        target: str | None = None,
         *,
         on_loading: Callable[[Loading], None] | None = None,
         **options: Unpack[StreamOptions],

@@ -47,6 +47,8 @@ class Delta:
     text: str
     read: int
     compute_ms: float
+    language: str | None = None
+    """In a conversation, that of `text`."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Draft:
 
     segment: int
     text: str
+    language: str | None = None
 
 
 @dataclass(frozen=True)
@@ -76,11 +79,13 @@ class Segment:
     warnings: tuple[str, ...] = ()
     """Signs that `text` is not a translation, such as `untranslated`."""
     source_language: str | None = None
-    """With `source="auto"`, the language that was detected."""
+    """With `source="auto"` or in a conversation, the language that was spoken."""
     start: float | None = field(default=None, compare=False)
     end: float | None = field(default=None, compare=False)
     """The seconds at which its words were said: as sent or heard, or else as they arrived."""
     speaker: str | None = None
+    language: str | None = None
+    """In a conversation, that of `text`."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,9 @@ class Correction:
     warnings: tuple[str, ...] = ()
     second_look: bool = False
     """Whether the server has bettered its own translation. If so, this answers no `correct`."""
+    source_language: str | None = None
+    language: str | None = None
+    """Both are given in a conversation."""
 
 
 @dataclass(frozen=True)
@@ -118,6 +126,8 @@ class Heard:
     end: float
     """In seconds of the stream's sound."""
     words: tuple[HeardWord, ...] = ()
+    source_language: str | None = None
+    """If it was detected."""
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,7 @@ class Options(TypedDict, total=False):
 
 
 class StreamOptions(Options, total=False):
+    between: Sequence[str] | None
     segment: Literal["auto", "manual"]
     idle_flush_ms: int | None
     drafts: bool
@@ -98,12 +99,13 @@ def http_url(url: str) -> str:
     return "http" + url.removeprefix("ws") if url.startswith("ws") else url
 
 
-def stream_url(url: str, target: str, options: StreamOptions) -> str:
-    languages = ",".join(as_list(options.get("languages", ()))) or None
+def stream_url(url: str, target: str | None, options: StreamOptions) -> str:
+    lists = {"languages": options.get("languages"), "between": options.get("between")}
+    joined = {name: ",".join(as_list(each or ())) or None for name, each in lists.items()}
     moved = {"glossary": None, "setup": True} if setup_message(options) else {}
     query = {
         name: value if isinstance(value, str) else json.dumps(value, default=dict)
-        for name, value in {"target": target, **options, "languages": languages, **moved}.items()
+        for name, value in {"target": target, **options, **joined, **moved}.items()
         if value is not None
     }
     return f"ws{url.removeprefix('http')}/v1/stream?{urlencode(query)}"

@@ -157,7 +157,7 @@ class Client:
     @contextmanager
     def stream(
         self,
-        target: str,
+        target: str | None = None,
         *,
         on_loading: Callable[[Loading], None] | None = None,
         **options: Unpack[StreamOptions],

@@ -60,7 +60,8 @@ class SocketOptions(StreamOptions):
         own = (
             self.source.split(",") if self.shared and self.source and self.source.lower() != tags.AUTO else []
         )
-        for language in filter(None, map(str.strip, [*self.languages.split(","), *own])):
+        both = self.between if self.between and self.channel else ()  # Each viewer reads all in one.
+        for language in filter(None, map(str.strip, [*both, *self.languages.split(","), *own])):
             named.setdefault(tags.key(language), language)
         return list(named.values())[1:]
 

@@ -33,6 +33,6 @@ def translate_correction(request: Correct, routes: Routes, mode: Segmentation) -
             with closing(along_route(route, warn=True)) as chain:
                 segments += [each.segment for each in (yield from chain.feed(*reads)) if each.segment]
         warnings = tuple(dict.fromkeys(code for each in segments for code in each.warnings))
-        text = joined_text(segments)
-        corrections.append(Correction(request.segment, request.source, text, route.pair.source, warnings))
+        content = request.source, joined_text(segments), route.pair.source, warnings
+        corrections.append(Correction(request.segment, *content, language=route.language))
     return corrections

@@ -6,11 +6,14 @@ from contextlib import suppress
 from itertools import product
 from typing import NamedTuple, TypeVar
 
+import regex
+
 from abreast.errors import InputError
 from abreast.options import Options
 from abreast.registry.registry import Registry
 from abreast.registry.waiting import Waiting
 from abreast.text.protecting.spans import find_spans
+from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import load_identifier
 from abreast_models import tags
 
@@ -18,6 +21,10 @@ from abreast_models import tags
 _EXPECTED_BONUS = 4.0
 _COMMON_BONUS = 4.0
 _COMMON = frozenset("ar de en es fr hi id it ja ko nl pl pt ru tr vi zh".split())
+_TURN_BONUS = 1.0
+"""In a conversation both languages are likely, so what is expected does little more than break a tie."""
+_SHORT_TURN_WORDS = 3
+_LETTERS = regex.compile(r"[\p{L}\p{M}']+")
 _MOST_CHARACTERS = 2000
 
 SomeOptions = TypeVar("SomeOptions", bound=Options)
@@ -59,16 +66,15 @@ class Detector:
         )
         if not any(map(str.isalpha, prose)):
             return Guess(expected, 0)
-        scores: dict[str, float] = {}
-        for code, score in load_identifier().rank(prose):
-            if language := self._languages.get(tags.key(code)[0]):
-                # In double precision, a bonus would vanish in the score of a text that has no known n-gram.
-                score = max(score, -1e6) + _COMMON_BONUS * (code in _COMMON)
-                scores.setdefault(language, score + _EXPECTED_BONUS * (language == expected))
+        scores = self._scores(prose, expected)
         if expected not in scores:  # The identifier does not know it, so it cannot speak against it.
             return Guess(expected, 0)
         best, *others = sorted(scores, key=lambda language: -scores[language])
         return Guess(best, scores[best] - scores[others[0]] if others else math.inf)
+
+    def expected_after(self, language: str, end: Reason) -> str:
+        """The likeliest language for the segment after one in `language`."""
+        return language
 
     def guess_in_turn(self, texts: Sequence[str]) -> Iterator[Guess]:
         """A text that gives little sign is expected to be in the language of them all."""
@@ -80,8 +86,45 @@ class Detector:
         """The options, with the language of a document's `texts` in place of `auto`."""
         return options.model_copy(update={"source": self._language_of_all(texts)})
 
+    def _scores(self, prose: str, expected: str) -> dict[str, float]:
+        return {
+            language: score + _COMMON_BONUS * is_common + _EXPECTED_BONUS * (language == expected)
+            for language, (score, is_common) in self._identify(prose).items()
+        }
+
+    def _identify(self, prose: str) -> dict[str, tuple[float, bool]]:
+        """Each language's log probability, and whether it is a common one."""
+        found: dict[str, tuple[float, bool]] = {}
+        for code, score in load_identifier().rank(prose):
+            if language := self._languages.get(tags.key(code)[0]):
+                # In double precision, a bonus would vanish in the score of a text that has no known n-gram.
+                found.setdefault(language, (max(score, -1e6), code in _COMMON))
+        return found
+
     def _language_of_all(self, texts: Sequence[str]) -> str:
         return self.guess(" ".join(text[:_MOST_CHARACTERS] for text in texts[:_MOST_CHARACTERS])).language
+
+
+class TurnDetector(Detector):
+    """For a conversation, where a word or two is often all that a person says."""
+
+    def __init__(self, first: str, second: str) -> None:
+        super().__init__([first, second], first, [second])
+        self._other = {first: second, second: first}
+
+    def expected_after(self, language: str, end: Reason) -> str:
+        """Once a person has finished, the other is likely to answer."""
+        return self._other[language] if end in ("client", "idle") else language
+
+    def _scores(self, prose: str, expected: str) -> dict[str, float]:
+        views, words = [prose], _LETTERS.findall(prose.lower())
+        if len(words) <= _SHORT_TURN_WORDS:  # The identifier knows " ja " from running text, but not "Ja."
+            views.append(f" {' '.join(words)} ")
+        found = list(map(self._identify, views))
+        return {
+            language: sum(each[language][0] for each in found) + _TURN_BONUS * (language == expected)
+            for language in found[0]
+        }
 
 
 def by_language(options: SomeOptions, sources: Sequence[str]) -> list[tuple[SomeOptions, list[int]]]:

@@ -99,6 +99,8 @@ class Dispatcher:
                     yield TURN
                 for placed in (yield from self._chain.feed(item)):
                     yield from self._hand_out(placed)
+                if self._detect:  # As it would be after resuming here.
+                    self._segments.segmenter.language = self._detect.language
                 if self._reviser:
                     yield from self._send_revisions()
                 if isinstance(item.change, Correct):
@@ -178,7 +180,8 @@ class Dispatcher:
     def _change_source(self, language: str) -> Steps[None]:
         self._segments.segmenter.language = language
         if not self._routes.starts_from(language):
-            yield from self._until(self._outputs_are_idle)  # They need the models that they have.
+            # They need the models that they have. In a conversation, they also swap their languages.
+            yield from self._until(self._outputs_are_idle)
             yield from self._wait_for(self._routes.change_source(language))
 
     def _answer(self, answer: Answer) -> Steps[None]:

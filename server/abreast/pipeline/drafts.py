@@ -50,7 +50,7 @@ class Drafter:
                 if self._running is not task:
                     return
                 if text or self._shown:
-                    self._emit(Draft(segment, text))
+                    self._emit(Draft(segment, text, route.language))
                 self._running, self._shown = None, text
             self._on_done()
 

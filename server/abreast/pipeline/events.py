@@ -26,6 +26,8 @@ class Delta:
     """When the segment's first word arrived."""
     index: int = field(default=0, compare=False, repr=False)
     """Its place among its segment's deltas."""
+    language: str | None = field(default=None, compare=False)
+    """In a conversation, that of `text`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Draft:
 
     segment: int
     text: str
+    language: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +58,7 @@ class Segment:
     warnings: tuple[WarningCode, ...] = field(default=(), compare=False)
     """Signs that `text` is not a translation. Streams look for them, and a job does if it is asked to."""
     source_language: str | None = field(default=None, compare=False)
-    """With `source=auto`, the language that was detected."""
+    """With `source=auto` or in a conversation, the language that was spoken."""
     start: float | None = field(default=None, compare=False)
     end: float | None = field(default=None, compare=False)
     """In a stream, the seconds at which its words were said: as sent or heard, or else as they arrived."""
@@ -66,6 +69,8 @@ class Segment:
     """For each word of a live speaker, the seconds from the arrival of its sound to its translation."""
     awaits_look: bool = field(default=False, compare=False, repr=False)
     """Whether it is to get a second look."""
+    language: str | None = field(default=None, compare=False)
+    """In a conversation, that of `text`."""
 
     @property
     def latency(self) -> Lag:
@@ -89,6 +94,7 @@ class Correction:
     warnings: tuple[WarningCode, ...] = field(default=(), compare=False)
     second_look: bool = False
     """Whether the engine has bettered its own translation of the same source. Nobody asked for this one."""
+    language: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +126,8 @@ class Heard:
     end: float
     words: tuple[HeardWord, ...] = field(repr=False)
     resume: ResumePoint | None = field(default=None, compare=False, repr=False)
+    source_language: str | None = field(default=None, compare=False)
+    """If it was detected."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -180,6 +188,7 @@ class Failed:
     error: EngineError | InputError
 
 
+Translated = Delta | Draft | Segment | Correction
 Resumable = Segment | Flushed | Heard | Progress
 SoundEvent = Heard | Unheard | Tail | Progress | Behind
 Event = (

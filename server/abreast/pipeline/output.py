@@ -108,7 +108,8 @@ class Output:
         if self._committed:
             commit = yield from self._catch_up(read, commit, route)
         if commit.text:
-            self.emit(Delta(number, commit.text, commit.read, arrived_at, self._started_at, self._deltas))
+            times = arrived_at, self._started_at
+            self.emit(Delta(number, commit.text, commit.read, *times, self._deltas, route.language))
             self._deltas += 1
         if segment := commit.segment:
             reviews = self.translation.reviews() if self._second_look else []
@@ -118,6 +119,8 @@ class Output:
             if route.problem:
                 self.emit(Refused(route.problem, number))
             segment = replace(segment, segment=number, offset=offset, resume=resume, source_language=language)
+            if route.is_a_turn:
+                segment = replace(segment, source_language=route.pair.source, language=route.language)
             self._recent.add(route, segment)
             self.looks.send(segment.timed(said), look)
             self.finished = number + 1

@@ -33,6 +33,13 @@ class Route:
     """Whether the words come cut into single characters, and must be put together for the model."""
     problem: InputError | None = None
     """Why it has no hops, although its languages differ."""
+    is_a_turn: bool = False
+    """Whether it is one of a conversation's, whose target changes from turn to turn."""
+
+    @property
+    def language(self) -> str | None:
+        """The target, where events have to name it."""
+        return self.pair.target if self.is_a_turn else None
 
     @property
     def model_names(self) -> str:

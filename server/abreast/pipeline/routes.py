@@ -13,7 +13,8 @@ from abreast.decoding.policies import POLICIES, DoubtPolicy
 from abreast.errors import InputError, quote
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.pipeline.capacity import SECOND_LOOK_COST
-from abreast.pipeline.detection import Detector, is_auto_source, make_detector
+from abreast.pipeline.conversation import Conversation
+from abreast.pipeline.detection import Detector, TurnDetector, is_auto_source, make_detector
 from abreast.pipeline.route import Hop, Route, character_splitter
 from abreast.registry.offers import Offers
 from abreast.registry.registry import Choices, Registry
@@ -47,10 +48,17 @@ class Routes(list[Route]):
         options: Options,
         further_targets: Sequence[str],
         choices: Choices | None = None,
+        conversation: Conversation | None = None,
     ) -> None:
         self.choices = registry.new_choices() if choices is None else choices
         self._registry, self._finders, self._max_words = registry, finders, max_segment_words
         self._options, self._targets = options, [options.target, *further_targets]
+        if isinstance(options, StreamOptions) and options.between:
+            conversation = Conversation(*options.between)
+        self._conversation = conversation
+        self._glossary = conversation.both_ways(options.glossary) if conversation else options.glossary
+        self.turns: dict[str, list[Route]] = {}
+        """In a conversation, the routes from each of its languages. All are held, so that no turn waits."""
         self._leases = ExitStack()
         self._sentence_ends: SentenceEndFinder | None = None
         self.detector: Detector | None = None
@@ -60,7 +68,9 @@ class Routes(list[Route]):
         _check_options(options := self._options)
         with ExitStack() as on_failure:
             on_failure.callback(self.release)
-            if is_auto_source(options):
+            if self._conversation and is_auto_source(options):
+                yield from self._lease_turns(self._conversation)
+            elif is_auto_source(options):
                 self.detector = yield from make_detector(self._registry, self._targets, options)
                 yield from self._lease(self.detector.expected)
             else:
@@ -112,18 +122,19 @@ class Routes(list[Route]):
         """To the same targets, for whole sentences in `language`."""
         values = {name: getattr(self._options, name) for name in Options.model_fields}
         values.update(source=language, k="full", policy="wait-k")
-        options = Options.model_construct(**values)
-        return Routes(
-            self._registry, self._finders, self._max_words, options, self._targets[1:], self.choices
-        ).lease()
+        request = (Options.model_construct(**values), self._targets[1:], self.choices, self._conversation)
+        return Routes(self._registry, self._finders, self._max_words, *request).lease()
 
     def starts_from(self, language: str) -> bool:
         return all(route.pair.source == language and not route.problem for route in self)
 
     def change_source(self, language: str) -> Waiting[None]:
         """A stream goes on without a model that cannot be had. That route has a `problem` then."""
-        self.release()
-        return self._lease(language, may_fail=True)
+        if self.turns:
+            self[:] = self.turns.get(language, self)
+        else:
+            self.release()
+            yield from self._lease(language, may_fail=True)
 
     def release(self) -> None:
         leases, self._leases = self._leases, ExitStack()
@@ -135,15 +146,30 @@ class Routes(list[Route]):
     def __exit__(self, *exception: object) -> None:
         self.release()
 
+    def _lease_turns(self, conversation: Conversation) -> Waiting[None]:
+        offers = yield from self._registry.complete_offers()
+        for source in conversation:  # Both are checked before either is fetched.
+            pair = LanguagePair(source=source, target=conversation.other(source))
+            if not self._find(pair):
+                offers.ways(source, pair.target, self._options.model)
+        for source in conversation:
+            yield from self._lease(source)
+            _check_capabilities(self._options, self.backends)
+            self.turns[self[0].pair.source] = list(self)
+        self.detector = TurnDetector(*self.turns)
+        self[:] = self.turns[self.detector.expected]
+
     def _lease(self, source: str | None, may_fail: bool = False) -> Waiting[None]:
-        options = self._options
+        options, targets = self._options, self._targets
+        if self._conversation and source:
+            targets = self._conversation.targets_from(source, targets)
         offers = yield from self._registry.offers_for(
-            source, self._targets, options.model, [*self.choices.values()]
+            source, targets, options.model, [*self.choices.values()]
         )
         if source is None:  # A back end of the operator's own may have a language that the registry lacks.
             has_own = self._find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
             source = tags.ENGLISH if has_own else offers.implied_source(self._targets[0], options.model)
-        pairs = [LanguagePair(source=source, target=target) for target in self._targets]
+        pairs = [LanguagePair(source=source, target=target) for target in targets]
         found = list(map(self._find, pairs))
         for pair, backend in zip(pairs, found, strict=True):  # All are checked before any is fetched.
             if not (backend or may_fail):
@@ -166,7 +192,8 @@ class Routes(list[Route]):
                 else:
                     leases.callback((making := _GLOSSARY_MAKER.submit(make)).cancel)
                     routes.append((yield from result_of(making)))
-            self[:], self._leases = routes, leases.pop_all()
+            self[:] = routes
+            self._leases.push(leases.pop_all())
 
     def _find(self, pair: LanguagePair) -> Backend | None:
         return next(filter(None, (find(pair, self._options) for find in self._finders)), None)
@@ -191,7 +218,7 @@ class Routes(list[Route]):
         first_hops: dict[object, Hop],
     ) -> Route:
         """A glossary's translation that names no language is for the main target alone."""
-        entries = {term: x for term, x in self._options.glossary.items() if is_main or not isinstance(x, str)}
+        entries = {term: x for term, x in self._glossary.items() if is_main or not isinstance(x, str)}
         terms = terms_for(pair.target, entries) | terms_for(asked, entries)
         hops: list[Hop] = []
         for backend in backends:
@@ -201,8 +228,9 @@ class Routes(list[Route]):
             hop = Hop(backend, Glossary(dict.fromkeys(backend.capabilities.instructions) | own))
             key = (backend.name, backend.pair, frozenset(own.items()))
             hops.append(hop if hops else first_hops.setdefault(key, hop))
-        is_auto = bool(self.detector)
-        return Route(pair, tuple(hops), is_detected=is_auto, regroups=is_auto and is_unspaced(pair.source))
+        is_auto = is_auto_source(self._options)
+        regroups = is_auto and is_unspaced(pair.source)
+        return Route(pair, tuple(hops), is_auto, regroups, is_a_turn=bool(self._conversation))
 
     def _find_sentence_ends(self) -> Waiting[SentenceEndFinder | None]:
         own = next((backend.capabilities.sentence_ends for backend in self.backends), None)

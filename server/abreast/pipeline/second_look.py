@@ -34,8 +34,8 @@ class Look(NamedTuple):
         # Where a model writes nothing, the source stands in for its translation.
         if whole.text in (live.text, live.source, "") or len(whole.warnings) > len(live.warnings):
             return None
-        language = self.route.pair.source
-        return Correction(number, live.source, whole.text, language, whole.warnings, second_look=True)
+        content = live.source, whole.text, self.route.pair.source, whole.warnings
+        return Correction(number, *content, second_look=True, language=self.route.language)
 
     def _translate(self, route: Route) -> Steps[tuple[Segment, Sequence[Review]]]:
         with closing(along_route(route, warn=True, earlier=self.earlier)) as chain:

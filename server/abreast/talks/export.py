@@ -59,15 +59,22 @@ class Export:
                 if each.is_missing:
                     turns += [[pacer.pace(_GAP)], []]
                     continue
-                label = f"{each.speaker}: " if each.speaker and each.speaker != speaker else ""
-                if each.speaker != speaker:
+                name = self._speaker_of(each)
+                label = f"{name}: " if name and name != speaker else ""
+                if name != speaker:
                     turns.append([])
                 mark = _DOUBTFUL if own_warnings(each.warnings) else ""
                 text = _UNHEARD if each.source == UNHEARD else mark + (each.text or "")
                 turns[-1].append(pacer.pace(label + text, each.word_times, each.source))
-                speaker = each.speaker
+                speaker = name
             yield "".join(map(writer.add, turns))
         yield writer.add([pacer.pace(_UNFINISHED)] if self.talk.unfinished else []) + writer.finish()
+
+    def _speaker_of(self, stored: StoredSegment) -> str | None:
+        """Where people were translated for each other, their languages tell them apart."""
+        spoken = self.talk.source_languages
+        is_conversation = len(spoken) > 1 and all(tags.closest(each, self.talk.languages) for each in spoken)
+        return stored.speaker or (tags.name_of(stored.language) if is_conversation else None)
 
     async def _pages(self) -> AsyncIterator[list[StoredSegment]]:
         language = self.language and (tags.closest(self.language, self.talk.languages) or self.language)

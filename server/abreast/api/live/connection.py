@@ -20,7 +20,7 @@ from abreast.api.waiting import wait_for
 from abreast.channels.sitting import Arrival, Departure
 from abreast.errors import BusyError, EngineError, InputError
 from abreast.pipeline import timing
-from abreast.pipeline.events import Done, Drained, Event, Failed, Loading
+from abreast.pipeline.events import Done, Drained, Event, Failed, Loading, Translated
 from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
@@ -242,6 +242,9 @@ class Connection:
             self._unfinished = None
             raise event.error
         self._in_hand = (pair, event)
+        if isinstance(event, Translated) and event.language:  # A conversation's outputs swap languages.
+            turned = LanguagePair(source=pair.source, target=event.language)
+            pair = next((each for each in self._opening.pairs if each == turned), turned)
         try:
             for sink in self._sinks:
                 await sink.take(pair, event)

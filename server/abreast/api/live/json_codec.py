@@ -81,20 +81,21 @@ class JsonCodec:
 
 def _message(notice: events.Event | Reply) -> Message | None:
     match notice:
-        case events.Delta(segment, text, read, arrived_at):
+        case events.Delta(arrived_at=arrived_at):
             compute_ms = round((perf_counter() - arrived_at) * 1000, 2)
-            return {"type": "delta", "segment": segment, "text": text, "read": read, "compute_ms": compute_ms}
-        case events.Draft(segment, text):
-            return {"type": "draft", "segment": segment, "text": text}
+            return {"type": "delta", **_given(notice, "segment text read language"), "compute_ms": compute_ms}
+        case events.Draft():
+            return {"type": "draft", **_given(notice, "segment text language")}
         case events.Segment():
-            names = "segment offset source text reason warnings source_language start end speaker"
+            names = "segment offset source text reason warnings source_language language start end speaker"
             return {"type": "segment", **_given(notice, names), "latency": asdict(notice.latency)}
         case events.Correction():
             unasked = {"second_look": True} if notice.second_look else {}
-            return {"type": "correction", **_given(notice, "segment source text warnings"), **unasked}
-        case events.Heard(text, start, end, words):
+            turn = _given(notice, "source_language language") if notice.language else {}
+            return {"type": "correction", **_given(notice, "segment source text warnings"), **unasked, **turn}
+        case events.Heard(words=words):
             timed = [_given(word, "text start end confidence") for word in words]
-            return {"type": "heard", "text": text, "start": start, "end": end, "words": timed}
+            return {"type": "heard", **_given(notice, "text start end source_language"), "words": timed}
         case events.Unheard():
             return {"type": "unheard", **asdict(notice)}
         case events.Tail(text):
@@ -135,7 +136,7 @@ def _ready(ready: Ready) -> Message:
     options, route = ready.options, ready.routes[0]
     is_direct = len(route.hops) == 1 and not route.is_detected
     names = StreamOptions.model_fields.keys() - (() if options.audio else SOUND_OPTIONS)
-    names -= set() if options.speaker else {"speaker"}
+    names -= {name for name in ("speaker", "between") if not getattr(options, name)}
     in_force = options.model_dump(include=names) | {
         "source": AUTO if route.is_detected else route.pair.source,
         "target": route.pair.target,
@@ -144,7 +145,15 @@ def _ready(ready: Ready) -> Message:
         "idle_flush_ms": options.idle_ms,
         "second_look": options.takes_second_look,
     }
-    message: Message = {"type": "ready", "model": route.model_names, "fingerprint": route.fingerprint}
+    ways = [route]
+    if options.between:
+        ways = [routes[0] for routes in ready.routes.turns.values()] or ways
+        del in_force["target"]
+    message: Message = {
+        "type": "ready",
+        "model": ", ".join(each.model_names for each in ways),
+        "fingerprint": "+".join(each.fingerprint for each in ways),
+    }
     message |= {"options": in_force, "segment": ready.start.segment}
     if ready.recognizer:
         in_force["recognizer"] = ready.recognizer

@@ -19,7 +19,7 @@ class DetectStage(Stage[StreamRead, StreamRead]):
     def __init__(self, detector: Detector, language: str) -> None:
         self._detector = detector
         self.language = language or detector.expected
-        """The latest segment's."""
+        """The open segment's, or else the one that is expected next."""
         self._held: list[StreamRead] = []
         self._is_decided = False
 
@@ -28,13 +28,16 @@ class DetectStage(Stage[StreamRead, StreamRead]):
         if not (self._is_decided or self._decide(is_last=bool(event.read.end))):
             return
         held, self._held, self._is_decided = self._held, [], not event.read.end
+        language = self.language
+        if event.read.end:
+            self.language = self._detector.expected_after(language, event.read.end)
         for place, each in enumerate(held, 1):
             later = sum(other.read.word is not None for other in held[place:])
             yield each._replace(
                 read=replace(each.read, held=later),
                 arrived_at=event.arrived_at,
                 resume=each.resume and replace(each.resume, language=self.language),
-                language=self.language,
+                language=language,
             )
 
     def _decide(self, is_last: bool) -> bool:

@@ -209,8 +209,9 @@ class SoundInput(Input):
             for each in inputs:
                 self._words.add(each, self._arrival_of(each.end))
             self._note_place()
-            # One `Heard` has all the words that came together, unless speech was lost between them.
-            for _, group in groupby((x for x in recognized if isinstance(x, Transcribed | Unheard)), type):
+            # One `Heard` has all the words that came together in a language, unless speech was lost between.
+            spoken = (x for x in recognized if isinstance(x, Transcribed | Unheard))
+            for _, group in groupby(spoken, lambda x: isinstance(x, Transcribed) and x.language):
                 run = list(group)
                 if said := [x for x in run if isinstance(x, Transcribed)]:
                     emit(self._heard(said, is_first))
@@ -233,7 +234,9 @@ class SoundInput(Input):
         ]
         words[0] = replace(words[0], text=words[0].text.lstrip()) if is_first else words[0]
         self._tail = []
-        return events.Heard("".join(word.text for word in words), words[0].start, words[-1].end, tuple(words))
+        text = "".join(word.text for word in words)
+        language = self._hearing.languages[said[0].language] if self._is_detected else None
+        return events.Heard(text, words[0].start, words[-1].end, tuple(words), source_language=language)
 
     def _inputs_of(self, recognized: list[Recognized], pause: Reason | None) -> list[OpenInput]:
         inputs: list[OpenInput] = []
