@@ -70,6 +70,7 @@ class SoundInput(Input):
             sample_rate=options.sample_rate,
             candidates=tuple(hearing.languages),
             familiar=hearing.familiar,
+            is_conversation=bool(options.between),
             hints=hints_from(options.glossary),
             offset=self._sound.seconds_taken,
             pace=self._pacer.pace,

@@ -30,7 +30,7 @@ class Listener:
         place = options.place
         candidates = [options.language] if options.language else options.candidates or recognizer.languages
         last = place.language if place.language in candidates else None
-        self._turns = Turns(recognizer, candidates, options.familiar, last)
+        self._turns = Turns(recognizer, candidates, options.familiar, last, options.is_conversation)
         self._recognizer, self._prompter = recognizer, Prompter(recognizer, options, self._turns.language)
         self._last_language = last
         """That of the last words."""

@@ -37,6 +37,8 @@ class SpeechOptions:
     """The languages that detection chooses from; by default, all."""
     familiar: tuple[str, ...] = ()
     """Those that are expected. Only they may be chosen for a turn that is too short to tell."""
+    is_conversation: bool = False
+    """Then a short turn gets the likeliest language, and not that of the turn before it."""
     hints: tuple[str, ...] = ()
     """Names to spell as given. As many are used, from the first on, as fit in about 40 words."""
     context: str = ""

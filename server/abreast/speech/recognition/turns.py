@@ -36,12 +36,21 @@ _LONGEST_UNTESTED = to_frames(2)
 _LONGEST_HELD = to_frames(12)
 _WEIGHT_OF_OTHERS = 0.3
 """The languages that cannot be chosen count a little: a model that thinks of those is not sure."""
+_ENGLISH_BIAS = {0.9: 3.3, 2.0: 0.0}
+"""By how much Whisper overrates the log probability of English, in so many seconds of speech."""
 
 
 class Turns:
     def __init__(
-        self, recognizer: Recognizer, candidates: Sequence[str], familiar: Collection[str], last: str | None
+        self,
+        recognizer: Recognizer,
+        candidates: Sequence[str],
+        familiar: Collection[str],
+        last: str | None,
+        is_conversation: bool = False,
     ) -> None:
+        """In a conversation, what follows a pause may well be an answer, however short it is."""
+        self._is_conversation = self._may_answer = is_conversation
         self._recognizer, self._candidates = recognizer, list(dict.fromkeys(candidates))
         self._familiar = {each for each in [*familiar, last] if each in candidates}
         self._settled = last
@@ -58,6 +67,8 @@ class Turns:
             return [block]
         voiced = np.flatnonzero(block.voice >= STILL_SPEECH)
         follows_gap = bool(len(voiced)) and np.diff(voiced, prepend=-1 - self._silence).max() > GAP
+        if not self._held and self._silence >= to_frames(LIVE.pause):
+            self._may_answer = self._is_conversation
         self._silence = len(block.voice) - 1 - voiced[-1] if len(voiced) else self._silence + len(block.voice)
         self._untested += len(voiced)
         if not (self._held or follows_gap or (len(voiced) and self._untested > _LONGEST_UNTESTED)):
@@ -67,8 +78,9 @@ class Turns:
         return (yield from self._test(is_over=is_long or self._silence >= to_frames(LIVE.pause)))
 
     def flush(self) -> Steps[list[Block]]:
-        self._silence = GAP
-        return (yield from self._test(is_over=True)) if self._held else []
+        blocks = (yield from self._test(is_over=True)) if self._held else []
+        self._silence, self._may_answer = GAP, self._is_conversation
+        return blocks
 
     def _test(self, is_over: bool) -> Steps[list[Block]]:
         speech = sum(np.count_nonzero(each.voice >= STILL_SPEECH) for each in self._held)
@@ -77,17 +89,20 @@ class Turns:
         if not is_over and len(due) == self._tests_taken:
             return []
         self._tests_taken = len(due)
-        if due or (not self._settled and speech):
+        usual = None if self._may_answer else self._settled
+        if due or (not usual and speech):
             shares = yield from self._shares()
+            shares = _unbiased(shares, speech) if self._may_answer else shares
             if due and (language := self._passes(due[-1], shares)):
-                self._settled = language
+                self._settled = usual = language
                 self._familiar.add(language)
             elif not is_over:
                 return []
-            self.language = self._settled or max(
+            self.language = usual or max(
                 (each for each in shares if each in (self._familiar or shares)), key=shares.__getitem__
             )
         held, self._held, self._tests_taken, self._untested = self._held, [], 0, 0
+        self._may_answer = False
         return held
 
     def _passes(self, test: Test, shares: Mapping[str, float]) -> str | None:
@@ -113,3 +128,10 @@ class Turns:
         others = sum(float(found[piece]) for each, piece in pieces.items() if each not in own)
         total = sum(own.values()) + _WEIGHT_OF_OTHERS * others
         return {each: probability / total for each, probability in own.items()}
+
+
+def _unbiased(shares: Mapping[str, float], speech: int) -> dict[str, float]:
+    bias = np.exp(np.interp(speech, list(map(to_frames, _ENGLISH_BIAS)), list(_ENGLISH_BIAS.values())))
+    weights = {each: share / bias if each == "en" else share for each, share in shares.items()}
+    scale = sum(shares.values()) / sum(weights.values())
+    return {each: float(weight * scale) for each, weight in weights.items()}

@@ -25,7 +25,7 @@ def finish(steps):
 
 @pytest.fixture
 def decide(monkeypatch):
-    def decide(script, familiar=("en", "de"), last=None):
+    def decide(script, familiar=("en", "de"), last=None, is_conversation=False):
         """Each language in turn, and how many blocks of speech it got."""
 
         def shares(turns):
@@ -34,7 +34,7 @@ def decide(monkeypatch):
             return {each: np.mean([found[each] for found in held]) for each in CANDIDATES}
 
         monkeypatch.setattr(Turns, "_shares", shares)
-        turns, given = Turns(None, CANDIDATES, familiar, last), []
+        turns, given = Turns(None, CANDIDATES, familiar, last, is_conversation), []
         blocks = [Block(at, None, np.full(16, bool(each), np.float32)) for at, each in enumerate(script)]
         for steps in [*map(turns.take, blocks), turns.flush()]:
             given += [(block.start, turns.language) for block in finish(steps)]
@@ -70,3 +70,18 @@ def test_a_weak_guess_never_chooses_a_language_that_is_not_expected(decide, bloc
 
 def test_a_first_word_does_not_bind_the_next_turn(decide):
     assert decide(turn("en", 1) + PAUSE + turn("de", 2)) == [("en", 1), ("de", 2)]
+
+
+def test_in_a_conversation_a_word_after_a_pause_is_an_answer_and_one_after_a_gap_is_not(decide):
+    def languages(between):
+        return decide(turn("de", 9) + between + turn("en", 1) + PAUSE + turn("de", 1), is_conversation=True)
+
+    assert languages(PAUSE) == [("de", 9), ("en", 1), ("de", 1)]
+    assert languages(GAP) == [("de", 11)]
+
+
+def test_in_a_conversation_a_short_turn_has_to_sound_clearly_english(decide):
+    def language(blocks, share):
+        return decide(turn("en", blocks, share), last="en", is_conversation=True)[0][0]
+
+    assert [language(2, 0.9), language(2, 0.99), language(9, 0.9)] == ["de", "en", "en"]
