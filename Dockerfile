@@ -5,7 +5,7 @@
 FROM python:3.11 AS build-cpu
 COPY . /src
 RUN python -m venv --without-pip /opt/abreast \
- && pip --python /opt/abreast install "/src[postgresql]"
+ && pip --python /opt/abreast install "/src[postgresql,voice]"
 
 # The two runtimes install the same module. The extras bring CUDA and cuDNN, so the host needs only a driver.
 # CUDA's major version is named, to match NVIDIA_REQUIRE_CUDA below.

@@ -35,7 +35,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/installed: $(PACKAGING) | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --editable ".[voice]"
 	touch $@
 
 # SimulEval pins old releases of packages that we need new, so it comes without its dependencies.

@@ -44,14 +44,15 @@ MAY_IMPORT = {
     "abreast.registry abreast.speech abreast_client",
 }
 ONLY_IN = {
-    "av": "abreast.speech.media.reading abreast.speech.media.damage",
+    "av": "abreast.speech.media.reading abreast.speech.media.damage abreast.speech.media.mp3",
     "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store abreast.talks.writing",
     "torch": "abreast_training",
     "transformers": "",
     "fastapi": "abreast.api abreast.ray_serve",
     "starlette": "abreast.api",
     "prometheus_client": "abreast.api",
-    "onnxruntime": "abreast_models",
+    "onnxruntime": "abreast_models abreast.speech.synthesis.piper_process",
+    "piper": "abreast.speech.synthesis.piper_process",
 }
 ENTRY_POINTS = {"abreast.__init__", "abreast.__main__"}
 

@@ -28,3 +28,10 @@ function toBytes(sound) {
 function toInteger(sample) {
   return Math.max(-32768, Math.min(32767, Math.round(sample * 32768)));
 }
+
+/** Little-endian 16-bit samples, as floats from -1 to 1. @param {string} base64 */
+export function fromBase64(base64) {
+  const bytes = new DataView(Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0)).buffer);
+  const length = bytes.byteLength / BYTES_PER_SAMPLE;
+  return Float32Array.from({ length }, (_, at) => bytes.getInt16(at * BYTES_PER_SAMPLE, true) / 0x8000);
+}

@@ -4,7 +4,7 @@ import { Connection } from "./connection.js";
 import { AbreastError } from "./errors.js";
 import { Journal } from "./journal.js";
 import { EventQueue } from "./queue.js";
-import { BYTES_PER_SAMPLE, toFrames } from "./sound.js";
+import { BYTES_PER_SAMPLE, fromBase64, toFrames } from "./sound.js";
 
 export const EVENT_TYPES = /** @type {const} */ ([
   "delta",
@@ -20,6 +20,8 @@ export const EVENT_TYPES = /** @type {const} */ ([
   "tail",
   "progress",
   "behind",
+  "voice",
+  "unspoken",
 ]);
 /** How far sound is sent ahead of the recognizer. A WebSocket would queue any amount without a word. */
 const LEAD_SECONDS = 60;
@@ -184,6 +186,7 @@ export class Stream {
     if (!EVENT_TYPES.includes(message.type)) return;
     this.#journal.note(message);
     const { resume, ...event } = message;
+    if (event.type === "voice") event.audio = fromBase64(event.audio);
     this.#events.push(event);
     if (event.type === "progress") {
       this.#secondsRecognized = Math.max(this.#secondsRecognized, event.time);

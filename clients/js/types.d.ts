@@ -44,6 +44,8 @@ export interface StreamOptions extends Options {
   recognizer?: string;
   /** A recording costs the server much less than live sound does, but its words come late. */
   pace?: "live" | "recording";
+  /** Also speak the translation: "auto", or a voice's name. */
+  voice?: string;
   /** Also publish to this channel. */
   channel?: string;
   /** The channel's languages, besides the target. */
@@ -263,6 +265,33 @@ export interface Behind {
   step: number;
 }
 
+/** A clause of a segment's translation, spoken. Play it after the one before it. */
+export interface Voice {
+  type: "voice";
+  segment: number;
+  text: string;
+  sample_rate: number;
+  /** Mono samples from -1 to 1, as Web Audio takes them. There are none if the text has nothing to say. */
+  audio: Float32Array<ArrayBuffer>;
+  language: string;
+  /** Against the voice's natural pace. */
+  speed: number;
+  /** The seconds from when its first word was committed until its turn to be played. */
+  lag: number;
+  /** How many characters of the segment's text the voice has now dealt with. */
+  until: number;
+}
+
+/** The voice leaves this text out. The captions have it. */
+export interface Unspoken {
+  type: "unspoken";
+  segment: number;
+  text: string;
+  reason: "behind" | "failed" | "no_voice";
+  message: string;
+  until: number;
+}
+
 export type Warning = "wrong_source_language" | "untranslated" | "too_short" | "too_long" | "unheard" | "negation" | "weak_model";
 
 export interface Translation {
@@ -325,7 +354,7 @@ export type ConnectionChange =
 export type AudioEvent = Heard | Unheard | Tail | Progress | Behind;
 
 export type StreamEvent =
-  Delta | Draft | Segment | Correction | AudioEvent | { type: "flushed" } | { type: "recorded" } | { type: "done" } | Refusal | ConnectionChange;
+  Delta | Draft | Segment | Correction | AudioEvent | Voice | Unspoken | { type: "flushed" } | { type: "recorded" } | { type: "done" } | Refusal | ConnectionChange;
 
 export interface ChannelStatus {
   type: "channel";

@@ -12,12 +12,12 @@ import time
 from pathlib import Path
 from typing import NoReturn
 
-from abreast_models import ModelError, load_bundle
+from abreast_models import ModelError, load_bundle, voices
 from abreast_models.config import Precision
 from abreast_models.families.whisper.sources import load_whisper, locate
-from abreast_models.hub import HubModel
+from abreast_models.hub import VOICES, HubModel
 from abreast_models.importers import CONFIG_FILE
-from abreast_models.storage import size_of
+from abreast_models.storage import cache_folder, size_of
 
 _PATIENCE_SECONDS = 5
 _REPORT_SECONDS = 0.25
@@ -27,6 +27,9 @@ def fetch(
     name: str, precision: Precision, hub_name: str, hub_cache: str, is_recognizer: bool = False
 ) -> Path:
     """`hub_name` is what it needs from the hub, if anything. `hub_cache` takes the download, if given."""
+    if hub_name == VOICES:
+        _prepare_download(voices.HUB, hub_cache, voices.hub_path(name, f"{name}.onnx"))
+        return voices.download_voice(name, cache_folder() / "voice")
     if isinstance(hub := locate(hub_name) if is_recognizer else HubModel.parse(hub_name), HubModel):
         _prepare_download(hub, hub_cache)
     if is_recognizer:
@@ -34,14 +37,14 @@ def fetch(
     return load_bundle(name, precision, on_progress=lambda done, _: _tell(downloaded=done)).folder
 
 
-def _prepare_download(hub: HubModel, hub_cache: str) -> None:
+def _prepare_download(hub: HubModel, hub_cache: str, file: str = CONFIG_FILE) -> None:
     from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
     from huggingface_hub.file_download import repo_folder_name
 
-    if isinstance(try_to_load_from_cache(hub.repository, CONFIG_FILE, revision=hub.revision), str):
+    if isinstance(try_to_load_from_cache(hub.repository, file, revision=hub.revision), str):
         return  # The user's own cache has it.
     try:  # A download would try again and again for half a minute, while the client waits.
-        url = hf_hub_url(hub.repository, CONFIG_FILE, revision=hub.revision)
+        url = hf_hub_url(hub.repository, file, revision=hub.revision)
         get_hf_file_metadata(url, timeout=_PATIENCE_SECONDS)
     except Exception as error:  # The client lets its HTTP library's own errors through.
         reason = str(error).strip().partition("\n")[0] or type(error).__name__

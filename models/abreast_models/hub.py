@@ -9,9 +9,11 @@ from typing import Self
 from abreast_models import importers
 from abreast_models.errors import ModelError
 
+VOICES = "rhasspy/piper-voices"
 PINNED_REVISIONS = {
     "google-t5/t5-small": "df1b051c49625cf57a3d0d8d3863ed4d13564fe4",
     "google-t5/t5-base": "a9723ea7f1b39c1eae772870f3b547bf6ef7e6c1",
+    VOICES: "787e2bde51f316fdd6727dbe37b765f37c766413",
     "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
 }
 _HUB_NAME = re.compile(r"(?P<repository>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>[\w./-]+))?", re.ASCII)
@@ -36,22 +38,22 @@ class HubModel:
 
     def download(self) -> Path:
         """Fetch what an import needs, and return the folder that holds it."""
-        config = self._fetch(importers.CONFIG_FILE, self.revision)
+        config = self.fetch(importers.CONFIG_FILE, self.revision)
         commit = config.parent.name  # A branch may move between two downloads.
         for file in importers.side_files(config.parent, self.repository):
-            self._fetch(file, commit)
+            self.fetch(file, commit)
         for file in importers.optional_files(config.parent):
             with suppress(MissingFileError):
-                self._fetch(file, commit)
+                self.fetch(file, commit)
         # Refuse a model before its weights are fetched.
         importers.read_config(config.parent, self.repository)
         try:
-            self._fetch(importers.SAFETENSORS_FILE, commit)
+            self.fetch(importers.SAFETENSORS_FILE, commit)
         except MissingFileError:
-            self._fetch(importers.PYTORCH_FILE, commit)
+            self.fetch(importers.PYTORCH_FILE, commit)
         return config.parent
 
-    def _fetch(self, file: str, revision: str) -> Path:
+    def fetch(self, file: str, revision: str) -> Path:
         from huggingface_hub import hf_hub_download  # Slow to import, and a cached start never needs it.
         from huggingface_hub.errors import EntryNotFoundError
 

@@ -17,6 +17,8 @@ from abreast.pipeline.events import (
     Segment,
     Tail,
     Unheard,
+    Unspoken,
+    Voice,
 )
 from abreast.translator import LocalStream, Translator
 from abreast_models import ModelError
@@ -41,4 +43,6 @@ __all__ = [
     "Tail",
     "Translator",
     "Unheard",
+    "Unspoken",
+    "Voice",
 ]

@@ -31,13 +31,16 @@ from abreast.scheduling.scheduler import MAX_BATCH_ROWS, Scheduler
 from abreast.speech.live.input import SoundInput
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognizers import Hearing, Recognizers
+from abreast.speech.synthesis.stream_voice import StreamVoice
+from abreast.speech.synthesis.track import VoiceTrack
+from abreast.speech.synthesis.voices import Voices
 from abreast.text.segmenting.conventions import conventions_of
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast.text.values.language import language_of
 from abreast.text.warnings import load_identifier
 from abreast_models.families.whisper.network import WhisperNetwork
 from abreast_models.runtime import DeviceName, Network
-from abreast_models.tags import ENGLISH, is_same_language
+from abreast_models.tags import AUTO, ENGLISH, is_same_language
 
 MAX_DEFAULT_THREADS = 8
 """Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
@@ -72,6 +75,7 @@ class Engine:
         self.recognizers = Recognizers(self.registry)
         on_cpu = device == "cpu" and all(model.device == "cpu" for model in models)
         self.threads = threads or (min(usable_cores(), MAX_DEFAULT_THREADS) if on_cpu else 1)
+        self.voices = Voices(self.registry, self.threads)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
         self._new_routes = partial(Routes, self.registry, backends, max_segment_words)
@@ -117,6 +121,8 @@ class Engine:
         """
         if isinstance(options, StreamOptions):
             self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.
+            if options.voice and options.voice != AUTO:
+                self.voices.find(options.voice)
         return self._new_routes(options, further_targets, choices).lease()
 
     def hearing(self, options: StreamOptions, routes: Routes) -> Waiting[Hearing]:
@@ -127,6 +133,18 @@ class Engine:
         """Lease a recognizer by itself: a listed one, or by default the operator's."""
         return self.recognizers.lease(name)
 
+    def voice_track(self, name: str, is_live: bool = True) -> VoiceTrack:
+        return VoiceTrack(self.scheduler, self.voices, name, is_live)
+
+    def speaking(self, options: StreamOptions, routes: Routes) -> Waiting[VoiceTrack | None]:
+        """Lease a stream's voices, if it has asked for any."""
+        if not options.voice:
+            return None
+        self.voices.check(options.voice, languages := options.between or [routes[0].pair.target])
+        track = self.voice_track(options.voice, is_live=options.pace == "live")
+        yield from track.prepare(languages)
+        return track
+
     def open_stream(
         self,
         options: StreamOptions,
@@ -136,6 +154,7 @@ class Engine:
         resume: Resume = _AFRESH,
         routes: Routes | None = None,
         hearing: Hearing | None = None,
+        track: VoiceTrack | None = None,
     ) -> Stream:
         """`also` names further target languages, each with the receiver of its deltas and segments."""
         with ExitStack() as on_failure:
@@ -147,7 +166,9 @@ class Engine:
                 source = SoundInput(hearing, routes, options, resume)
             else:
                 source = TextInput(routes.splitter(), options, resume.point)
-            stream = Stream(self.scheduler, source, [emit, *also.values()], routes, options, resume)
+            track = track or block_on(self.speaking(options, routes))
+            voice = StreamVoice(track, routes[0].pair.target, resume, source) if track else None
+            stream = Stream(self.scheduler, source, [emit, *also.values()], routes, options, resume, voice)
             on_failure.pop_all()
         return stream
 
@@ -208,6 +229,7 @@ class Engine:
     def close(self) -> None:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
+        self.voices.close()
         self.registry.close()
 
 

@@ -164,6 +164,12 @@ class StreamOptions(Options):
     pace: Literal["live", "recording"] = Field(
         "live", description="`recording` costs much less, but words come up to half a minute late."
     )
+    voice: str | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        description="Also speak the translation: `auto`, or a voice's name.",
+    )
 
     @model_validator(mode="before")
     @classmethod

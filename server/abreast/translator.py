@@ -23,6 +23,7 @@ from abreast.pipeline.events import (
     Refused,
     Segment,
     SoundEvent,
+    VoiceEvent,
     joined_text,
 )
 from abreast.pipeline.jobs import Documents
@@ -59,9 +60,10 @@ class StreamKeywords(TranslateKeywords, total=False):
     sample_rate: int
     recognizer: str | None
     pace: Literal["live", "recording"]
+    voice: str | None
 
 
-LocalEvent = Delta | Draft | Segment | Correction | Refused | SoundEvent | Flushed | Done
+LocalEvent = Delta | Draft | Segment | Correction | Refused | SoundEvent | VoiceEvent | Flushed | Done
 
 
 class Translator:

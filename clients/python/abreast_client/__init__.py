@@ -22,6 +22,8 @@ from abreast_client.events import (
     Tail,
     Translation,
     Unheard,
+    Unspoken,
+    Voice,
 )
 from abreast_client.synchronous import Client, Stream
 
@@ -50,4 +52,6 @@ __all__ = [
     "Tail",
     "Translation",
     "Unheard",
+    "Unspoken",
+    "Voice",
 ]

@@ -1,5 +1,6 @@
 """What a server sends."""
 
+from base64 import b64decode
 from dataclasses import dataclass, field, fields
 from typing import Any, get_args
 
@@ -162,6 +163,35 @@ class Behind:
 
 
 @dataclass(frozen=True)
+class Voice:
+    """A clause of a segment's translation, spoken. Play it after the one before it."""
+
+    segment: int
+    text: str
+    sample_rate: int
+    audio: bytes = field(repr=False)
+    """Little-endian 16-bit mono samples."""
+    language: str
+    speed: float
+    """Against the voice's natural pace."""
+    lag: float
+    """The seconds from when its first word was committed until its turn to be played."""
+    until: int
+    """How many characters of the segment's text the voice has now dealt with."""
+
+
+@dataclass(frozen=True)
+class Unspoken:
+    """The voice leaves this text out, since it is `behind`, has `failed`, or there is `no_voice`."""
+
+    segment: int
+    text: str
+    reason: str
+    message: str
+    until: int
+
+
+@dataclass(frozen=True)
 class Translation:
     """Of a finished text."""
 
@@ -204,6 +234,8 @@ Event = (
     | Tail
     | Progress
     | Behind
+    | Voice
+    | Unspoken
     | Flushed
     | Error
     | Done
@@ -220,6 +252,8 @@ def parse_event(message: dict[str, Any]) -> Event | None:
         message = message | {"latency": _build(Latency, message["latency"])}
     elif kind is Heard:
         message = message | {"words": tuple(_build(HeardWord, word) for word in message["words"])}
+    elif kind is Voice:
+        message = message | {"audio": b64decode(message["audio"])}
     event: Event = _build(kind, message)
     return event
 

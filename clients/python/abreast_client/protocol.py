@@ -56,6 +56,7 @@ class StreamOptions(Options, total=False):
     sample_rate: int
     recognizer: str | None
     pace: Literal["live", "recording"]
+    voice: str | None
     channel: str | None
     languages: Sequence[str]
     speaker: str | None

@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
+from abreast.api.channels.listeners import listener_routes
 from abreast.api.channels.listing import listing_routes
 from abreast.api.channels.viewers import viewer_routes
 from abreast.api.dropin import dropin_routes
@@ -68,6 +69,7 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     app.include_router(open_routes(service))
     app.include_router(socket_routes(service))
     app.include_router(viewer_routes(service))
+    app.include_router(listener_routes(service))
     app.include_router(listing_routes(service))
     app.include_router(talk_routes(service))
     app.include_router(dropin_routes(service))

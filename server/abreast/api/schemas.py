@@ -144,6 +144,12 @@ class RecognizerInfo(BaseModel):
     default: bool
 
 
+class VoiceInfo(BaseModel):
+    name: str
+    language: str
+    state: Literal["loaded", "cached", "remote"]
+
+
 class OpenAIModel(BaseModel):
     id: str
     object: Literal["model"] = "model"
@@ -155,6 +161,9 @@ class ModelList(BaseModel):
     models: list[ModelInfo] = Field(description="Those that the server started with.")
     catalogue: list[CatalogueEntry] = Field([], description="Those that it loads on demand, best first.")
     recognizers: list[RecognizerInfo] = Field([], description="Those that an audio stream may name.")
+    voices: list[VoiceInfo] = Field(
+        [], description="Those that can be had. A language's first is its default."
+    )
     object: Literal["list"] = "list"
     data: list[OpenAIModel] = Field(
         [], description="What `model` may be on OpenAI's routes, for its clients."
@@ -169,6 +178,7 @@ class LanguageInfo(BaseModel):
 
 class LanguageList(BaseModel):
     languages: list[LanguageInfo]
+    voiced: list[str] = Field([], description="The codes of those that this server can speak.")
 
 
 class Status(BaseModel):

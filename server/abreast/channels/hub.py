@@ -31,7 +31,7 @@ class Channels:
     async def listed_sittings(self) -> list[tuple[Sitting, int]]:
         """Each with the number of its viewers."""
         return [
-            (room.sitting, sum(viewer.is_admitted for viewer in room.viewers))
+            (room.sitting, room.audience)
             for _, room in sorted(self._rooms.items())
             if room.sitting and self.now() < room.sitting.listed_until
         ]
@@ -54,19 +54,21 @@ class Channels:
         await self.purge(name, lambda entry: entry.talk == talk)
 
     @asynccontextmanager
-    async def watch(self, name: str, ticket: Ticket, language: str | None) -> AsyncIterator[Viewer]:
-        if self.viewers >= self._max_viewers:
+    async def watch(
+        self, name: str, ticket: Ticket, language: str | None, is_counted: bool = True
+    ) -> AsyncIterator[Viewer]:
+        if is_counted and self.viewers >= self._max_viewers:
             raise BusyError("overloaded", f"the server has all its {self._max_viewers} viewers", 5)
-        self.viewers += 1
+        self.viewers += is_counted
         try:
             async with self._current_room(name) as room:
-                room.join(viewer := Viewer(ticket, language))
+                room.join(viewer := Viewer(ticket, language, is_counted))
                 try:
                     yield viewer
                 finally:
                     room.viewers.remove(viewer)
         finally:
-            self.viewers -= 1
+            self.viewers -= is_counted
 
     async def close(self) -> None:
         for room in self._rooms.values():

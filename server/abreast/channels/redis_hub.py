@@ -171,7 +171,7 @@ class _LogReader:
 
     async def _read(self) -> None:
         audience, commands = _key(self._name, "audience"), self._channels.redis.pipeline(transaction=False)
-        count = f"{sum(viewer.is_admitted for viewer in self.room.viewers)} {self._channels.now()}"
+        count = f"{self.room.audience} {self._channels.now()}"
         commands.hset(audience, self._id, count).expire(audience, _COUNTED_SECONDS)
         *_, news = await commands.xread({_key(self._name, "log"): self._position}, block=_POLL_MS).execute()
         for _, entries in news:

@@ -17,9 +17,9 @@ LogEntry = Sitting | Published | TalkDeleted
 
 
 class Viewer:
-    def __init__(self, ticket: Ticket, language: str | None) -> None:
-        """With no `language` it follows the speaker's own."""
-        self.ticket, self.language = ticket, language
+    def __init__(self, ticket: Ticket, language: str | None, is_counted: bool = True) -> None:
+        """With no `language` it follows the speaker's own. One that is not counted is the server's own."""
+        self.ticket, self.language, self.is_counted = ticket, language, is_counted
         self.is_admitted = False
         """To the room's sitting. A viewer stays in when that ends, but nobody new gets in."""
         self._waiting: deque[ChannelEvent] = deque()
@@ -57,6 +57,10 @@ class Room:
         self._status = self._blank = ChannelStatus(name)
         self._histories: defaultdict[str | None, History] = defaultdict(History)
         self._cleared: dict[str, ChannelClear] = {}
+
+    @property
+    def audience(self) -> int:
+        return sum(viewer.is_admitted and viewer.is_counted for viewer in self.viewers)
 
     def join(self, viewer: Viewer) -> None:
         if viewer.ticket.is_spent(self.sitting):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from abreast.errors import EngineError, InputError
 from abreast.pipeline.lag import Lag
@@ -10,6 +11,8 @@ from abreast.registry.waiting import Loading as Loading
 from abreast.text.segmenting.segmenter import Reason
 from abreast.text.warnings import WarningCode
 from abreast.text.words import join_sentences
+
+UnspokenReason = Literal["behind", "failed", "no_voice"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +166,36 @@ class Behind:
 
 
 @dataclass(frozen=True, slots=True)
+class Voice:
+    """A clause of a segment's translation, spoken. It is to be played after the one before it."""
+
+    segment: int
+    text: str
+    """With its own leading space, as a delta has."""
+    sample_rate: int
+    audio: bytes = field(repr=False)
+    """Little-endian 16-bit mono samples. There are none for a text with nothing to say."""
+    language: str
+    speed: float
+    """Against the voice's natural pace."""
+    lag: float
+    """The seconds from when its first word was committed until its turn to be played."""
+    until: int
+    """How many characters of the segment's text the voice has now dealt with."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unspoken:
+    """The voice leaves this text out. The captions have it."""
+
+    segment: int
+    text: str
+    reason: UnspokenReason
+    message: str
+    until: int
+
+
+@dataclass(frozen=True, slots=True)
 class Flushed:
     """Answers a flush, after all output for the input before it."""
 
@@ -191,8 +224,20 @@ class Failed:
 Translated = Delta | Draft | Segment | Correction
 Resumable = Segment | Flushed | Heard | Progress
 SoundEvent = Heard | Unheard | Tail | Progress | Behind
+VoiceEvent = Voice | Unspoken
 Event = (
-    Delta | Draft | Segment | Correction | Refused | SoundEvent | Flushed | Loading | Drained | Done | Failed
+    Delta
+    | Draft
+    | Segment
+    | Correction
+    | Refused
+    | SoundEvent
+    | VoiceEvent
+    | Flushed
+    | Loading
+    | Drained
+    | Done
+    | Failed
 )
 
 

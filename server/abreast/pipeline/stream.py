@@ -1,6 +1,7 @@
 """One speaker: words or sound go in on the caller's thread, and events come out on the workers'.
 
     input -> dispatcher -> an output for each language -> its second looks
+                                                        -> the voice
 
 Each part is a task with a bounded queue before it, so a slow one delays only what follows it.
 """
@@ -9,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict, Unpack
+from typing import Protocol, TypedDict, Unpack
 
 from abreast.errors import EngineError, InputError
 from abreast.options import Stamp, StreamOptions
@@ -36,6 +37,17 @@ class Stamped(TypedDict, total=False):
     speaker: str | None
 
 
+class Voicing(Protocol):
+    """Speaks the speaker's translation."""
+
+    def start(self, emit: Emit) -> None: ...
+
+    def take(self, event: Event) -> Event | None:
+        """Sees each of the speaker's events, and returns it. It keeps `Done` until it has said everything."""
+
+    def close(self) -> None: ...
+
+
 class Stream:
     """No method blocks."""
 
@@ -49,12 +61,14 @@ class Stream:
         routes: Routes,
         options: StreamOptions,
         resume: Resume,
+        voice: Voicing | None = None,
     ) -> None:
         """`emits` has a receiver for each route, the speaker's first. The stream releases the routes."""
         self._scheduler, self.input, self._emit_own, self._routes = scheduler, source, emits[0], routes
         self.error: EngineError | InputError | None = None
         """Why it has failed, if it has."""
         self._is_over, self._tasks = False, list[Task]()
+        self._voice = voice
         recent = RecentSegments(resume.point.earlier)
         new_output = partial(
             Output,
@@ -75,6 +89,8 @@ class Stream:
         for output in self._outputs:
             may_guess = output is self._outputs[0] and not options.drafts
             output.task = self._add_task(output.run(lambda: self.backlog, may_guess))
+        if voice:
+            voice.start(self._emit)
         for task in self._tasks:
             scheduler.start(task)
 
@@ -144,6 +160,8 @@ class Stream:
             self._scheduler.cancel(task)
         for output in self._outputs:
             output.looks.close()
+        if self._voice:
+            self._voice.close()
         self._routes.release()
 
     def _add_task(self, steps: Steps[None]) -> Task:
@@ -168,7 +186,9 @@ class Stream:
         with self.input.sending:
             if self._is_over:
                 return
-            event = self.input.stamp(event)
+            if not (passed := self._voice.take(event) if self._voice else event):
+                return
+            event = self.input.stamp(passed)
             if isinstance(event, Resumable) and event.resume:
                 event = replace(event, resume=self._dispatcher.complete(event.resume))
             if isinstance(event, Done | Failed):

@@ -69,9 +69,8 @@ class Catalogue:
 
     def _gather(self) -> list[Entry]:
         remote = [*map(_entry, self._firefox), *entries.OPUS_MT, entries.FLAN_T5] if self._may_fetch else []
-        by_name = {
-            each.name: each for each in (*self._store.entries(), *remote, self._default, entries.STOCK)
-        }
+        stored = [each for each in self._store.entries() if each.rank is not Rank.VOICE]
+        by_name = {each.name: each for each in (*stored, *remote, self._default, entries.STOCK)}
         return sorted(by_name.values(), key=lambda each: each.rank)
 
 

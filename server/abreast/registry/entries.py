@@ -36,6 +36,8 @@ class Rank(IntEnum):
     """It serves only requests that name it."""
     RECOGNIZER = 7
     """It has no pairs, and is not in the catalogue."""
+    VOICE = 8
+    """Nor is this, though it is stored with the catalogue's models. Its record holds this number too."""
 
 
 class Entry(BaseModel):

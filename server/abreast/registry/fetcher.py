@@ -26,6 +26,7 @@ from abreast.registry.store import Store
 from abreast.registry.waiting import Loading, Waiting, result_of, within
 from abreast_models import DEFAULT_BASE, ModelError
 from abreast_models.families.whisper.sources import whisper_folder
+from abreast_models.hub import VOICES
 from abreast_models.sources import bundle_folder
 from abreast_models.storage import size_of
 
@@ -170,9 +171,9 @@ class Fetcher:
                 store.make_room(_DISK_FOR_EACH_BYTE * entry.size, self._disk_budget, self._in_use())
                 store.require_free(_DISK_FOR_EACH_BYTE * entry.size)
                 try:
-                    hub_name = "" if entry.rank is Rank.FIREFOX else entry.name
+                    hub_name = {Rank.FIREFOX: "", Rank.VOICE: VOICES}.get(entry.rank, entry.name)
                     bundle = self._run_child(entry, hub_name, store.scratch)
-                    if self.check:
+                    if self.check and entry.pairs:
                         self.check(entry, bundle)
                     store.make_room(size_of(bundle), self._disk_budget, self._in_use())
                     store.add(entry, bundle)

@@ -1,5 +1,6 @@
 """What an operator can set about the catalogue, and how any settings are read from the environment."""
 
+from pathlib import Path
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, ValidationError
@@ -35,4 +36,7 @@ class CatalogueSettings(EnvironmentSettings):
     max_model_disk_mb: PositiveInt = Field(10_240, description="Disk space for the models that are fetched.")
     recognizer: str | None = Field(
         None, description="The default recognizer: tiny, base, small, a hub name or a folder."
+    )
+    voices: Path | None = Field(
+        None, description="A folder of Piper voices, which come before the catalogue's."
     )

@@ -31,10 +31,10 @@ logger = logging.getLogger(__name__)
 
 class _HubWhisper(HubModel):
     def download(self) -> Path:
-        folder = self._fetch(CONFIG_FILE, self.revision).parent
+        folder = self.fetch(CONFIG_FILE, self.revision).parent
         importer.require_whisper(folder, self.repository)  # Before its weights are fetched.
         for file in _FILES:
-            self._fetch(file, folder.name)
+            self.fetch(file, folder.name)
         return folder
 
 

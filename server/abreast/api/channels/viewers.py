@@ -42,7 +42,7 @@ def viewer_routes(service: Service) -> APIRouter:
         wire = Wire(socket, JsonCodec(), service)
         async with wire.opened():
             service.access.check_site(socket)
-            async with _watch(socket, service, name.lower(), language) as viewer:
+            async with watch(socket, service, name.lower(), language) as viewer:
                 await _serve(
                     viewer, service, lambda event: wire.send(encode(event)), _refuse_input(wire, viewer)
                 )
@@ -50,7 +50,7 @@ def viewer_routes(service: Service) -> APIRouter:
     @router.get("/events", response_class=Response, responses={200: {"content": {"text/event-stream": {}}}})
     async def events(request: Request, name: Channel, language: str | None = None) -> Response:
         """A channel's recent history and then its live captions, as server-sent events."""
-        return _EventStream(service, _watch(request, service, name, language))
+        return _EventStream(service, watch(request, service, name, language))
 
     @router.get("/qr.svg", response_class=Response, responses={200: {"content": {"image/svg+xml": {}}}})
     def qr_code(
@@ -72,7 +72,7 @@ def viewer_routes(service: Service) -> APIRouter:
     return router
 
 
-def _watch(
+def watch(
     connection: HTTPConnection, service: Service, name: str, language: str | None
 ) -> AbstractAsyncContextManager[Viewer]:
     if not re.fullmatch(CHANNEL_NAME, name):
@@ -105,6 +105,11 @@ async def _refuse_input(wire: Wire, viewer: Viewer) -> NoReturn:
     raise InputError("read_only", "a viewer cannot write to a channel")
 
 
+async def disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
 class _EventStream(Response):
     def __init__(self, service: Service, watching: AbstractAsyncContextManager[Viewer]) -> None:
         super().__init__()
@@ -125,14 +130,10 @@ class _EventStream(Response):
                 await asyncio.sleep(_KEEPALIVE_SECONDS)
                 viewer.offer(CaughtUp())
 
-        async def departure() -> None:
-            while (await receive())["type"] != "http.disconnect":
-                pass
-
         async with self._watching as viewer:
             await send({"type": "http.response.start", "status": 200, "headers": _EVENT_HEADERS})
             try:
-                await _serve(viewer, self._service, forward, departure(), keep_alive())
+                await _serve(viewer, self._service, forward, disconnection(receive), keep_alive())
             except InputError as error:
                 self._service.metrics.count_error(error.code)
                 with suppress(TimeoutError):

@@ -25,6 +25,7 @@ from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
 from abreast.speech.recognizers import Hearing
+from abreast.speech.synthesis.track import VoiceTrack
 from abreast_models.config import LanguagePair
 
 _BYTES_A_TERM = 100
@@ -41,6 +42,7 @@ class Connection:
     def __init__(self, wire: Wire, service: Service) -> None:
         self._wire, self._service, self._loop = wire, service, asyncio.get_running_loop()
         self._hearing: Hearing | None = None
+        self._track: VoiceTrack | None = None
         self._sinks: list[Sink] = []
         self._outbox: asyncio.Queue[tuple[LanguagePair, Event] | Reply] = asyncio.Queue()
         self._in_hand: tuple[LanguagePair, Event] | None = None
@@ -99,6 +101,7 @@ class Connection:
             resume=resume._replace(point=opening.start),
             routes=self._routes,
             hearing=self._hearing,
+            track=self._track,
         )
         held.enter_context(closing(stream))
         self._unfinished = stream if options.channel or options.record else None
@@ -117,7 +120,12 @@ class Connection:
                 wait_for(engine.hearing(options, self._routes), report), deadline()
             )
             held.callback(self._hearing.lease.release)
-        await self._service.admission.assign(self._admitted, self._routes, self._hearing)
+        if options.voice:
+            speaking = wait_for(engine.speaking(options, self._routes), report)
+            self._track = await first_of(speaking, deadline())
+        if self._track:
+            held.callback(self._track.close)
+        await self._service.admission.assign(self._admitted, self._routes, self._hearing, self._track)
 
     async def _receive_place(self, options: SocketOptions) -> tuple[Arrival, Identity, Resume]:
         if not options.resume:
@@ -235,7 +243,9 @@ class Connection:
                 return await self._send(event)
             await self._send(event if pair is self._opening.pairs[0] else None)
             if self._routes.detector:  # Each language has its own models.
-                self._admitted.weight = self._service.admission.weight_of(self._routes, self._hearing)
+                self._admitted.weight = self._service.admission.weight_of(
+                    self._routes, self._hearing, self._track
+                )
 
     async def _give_to_sinks(self, pair: LanguagePair, event: Event) -> None:
         if isinstance(event, Failed):

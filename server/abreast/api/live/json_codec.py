@@ -1,5 +1,6 @@
 """Abreast's own protocol: JSON in text frames, and sound in binary ones."""
 
+from base64 import b64encode
 from dataclasses import asdict
 from time import perf_counter
 from typing import Any
@@ -104,6 +105,10 @@ def _message(notice: events.Event | Reply) -> Message | None:
             return {"type": "progress", "time": time}
         case events.Behind():
             return {"type": "behind", **asdict(notice)}
+        case events.Voice():
+            return {"type": "voice", **asdict(notice), "audio": b64encode(notice.audio).decode()}
+        case events.Unspoken():
+            return {"type": "unspoken", **asdict(notice)}
         case events.Loading():
             return {"type": "loading", **asdict(notice)}
         case events.Refused(error, segment):
@@ -136,7 +141,7 @@ def _ready(ready: Ready) -> Message:
     options, route = ready.options, ready.routes[0]
     is_direct = len(route.hops) == 1 and not route.is_detected
     names = StreamOptions.model_fields.keys() - (() if options.audio else SOUND_OPTIONS)
-    names -= {name for name in ("speaker", "between") if not getattr(options, name)}
+    names -= {name for name in ("speaker", "between", "voice") if not getattr(options, name)}
     in_force = options.model_dump(include=names) | {
         "source": AUTO if route.is_detected else route.pair.source,
         "target": route.pair.target,

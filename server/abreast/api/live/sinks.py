@@ -16,7 +16,17 @@ from abreast.api.service import Service
 from abreast.api.talks.editing import show_to_viewers
 from abreast.channels.publisher import Publisher
 from abreast.channels.sitting import Arrival, Departure, Presence, Sitting
-from abreast.pipeline.events import Correction, Delta, Done, Drained, Event, Flushed, Refused, Segment
+from abreast.pipeline.events import (
+    Correction,
+    Delta,
+    Done,
+    Drained,
+    Event,
+    Flushed,
+    Refused,
+    Segment,
+    VoiceEvent,
+)
 from abreast.pipeline.resume import ResumePoint
 from abreast.talks.recorder import Recorder
 from abreast.talks.records import AmendSegment, Recording, StoredText
@@ -189,6 +199,8 @@ class MetricsSink:
         self._metrics.for_pair(pair).observe_live(event, perf_counter())
         if isinstance(event, Refused):
             self._metrics.count_error(event.error.code)
+        elif isinstance(event, VoiceEvent):
+            self._metrics.observe_voice(event)
         elif isinstance(event, Segment) and pair is self._opening.pairs[0]:
             self._words += event.source_length
 

@@ -18,6 +18,8 @@ from abreast.pipeline.stream import Stream
 from abreast.registry.model import Model
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognizers import Hearing
+from abreast.speech.synthesis.synthesizer import Synthesizer
+from abreast.speech.synthesis.track import VoiceTrack
 
 SPEAKING_SECONDS = 10
 """A stream counts as speaking for this long after each input."""
@@ -38,7 +40,7 @@ class AdmittedStream:
 
     caller: Caller
     weight: float = 0
-    """In speakers of the first model: each language counts, each hop of a pivot, and a recognizer."""
+    """In speakers of the first model: each language counts, each hop of a pivot, a recognizer and a voice."""
     stream: Stream | None = None
     heard_at: float = field(default_factory=monotonic)
     """Until it has spoken, when it opened."""
@@ -73,6 +75,11 @@ class Admission:
         engine.recognizers.on_load.append(self._measure_recognizer)
         for recognizer in engine.recognizers.loaded:
             self._measure_recognizer(recognizer)
+        self._voice_weights: dict[str, float] = {}
+        engine.voices.on_load.append(self._measure_voice)
+        for synthesizer in engine.voices.loaded:
+            self._measure_voice(synthesizer)
+        self._channel_voices: set[VoiceTrack] = set()
         self.streams: set[AdmittedStream] = set()
         self._queued_characters = 0
         self._buckets: dict[int, tuple[float, float]] = {}
@@ -80,11 +87,8 @@ class Admission:
     @property
     def speakers(self) -> float:
         now = monotonic()
-        return sum(
-            admitted.weight
-            for admitted in self.streams
-            if admitted.is_speaking(now) or admitted.is_opening(now)
-        )
+        opening = (each for each in self.streams if each.is_opening(now) and not each.is_speaking(now))
+        return self._speaking() + sum(admitted.weight for admitted in opening)
 
     def has_speakers(self) -> bool:
         now = monotonic()
@@ -112,19 +116,40 @@ class Admission:
         finally:
             self.streams.remove(admitted)
 
-    def weight_of(self, routes: Routes, hearing: Hearing | None = None) -> float:
+    @contextmanager
+    def voice(self, track: VoiceTrack) -> Iterator[None]:
+        """A channel's voice is never refused, but it counts against new streams."""
+        self._channel_voices.add(track)
+        try:
+            yield
+        finally:
+            self._channel_voices.remove(track)
+
+    def weight_of(
+        self, routes: Routes, hearing: Hearing | None = None, track: VoiceTrack | None = None
+    ) -> float:
         listening = self._listener_weights[hearing.lease.model.name] if hearing else 0
-        return listening + sum(
-            routes.cost_of(each) * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
-            for each in routes.backends
+        return (
+            listening
+            + (self._weight_of_voice(track) if track else 0)
+            + sum(
+                routes.cost_of(each) * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
+                for each in routes.backends
+            )
         )
 
-    async def assign(self, admitted: AdmittedStream, routes: Routes, hearing: Hearing | None) -> None:
+    async def assign(
+        self,
+        admitted: AdmittedStream,
+        routes: Routes,
+        hearing: Hearing | None,
+        track: VoiceTrack | None = None,
+    ) -> None:
         """For a stream that was admitted before its models were loaded.
 
         If a crowd of new streams is all that is in the way, it waits to see whether they speak.
         """
-        weight, until = self.weight_of(routes, hearing), monotonic() + _OPENING_SECONDS
+        weight, until = self.weight_of(routes, hearing, track), monotonic() + _OPENING_SECONDS
         while (now := monotonic()) < until and self._is_over_capacity(self.speakers, weight):
             if sum(each.is_opening(now) for each in self.streams if each.weight) <= _FEW_OPENING:
                 self._require_capacity(self.speakers, weight)
@@ -172,11 +197,22 @@ class Admission:
             self._capacities[model.fingerprint] = measured
 
     def _measure_recognizer(self, recognizer: Recognizer) -> None:
-        """A recognizer counts as the text speakers that cost as much, whatever limit the operator has set."""
+        self._listener_weights[recognizer.name] = self._weight_of_cores(
+            self._engine.recognizers.cost(recognizer)
+        )
+
+    def _measure_voice(self, synthesizer: Synthesizer) -> None:
+        self._voice_weights[synthesizer.name] = self._weight_of_cores(synthesizer.cost)
+
+    def _weight_of_cores(self, cores: float) -> float:
+        """The text speakers that cost as much, whatever limit the operator has set."""
         engine, is_limited = self._engine, bool(self._settings.max_speakers)
         speakers = speaker_capacity(engine.models[0], engine.threads) if is_limited else self.capacity
-        listeners = listener_capacity(engine.recognizers.cost(recognizer), engine.threads)
-        self._listener_weights[recognizer.name] = speakers / listeners
+        return speakers / listener_capacity(cores, engine.threads)
+
+    def _weight_of_voice(self, track: VoiceTrack) -> float:
+        """In a conversation, only one of its voices speaks at a time."""
+        return max((self._voice_weights[each.name] for each in track.synthesizers), default=0)
 
     def _require_room(self, admitted: AdmittedStream) -> None:
         settings, key = self._settings, admitted.caller.key
@@ -199,7 +235,9 @@ class Admission:
 
     def _speaking(self) -> float:
         now = monotonic()
-        return sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now))
+        voices = (track for track in self._channel_voices if track.silent_seconds < SPEAKING_SECONDS)
+        speaking = sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now))
+        return speaking + sum(map(self._weight_of_voice, voices))
 
     def _is_over_capacity(self, speakers: float, weight: float) -> bool:
         return speakers > 0 and speakers + weight > self.capacity

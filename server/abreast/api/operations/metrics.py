@@ -6,7 +6,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from abreast.engine import Engine
-from abreast.pipeline.events import Correction, Delta, Event, Heard, Segment
+from abreast.pipeline.events import Correction, Delta, Event, Heard, Segment, Voice, VoiceEvent
 from abreast.scheduling.scheduler import BatchReport
 from abreast.text.warnings import WarningCode
 from abreast_models.config import LanguagePair
@@ -58,6 +58,17 @@ class Metrics:
             _SOUND_SECONDS,
         )
         self.sound = counter("abreast_sound_seconds_total", "Sound received on streams.")
+        self._voice_lag = histogram(
+            "abreast_voice_lag_seconds",
+            "From committing a clause's first word to its sound.",
+            (),
+            _SOUND_SECONDS,
+        )
+        self._voice_sound = counter("abreast_voice_seconds_total", "Sound that live voices have made.")
+        self._unspoken = counter(
+            "abreast_unspoken_total", "Pieces of text that a voice left out.", ("reason",)
+        )
+        self.listeners = Gauge("abreast_listeners", "Viewers who listen to a voice.", registry=registry)
         self.lag = histogram("abreast_lag_words", "Each live segment's LAAL.", _PAIR, _WORDS)
         self.words_in = counter("abreast_words_in_total", "Source words of finished segments.", _PAIR)
         self.words_out = counter("abreast_words_out_total", "Target words of finished segments.", _PAIR)
@@ -84,7 +95,7 @@ class Metrics:
         pages = Gauge("abreast_cache_pages", "Pages of attention state in use.", registry=registry)
         pages.set_function(lambda: engine.pages_in_use)
         Gauge("abreast_models_loaded", "Models in memory.", registry=registry).set_function(
-            lambda: len(engine.models) + len(engine.recognizers.loaded)
+            lambda: len(engine.models) + len(engine.recognizers.loaded) + len(engine.voices.loaded)
         )
         Gauge(
             "abreast_model_memory_bytes", "The memory budget's share that is taken.", registry=registry
@@ -97,6 +108,8 @@ class Metrics:
             pair: PairMetrics(self, pair) for model in engine.models for pair in model.manifest.task.pairs
         }
         self._errors.labels("internal_error")  # At zero from the start, so that an alert sees the first one.
+        for reason in ("behind", "failed"):
+            self._unspoken.labels(reason)
         engine.scheduler.observers.append(self._observe_batch)
 
     def follow(
@@ -134,6 +147,13 @@ class Metrics:
 
     def count_error(self, code: str) -> None:
         self._errors.labels(code).inc()
+
+    def observe_voice(self, event: VoiceEvent) -> None:
+        if isinstance(event, Voice):
+            self._voice_lag.observe(event.lag)
+            self._voice_sound.inc(len(event.audio) / 2 / event.sample_rate)
+        else:
+            self._unspoken.labels(event.reason).inc()
 
     def _observe_batch(self, batch: BatchReport) -> None:
         self._batch_size.labels(batch.graph).observe(len(batch.waits))

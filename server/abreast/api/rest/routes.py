@@ -29,6 +29,7 @@ from abreast.api.schemas import (
     TokenRequest,
     TranslateRequest,
     TranslateResponse,
+    VoiceInfo,
 )
 from abreast.api.service import Service
 from abreast.errors import InputError
@@ -36,6 +37,8 @@ from abreast.registry.entries import Entry
 from abreast.registry.model import Model
 from abreast.registry.registry import State
 from abreast.speech.recognizers import Recognizers
+from abreast.speech.synthesis.voices import Voices, language_of_voice
+from abreast_models import tags
 
 
 def guarded_routes(service: Service) -> APIRouter:
@@ -102,13 +105,20 @@ def open_routes(service: Service) -> APIRouter:
         recognizers = await asyncio.to_thread(_list_recognizers, service.engine.recognizers)
         data = [OpenAIModel(id=name) for name in (OPENAI_MODEL, *(each.name for each in recognizers))]
         return ModelList(
-            models=own, catalogue=list(map(_list, others, states)), recognizers=recognizers, data=data
+            models=own,
+            catalogue=list(map(_list, others, states)),
+            recognizers=recognizers,
+            voices=await asyncio.to_thread(_list_voices, service.engine.voices),
+            data=data,
         )
 
     @router.get("/v1/languages")
     async def languages() -> LanguageList:
         """Every language that is translated from or into."""
-        return LanguageList(languages=list_languages(await service.offers()))
+        listed = list_languages(await service.offers())
+        voices = await asyncio.to_thread(service.engine.voices.offered)
+        spoken = {tags.key(language_of_voice(each.name)) for each in voices}
+        return LanguageList(languages=listed, voiced=[x.code for x in listed if tags.key(x.code) in spoken])
 
     @router.get("/healthz")
     async def health() -> Status:
@@ -138,6 +148,13 @@ def _list_recognizers(recognizers: Recognizers) -> list[RecognizerInfo]:
     return [
         RecognizerInfo(name=name, state=recognizers.state(entry), default=name == recognizers.default)
         for name, entry in recognizers.entries.items()
+    ]
+
+
+def _list_voices(voices: Voices) -> list[VoiceInfo]:
+    return [
+        VoiceInfo(name=entry.name, language=language_of_voice(entry.name), state=voices.state(entry))
+        for entry in voices.offered()
     ]
 
 

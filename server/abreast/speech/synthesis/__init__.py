@@ -1,0 +1,1 @@
+"""Words to samples: voices, the process that runs them, and what to say when."""

@@ -1,0 +1,147 @@
+"""A channel's voice, as an endless MP3 stream: in one process, and across Redis."""
+
+import threading
+from contextlib import ExitStack, contextmanager
+
+import av
+import httpx
+import numpy as np
+import pytest
+
+from tests.support.databases import redis_server
+from tests.support.running import PATIENCE, eventually, metric, serving_here
+from tests.support.sockets import open_socket, receive, receive_until, send
+from tests.support.voices import PITCHES, pitch_of
+
+ROOM = "/v1/channels/room"
+KEYS = ["board", "rival"]
+
+
+class Listener:
+    def __init__(self, response):
+        self.response, self.mp3, self.has_ended, self.is_leaving = response, b"", False, False
+
+    def read(self):
+        for chunk in self.response.iter_raw():
+            self.mp3 += chunk
+            if self.is_leaving:
+                return
+        self.has_ended = True
+
+    def pitches(self):
+        """Those of the voices that it has heard."""
+        codec = av.CodecContext.create("mp3float", "r")
+        frames = [frame for packet in codec.parse(self.mp3) for frame in codec.decode(packet)]
+        sounds = [frame.to_ndarray()[0] for frame in frames]
+        return {pitch_of(each, frames[0].rate) for each in sounds if np.abs(each).mean() > 0.45}
+
+    def hears(self, locale):
+        return eventually(lambda: self.pitches() & {PITCHES[locale]})
+
+    def waits_a_second(self):
+        size = len(self.mp3)
+        eventually(lambda: len(self.mp3) > size + 8000)
+
+
+@contextmanager
+def listening(url, key="board", **query):
+    headers = {"Authorization": f"Bearer {key}"} if "token" not in query else {}
+    with httpx.stream(
+        "GET", f"{url}{ROOM}/audio", params=query, headers=headers, timeout=PATIENCE
+    ) as response:
+        assert (response.status_code, response.headers["content-type"]) == (200, "audio/mpeg")
+        listener = Listener(response)
+        (thread := threading.Thread(target=listener.read)).start()
+        try:
+            yield listener
+        finally:
+            listener.is_leaving = True
+            thread.join(PATIENCE)
+
+
+@contextmanager
+def speaking(url, key="board"):
+    with open_socket(url, "source=en&target=de&languages=en&channel=room&idle_flush_ms=0", key=key) as socket:
+        socket.token = receive(socket)["channel"]["viewer_token"]
+        yield socket
+        send(socket, "end")
+        receive_until(socket, "done")
+
+
+def say(socket, text):
+    send(socket, "text", text=text, final=True)
+    receive_until(socket, "segment")
+
+
+@pytest.fixture(params=["one process", "replicas"])
+def urls(request, engine, tmp_path_factory):
+    """The speaker's, and the listeners'."""
+    with ExitStack() as running:
+        settings = {"api_key": KEYS}
+        if is_shared := request.param == "replicas":
+            settings["redis_url"] = running.enter_context(redis_server(tmp_path_factory.mktemp("r")))
+        servers = [running.enter_context(serving_here(engine, **settings)) for _ in range(1 + is_shared)]
+        yield servers[0].url, servers[-1].url
+
+
+@pytest.fixture
+def on_air(monkeypatch):
+    """The languages whose voice has begun to follow a sitting."""
+    from abreast.api.channels import broadcast
+
+    def write(script, event, language):
+        if isinstance(event, broadcast.CaughtUp):
+            languages.append(language)
+        original(script, event, language)
+
+    languages, original = [], broadcast._write
+    monkeypatch.setattr(broadcast, "_write", write)
+    return languages
+
+
+def test_each_language_is_spoken_once_and_only_while_someone_listens(urls, said, on_air):
+    stage, hall = urls
+    with speaking(stage) as speaker:
+        say(speaker, "Nobody listens yet.")
+        with listening(hall) as first, listening(hall, token=speaker.token, language="DE") as second:
+            eventually(lambda: on_air)
+            say(speaker, "Welcome, everyone.")
+            assert first.hears("de_DE") == second.hears("de_DE")
+            assert metric(hall, "abreast_listeners") == metric(hall, "abreast_viewers") == 2
+            eventually(lambda: "".join(said) == "WELCOME, EVERYONE.")
+        eventually(lambda: not metric(hall, "abreast_viewers"))
+        say(speaker, "They have left.")
+        with listening(hall, language="en") as english:
+            eventually(lambda: len(on_air) == 2)
+            say(speaker, "Goodbye.")
+            english.hears("en_US")
+    assert ("".join(said), on_air) == ("WELCOME, EVERYONE.Goodbye.", ["de", "en"])
+
+
+def test_a_listener_hears_only_the_sittings_that_a_viewer_would_see(urls, on_air):
+    stage, hall = urls
+    assert httpx.get(f"{hall}{ROOM}/audio").status_code == 401
+    with ExitStack() as held:
+        standing = held.enter_context(listening(hall, language="de"))
+        rival = held.enter_context(listening(hall, "rival", language="de"))
+        with speaking(stage) as first:
+            guest = held.enter_context(listening(hall, token=first.token))
+            eventually(lambda: on_air)
+            say(first, "We will sell the firm, and nobody must know of it until the day after tomorrow.")
+        with listening(hall, language="de") as late:
+            assert standing.hears("de_DE") == guest.hears("de_DE")
+            late.waits_a_second()
+            assert late.pitches() == rival.pitches() == set()
+        with speaking(stage, "rival") as second:
+            eventually(lambda: guest.has_ended and len(on_air) == 2)
+            standing.waits_a_second()
+            say(second, "Hello, everyone.")
+            rival.hears("de_DE")
+            assert not standing.has_ended
+            refused = httpx.get(f"{hall}{ROOM}/audio", params={"token": first.token})
+            assert (refused.status_code, refused.json()["error"]["code"]) == (403, "sitting_over")
+
+
+def test_a_language_without_a_voice_is_refused(url):
+    answer = httpx.get(f"{url}{ROOM}/audio?language=fr")
+    assert (answer.status_code, answer.json()["error"]["code"]) == (400, "no_voice")
