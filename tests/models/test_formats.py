@@ -66,8 +66,9 @@ def test_the_fingerprint_follows_the_weights(tiny_bundle, tmp_path):
 
 
 def test_models_that_cannot_be_fused_are_refused(tiny_t5, tmp_path):
-    with pytest.raises(ModelError, match="forward checkpoint, and cannot be the backward"):
-        export_model(tiny_t5, tmp_path / "out", backward=tiny_t5)
+    mirror(load_checkpoint(tiny_t5)).save(tmp_path / "mirror")
+    with pytest.raises(ModelError, match="backward checkpoint, and cannot be the forward"):
+        export_model(tmp_path / "mirror", tmp_path / "out", backward=tmp_path / "mirror")
     tiny.save_t5(tmp_path / "other", tokenizer_size=80)
     mirror(load_checkpoint(tmp_path / "other")).save(tmp_path / "backward")
     with pytest.raises(ModelError, match="differ in tokenizer"):

@@ -53,7 +53,7 @@ class Hasty(Shouter):
     """With the whole sentence, it chooses `BETTER` words. Its reviews answer once `verdicts` is set."""
 
     capabilities = Capabilities(context_segments=2, measures_doubt=True)
-    BETTER = {"not": "NEVER", "same": "SAME", "Nothing.": "", "much": "MUCH " * 30}  # noqa: RUF012
+    BETTER = {"not": "NEVER", "soon": "EARLY", "same": "SAME", "Nothing.": "", "much": "MUCH " * 30}  # noqa: RUF012
 
     def __init__(self, pair, is_held=False, is_whole=False):
         super().__init__(pair)

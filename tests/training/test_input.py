@@ -44,7 +44,8 @@ def stored_pairs(out):
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
 def test_the_shipped_recipes_load(path):
     recipe = load_recipe(path, Path("/corpora"))
-    assert (recipe.name, recipe.data.train_files[0].parts[:2]) == (path.stem, ("/", "corpora"))
+    name = path.stem.removesuffix("-backward")
+    assert (recipe.name, recipe.data.train_files[0].parts[:2]) == (name, ("/", "corpora"))
     assert make_architecture(recipe, recipe.vocabulary.size, None).width == recipe.model.width
 
 

@@ -37,7 +37,7 @@ def test_words_come_out_while_the_sentence_is_still_open(server, default_bundle)
                 "drafts": False,
                 "second_look": False,
                 "stable_partials": 0,
-                "backward_weight": 0,
+                "backward_weight": 0.3,
                 "segment": "auto",
                 "idle_flush_ms": 2000,
             },

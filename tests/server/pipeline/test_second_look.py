@@ -168,16 +168,16 @@ def test_a_replayed_correction_is_not_overwritten_by_a_look_from_before_the_cut(
 def test_either_hop_of_a_pivot_may_regret_and_a_shared_one_is_asked_once(engine, quick, regretting):
     first = Hop(Hasty(LanguagePair(source="en", target="de")), Glossary({}))
     for place, backend in enumerate((first.backend, quick)):
-        backend.regrets = {"not", "NOT"} if place == regretting else ()
+        backend.regrets = {"soon", "SOON"} if place == regretting else ()
     routes = block_on(engine.route(OPTIONS, ["sv"]))
     routes[:] = [Route(each.pair, (first, Hop(quick, Glossary({})))) for each in routes]
     own, other = [], []
     stream = engine.open_stream(OPTIONS, own.append, also={"sv": other.append}, routes=routes)
-    stream.send_text("Why not now?")
+    stream.send_text("Why so soon now?")
     stream.end()
     eventually(lambda: Done() in own)
     for events in (own, other):
-        assert [each.text for each in corrections(events)] == ["WHY NEVER NOW?"] * (regretting is not None)
+        assert [each.text for each in corrections(events)] == ["WHY SO EARLY NOW?"] * (regretting is not None)
     assert len(first.backend.reviewed) == 1
 
 

@@ -25,7 +25,7 @@ _LARGEST_IN_WORDS = 11
 def frames() -> dict[str, Any]:
     first, *others = (
         tomllib.loads(Path(__file__).with_name(f"{name}.toml").read_text(encoding="utf-8"))
-        for name in ("frames", "sense", "everyday")
+        for name in ("frames", "sense", "everyday", "courtesies")
     )
     for other, table in product(others, ("frames", "words")):
         first.setdefault(table, {}).update(other[table])

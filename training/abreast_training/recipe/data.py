@@ -24,6 +24,7 @@ Generated = Literal[
     "pronouns",
     "objections",
     "everyday",
+    "courtesies",
 ]
 
 

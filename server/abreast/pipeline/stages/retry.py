@@ -55,7 +55,8 @@ class RetryStage(Stage[Restored, Restored]):
 
 
 def _growth(words: Sequence[str], text: str) -> float:
-    return length_of(text.split()) / length_of(words)
+    """A word that is written again says nothing more."""
+    return length_of(list(dict.fromkeys(text.split()))) / length_of(list(dict.fromkeys(words)))
 
 
 def _ended(words: Sequence[str]) -> list[Read]:
