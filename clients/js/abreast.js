@@ -65,6 +65,16 @@ export class Client {
     return (await this.#request("/v1/models")).recognizers ?? [];
   }
 
+  /** @returns {Promise<types.ListedVoice[]>} */
+  async voices() {
+    return (await this.#request("/v1/models")).voices ?? [];
+  }
+
+  /** @returns {Promise<string[]>} */
+  async voiced() {
+    return (await this.#request("/v1/languages")).voiced ?? [];
+  }
+
   /** @returns {Promise<types.Language[]>} */
   async languages() {
     return (await this.#request("/v1/languages")).languages;

@@ -16,12 +16,15 @@ export class Journal {
   #point = { message: 0 };
   /** @type {{ text: string, read: number }[]} */
   #committed = [];
+  /** @type {{ segment: number, until: number } | undefined} How far the voice has got since the point. */
+  #spoken;
 
   /** @param {ReturnType<Journal["snapshot"]>} [saved] */
   constructor(saved) {
     if (!saved) return;
     this.#point = saved.point;
     this.#committed = [...saved.committed];
+    this.#spoken = saved.spoken;
     this.#entries = saved.entries.map(({ text, sound = "", time }) => ({
       frame: text ?? Uint8Array.from(atob(sound), (byte) => byte.charCodeAt(0)),
       time,
@@ -48,12 +51,14 @@ export class Journal {
   }
 
   /** @param {any} message */
-  note({ type, text, read, resume }) {
+  note({ type, text, read, segment, until, resume }) {
     if (type === "delta") this.#committed.push({ text, read });
+    if (type === "voice" || type === "unspoken") this.#spoken = { segment, until };
     if (resume) {
       this.#sent -= this.#entries.splice(0, resume.message - this.#point.message).length;
       this.#point = resume;
       this.#committed = [];
+      this.#spoken = undefined;
     }
   }
 
@@ -67,10 +72,11 @@ export class Journal {
       else if ((bytes += frame.length) <= MOST_SAVED_BYTES)
         entries.push({ sound: btoa(String.fromCharCode(...frame)), time });
     }
-    return { point: this.#point, committed: [...this.#committed], entries };
+    return { point: this.#point, committed: [...this.#committed], spoken: this.#spoken, entries };
   }
 
   resumeFrame() {
-    return JSON.stringify({ type: "resume", point: this.#point, committed: this.#committed });
+    const since = { committed: this.#committed, spoken: this.#spoken };
+    return JSON.stringify({ type: "resume", point: this.#point, ...since });
   }
 }

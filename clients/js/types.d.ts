@@ -175,6 +175,12 @@ export interface Recognizer {
   default: boolean;
 }
 
+export interface ListedVoice {
+  name: string;
+  language: string;
+  state: "loaded" | "cached" | "remote";
+}
+
 export interface Language {
   code: string;
   name: string;
@@ -476,6 +482,9 @@ export class Client {
   models: () => Promise<Model[]>;
   catalogue: () => Promise<CatalogueEntry[]>;
   recognizers: () => Promise<Recognizer[]>;
+  voices: () => Promise<ListedVoice[]>;
+  /** The codes of the languages that the server can speak. */
+  voiced: () => Promise<string[]>;
   languages: () => Promise<Language[]>;
   /** This key's channels that have a speaker, or have just lost one. */
   channels: () => Promise<LiveChannel[]>;

@@ -149,6 +149,21 @@ def _speech() -> list[timeseries.Panel]:
     ]
 
 
+def _voice() -> list[timeseries.Panel]:
+    lag = "From committing a clause's first word to its sound. Add the time from sound to translation."
+    lags = [(f"p{rank}", _percentile(rank, "voice_lag_seconds", _REPLICA)[1]) for rank in (50, 95)]
+    return [
+        _graph("Voice lag", "s", lag, *lags),
+        _graph(
+            "Unspoken text a minute",
+            "short",
+            "Pieces that a voice left out, because it was behind or had failed.",
+            _sum(f"60 * {_rate('unspoken_total', _REPLICA)}", "reason"),
+        ),
+        _graph("Listeners", "short", "Viewers of a voice.", _sum(f"abreast_listeners{_REPLICA}", "instance")),
+    ]
+
+
 def _load() -> list[timeseries.Panel]:
     streams, words = f"abreast_open_streams{_PAIR}", "Words of finished segments, live and batch."
     words_in, words_out = _rate("words_in_total", _PAIR), _rate("words_out_total", _PAIR)
@@ -239,7 +254,13 @@ def render() -> str:
     )
     for number in _overview():
         dashboard.with_panel(number)
-    rows = {"Latency": _latency(), "Speech": _speech(), "Load": _load(), "Health": _health()}
+    rows = {
+        "Latency": _latency(),
+        "Speech": _speech(),
+        "Voice": _voice(),
+        "Load": _load(),
+        "Health": _health(),
+    }
     for title, graphs in rows.items():
         dashboard.with_row(Row(title))
         for graph in graphs:

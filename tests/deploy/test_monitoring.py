@@ -43,7 +43,7 @@ def work(replica):
 def speak(replica):
     tiny_recognizer()
     with Client(replica) as client:
-        play(client, [spoken("Good morning.")], recognizer="tiny")
+        play(client, [spoken("Good morning.")], recognizer="tiny", voice="auto")
 
 
 def overload(replica):
@@ -88,6 +88,7 @@ def prometheus(replicas, tmp_path_factory):
         eventually(has_seen_both_work)
         speak(replicas[0])
         eventually(lambda: query(url, "rate(abreast_speech_latency_seconds_count[10m]) > 0"))
+        eventually(lambda: query(url, "rate(abreast_voice_lag_seconds_count[10m]) > 0"))
         yield url
     finally:
         process.terminate()

@@ -128,6 +128,11 @@ class AsyncClient:
         with reaching(self._url):
             return protocol.read_list(await self._http.get("/v1/models"), "catalogue")
 
+    async def voices(self) -> list[dict[str, Any]]:
+        """The voices that a stream may name."""
+        with reaching(self._url):
+            return protocol.read_list(await self._http.get("/v1/models"), "voices")
+
     async def languages(self) -> list[dict[str, Any]]:
         """Each language's `code` and `name`, and the `targets` that it is translated into."""
         with reaching(self._url):

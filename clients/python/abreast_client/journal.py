@@ -13,6 +13,7 @@ class Journal:
         """Of the messages that are kept."""
         self._first = 0
         self._committed: list[dict[str, Any]] = []
+        self._spoken: dict[str, int] | None = None
 
     @property
     def can_resume(self) -> bool:
@@ -25,14 +26,17 @@ class Journal:
     def note_received(self, message: dict[str, Any]) -> None:
         if message["type"] == "delta":
             self._committed.append({"text": message["text"], "read": message["read"]})
+        elif message["type"] in ("voice", "unspoken"):
+            self._spoken = {"segment": message["segment"], "until": message["until"]}
         elif point := message.get("resume"):
-            self._point, self._committed = point, []
+            self._point, self._committed, self._spoken = point, [], None
             while self._first < point["message"]:
                 self.size -= len(self._messages.popleft())
                 self._first += 1
 
     def resume_message(self) -> str:
-        return json.dumps({"type": "resume", "point": self._point, "committed": self._committed})
+        since = {"committed": self._committed, "spoken": self._spoken}
+        return json.dumps({"type": "resume", "point": self._point, **since})
 
     def replay(self) -> list[str | bytes]:
         return list(self._messages)

@@ -118,6 +118,11 @@ class Client:
         with reaching(self._url):
             return protocol.read_list(self._http.get("/v1/models"), "catalogue")
 
+    def voices(self) -> list[dict[str, Any]]:
+        """The voices that a stream may name."""
+        with reaching(self._url):
+            return protocol.read_list(self._http.get("/v1/models"), "voices")
+
     def languages(self) -> list[dict[str, Any]]:
         """Each language's `code` and `name`, and the `targets` that it is translated into."""
         with reaching(self._url):

@@ -12,6 +12,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TaskID, TextColum
 from rich.table import Table
 
 from abreast.cli.parameters import Device, DeviceChoice, JsonOutput
+from abreast.cli.voices import listed_voices, with_licences
 from abreast.engine import Engine
 from abreast.errors import InputError, quote
 from abreast.options import Options
@@ -23,10 +24,13 @@ from abreast.registry.offers import Offers
 from abreast.registry.registry import Registry
 from abreast.registry.settings import CatalogueSettings
 from abreast.speech.recognizers import LISTED
+from abreast.speech.synthesis.voices import PIPER_VOICES, language_of_voice
 from abreast_models import DEFAULT_MODEL, tags
 from abreast_models.storage import size_of
 
-_HELP = "A pair such as de-en or en-zh-Hant, a model's name, or a recognizer such as whisper-base."
+_HELP = (
+    "A pair such as de-en or en-zh-Hant, a model's or a voice's name, or a recognizer such as whisper-base."
+)
 
 models = typer.Typer(help="List the catalogue's models, and fetch them ahead of time.")
 
@@ -37,6 +41,7 @@ def list_models(
     source: Annotated[str | None, typer.Option("--from", help="Only models from this language.")] = None,
     target: Annotated[str | None, typer.Option("--to", help="Only models into this language.")] = None,
     cached: Annotated[bool, typer.Option("--cached", help="Only models that are on disk.")] = False,
+    voices: Annotated[bool, typer.Option("--voices", help="Only voices, and all of them.")] = False,
     json_output: JsonOutput = False,
     device: Device = DeviceChoice.CPU,
 ) -> None:
@@ -44,8 +49,10 @@ def list_models(
         return
     settings = CatalogueSettings.from_environment(fetch=not cached)
     with closing(Registry(device=device.value, catalogue=True, settings=settings)) as registry:
-        entries = _serving(waiting.block_on(registry.complete_offers()), source, target)
-        entries += [] if source or target else LISTED.values()
+        entries = [] if voices else _serving(waiting.block_on(registry.complete_offers()), source, target)
+        entries += [] if voices or source or target else LISTED.values()
+        if voices or not source:
+            entries += with_licences(registry, listed_voices(registry, target, every=voices))
         rows = [_describe(registry, entry) for entry in entries]
     rows = [row for row in rows if row["on_disk"] or not cached]
     if json_output:
@@ -63,6 +70,8 @@ def fetch(
     settings = CatalogueSettings.from_environment(fetch=True)
     with closing(Engine([], catalogue=True, device=device.value, settings=settings)) as engine:
         registry, names = engine.registry, []
+        voices = [PIPER_VOICES[each] for each in wanted if each in PIPER_VOICES]
+        wanted = [each for each in wanted if each not in PIPER_VOICES]
         recognizers = [LISTED[name] for each in wanted if (name := _listed_recognizer(each))]
         translators = [each for each in (*wanted, DEFAULT_MODEL) if not _listed_recognizer(each)]
         requests = [options_for(engine, each) for each in translators]
@@ -76,7 +85,11 @@ def fetch(
                         registry.store.keep(model.name)
         for entry in recognizers:
             wait_with_bars(engine.recognizer(entry.name)).release()
+        for entry in voices:
+            wait_with_bars(registry.fetcher.obtain(entry))
+            registry.store.keep(entry.name)
         entries = [*(registry.offers.entries[name] for name in names), *recognizers]
+        entries += with_licences(registry, voices)
         _print([_describe(registry, entry) for entry in dict.fromkeys(entries)])
 
 
@@ -161,7 +174,8 @@ def _describe(registry: Registry, entry: Entry) -> dict[str, object]:
     folder, failure = registry.fetcher.folder(entry), registry.fetcher.failures.get(entry.name)
     return {
         "name": entry.name,
-        "pairs": " ".join(map(str, entry.pairs)) or "speech",
+        "pairs": " ".join(map(str, entry.pairs))
+        or ("speech" if entry.name not in PIPER_VOICES else f"voice: {language_of_voice(entry.name)}"),
         "licence": entry.licence,
         "download": entry.size,
         "on_disk": size_of(folder) if folder else None,

@@ -17,6 +17,7 @@ from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentW
 from abreast.engine import Engine
 from abreast.registry.model import Model, load_model
 from abreast.registry.settings import CatalogueSettings
+from abreast.speech.synthesis.voices import language_of_voice
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL
 
@@ -78,7 +79,7 @@ def serve(
         typer.Option(
             envvar="ABREAST_PRELOAD",
             metavar="PAIRS",
-            help="Pairs to fetch now and keep loaded, such as de-en,en-es.",
+            help="Pairs or voices to fetch now and keep loaded, such as de-en,en-es.",
         ),
     ] = None,
     **flags: object,
@@ -102,8 +103,11 @@ def serve(
         loaded, threads=threads, max_segment_words=max_segment_words, catalogue=not names, settings=catalogue
     )
     with closing(engine), ExitStack() as held:
-        for pair in filter(None, ",".join(preload or ()).split(",")):
-            held.enter_context(lease(engine, options_for(engine, pair.strip())))
+        for wanted in filter(None, map(str.strip, ",".join(preload or ()).split(","))):
+            if wanted in engine.voices.entries:
+                held.callback(wait_with_bars(engine.voices.lease(wanted, language_of_voice(wanted))).release)
+            else:
+                held.enter_context(lease(engine, options_for(engine, wanted)))
         if catalogue.recognizer:
             held.callback(wait_with_bars(engine.recognizer()).release)
         listener = held.enter_context(listen(host, port))

@@ -16,6 +16,7 @@ FlushKind = Literal["flush", "clear", "end"]
 MOST_CORRECTED_CHARACTERS = 4000
 """The stream's next words wait for a correction."""
 MOST_CONTEXT_CHARACTERS = 1000
+MOST_UNSAID_CHARACTERS = 4000
 
 
 class Correct(NamedTuple):
@@ -143,6 +144,23 @@ class Remembered(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class VoicePlace:
+    """How many characters of a segment's text the voice has dealt with."""
+
+    segment: Count
+    until: Count
+
+
+class Unsaid(NamedTuple):
+    """A segment that the voice has not finished. The open one has no text here, since the client has that."""
+
+    segment: Count
+    until: Count
+    language: Tag
+    text: Annotated[str, Field(max_length=MOST_UNSAID_CHARACTERS)]
+
+
+@dataclass(frozen=True, slots=True)
 class ResumePoint:
     """A place between two segments. The client keeps it, and its own messages from `message` on."""
 
@@ -166,6 +184,7 @@ class ResumePoint:
     unreviewed: Annotated[tuple[Lagging, ...], Field(max_length=1000)] = field(default=(), compare=False)
     """Those that every language has sent, and that only a second look is left for. They have no times."""
     earlier: Annotated[tuple[Remembered, ...], Field(max_length=10_000)] = field(default=(), compare=False)
+    unsaid: Annotated[tuple[Unsaid, ...], Field(max_length=1000)] = field(default=(), compare=False)
     sound: SoundPoint | None = None
     """An audio stream's place, which may be inside a segment."""
 
@@ -174,6 +193,8 @@ class Resume(NamedTuple):
     point: ResumePoint = ResumePoint()
     committed: tuple[Committed, ...] = ()
     """The deltas that the client has had since `point`."""
+    spoken: VoicePlace | None = None
+    """Of the last `Voice` or `Unspoken` since then."""
 
     @property
     def deltas(self) -> tuple[Committed, ...]:

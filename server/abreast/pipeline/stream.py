@@ -43,7 +43,7 @@ class Voicing(Protocol):
     def start(self, emit: Emit) -> None: ...
 
     def take(self, event: Event) -> Event | None:
-        """Sees each of the speaker's events, and returns it. It keeps `Done` until it has said everything."""
+        """Sees each of the speaker's events, and returns it. It keeps `Done` until all is said."""
 
     def close(self) -> None: ...
 
@@ -186,9 +186,10 @@ class Stream:
         with self.input.sending:
             if self._is_over:
                 return
+            event = self.input.stamp(event)
             if not (passed := self._voice.take(event) if self._voice else event):
                 return
-            event = self.input.stamp(passed)
+            event = passed
             if isinstance(event, Resumable) and event.resume:
                 event = replace(event, resume=self._dispatcher.complete(event.resume))
             if isinstance(event, Done | Failed):

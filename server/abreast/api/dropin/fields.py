@@ -38,13 +38,18 @@ class Fields(BaseModel):
             raise InputError("invalid_request", describe(error.errors())) from None
 
 
-async def read_authorized(service: Service, request: Request, key_field: str) -> dict[str, object]:
-    """The fields but for the key, which may be among them or in the Authorization header."""
+async def read_fields(service: Service, request: Request) -> dict[str, object]:
     fields = _decode_form(request.scope["query_string"])
     fields.pop("token", None)  # `authorize` reads it itself.
     if body := await read_body(request, service.settings):
         # A form's parser has an event loop of its own, so it needs a thread.
         fields |= await service.bulk.in_thread(len(body), lambda: _encodable(_body_fields(request, body)))
+    return fields
+
+
+async def read_authorized(service: Service, request: Request, key_field: str) -> dict[str, object]:
+    """The fields but for the key, which may be among them or in the Authorization header."""
+    fields = await read_fields(service, request)
     key = fields.pop(key_field, None)
     if not isinstance(key, str | None):
         raise InputError("invalid_request", f"{key_field} must be one string")

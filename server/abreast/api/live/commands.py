@@ -10,7 +10,7 @@ from abreast.api.schemas import SocketOptions
 from abreast.errors import EngineError, InputError
 from abreast.options import LanguageTag, Stamp
 from abreast.pipeline.events import Event
-from abreast.pipeline.resume import Committed, Count, ResumePoint
+from abreast.pipeline.resume import Committed, Count, ResumePoint, VoicePlace
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
 
@@ -87,6 +87,7 @@ class Bookmark(Identity):
 class ResumeStream(BaseModel):
     point: Bookmark
     committed: tuple[Committed, ...] = Field((), fail_fast=True)
+    spoken: VoicePlace | None = None
     afresh: StrictBool = False
 
 

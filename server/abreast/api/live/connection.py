@@ -30,6 +30,8 @@ from abreast_models.config import LanguagePair
 
 _BYTES_A_TERM = 100
 _LAST_FRAMES_SECONDS = 1
+_MOST_BEFORE_VOICE = 50
+"""While so many events wait for a client, no more sound is made for it."""
 
 First = TypeVar("First", Setup, ResumeStream)
 
@@ -125,6 +127,7 @@ class Connection:
             self._track = await first_of(speaking, deadline())
         if self._track:
             held.callback(self._track.close)
+            self._track.has_room = lambda: self._outbox.qsize() < _MOST_BEFORE_VOICE
         await self._service.admission.assign(self._admitted, self._routes, self._hearing, self._track)
 
     async def _receive_place(self, options: SocketOptions) -> tuple[Arrival, Identity, Resume]:
@@ -137,7 +140,7 @@ class Connection:
         if command.afresh:
             return Arrival.AFRESH, identity, Resume(ResumePoint(segment=place.segment, offset=place.offset))
         self._service.metrics.resumes.inc()
-        return Arrival.RESUMING, identity, Resume(place, command.committed)
+        return Arrival.RESUMING, identity, Resume(place, command.committed, command.spoken)
 
     async def _receive_first(self, kind: type[First], name: str, limit: int) -> tuple[First, int]:
         """The command and its size."""
@@ -171,6 +174,8 @@ class Connection:
 
     async def _salvage(self, stream: Stream) -> None:
         """The speaker has gone. What it sent is still carried out, and its open sentence is recorded."""
+        if self._track:
+            self._track.silence()
         with suppress(InputError):  # It had ended the stream itself.
             stream.mark()
             if self._opening.options.record:

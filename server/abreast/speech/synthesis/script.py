@@ -76,6 +76,11 @@ class Script:
         self._characters_a_second = 16.0
         self._newest = self._skip_before = -math.inf
 
+    def restore(self, key: Key, language: str, text: str, spoken: int, now: float) -> None:
+        """A segment of which another connection has said a part."""
+        self.add(key, language, text, now)
+        self.lines[key].spoken = min(spoken, len(text))
+
     def add(self, key: Key, language: str, text: str, now: float) -> None:
         line = self.lines.setdefault(key, ScriptLine(key, language))
         if text:

@@ -10,11 +10,12 @@ from abreast.pipeline.events import Unspoken, UnspokenReason, Voice
 from abreast.registry.pool import Lease
 from abreast.registry.waiting import Result, Waiting
 from abreast.scheduling.scheduler import Scheduler
-from abreast.scheduling.tasks import Steps, Task, Wait, wait_for
+from abreast.scheduling.tasks import TURN, Steps, Task, Wait, wait_for
 from abreast.speech.synthesis.script import Clause, Script
 from abreast.speech.synthesis.synthesizer import Synthesizer
 from abreast.speech.synthesis.voices import Voices
 
+_POLL_SECONDS = 0.1
 _SKIPPED = "the voice was too far behind"
 
 
@@ -25,7 +26,9 @@ class VoiceTrack:
         self._leases: dict[str, Lease[Synthesizer]] = {}
         self._task: Task | None = None
         self._when_finished: Callable[[], None] | None = None
-        self._has_failed = False
+        self._is_silenced = False
+        self.has_room: Callable[[], bool] = lambda: True
+        """Whether whoever takes the sound is ready for more."""
 
     @property
     def synthesizers(self) -> list[Synthesizer]:
@@ -47,7 +50,7 @@ class VoiceTrack:
 
     def start(self, emit: Callable[[Voice | Unspoken], None], languages: Sequence[str] = ()) -> None:
         """`emit` is called on a worker's thread."""
-        self._task = Task(self._run(emit, languages), self._fail)
+        self._task = Task(self._run(emit, languages), lambda _: self.silence())
         self._scheduler.start(self._task)
 
     @contextmanager
@@ -61,8 +64,16 @@ class VoiceTrack:
     def finish(self, then: Callable[[], None]) -> None:
         """`then` follows the last sound."""
         with self.editing() as script:
-            script.has_ended, self._when_finished, has_failed = True, then, self._has_failed
-        if has_failed:
+            script.has_ended, self._when_finished, is_silenced = True, then, self._is_silenced
+        if is_silenced:
+            then()
+
+    def silence(self) -> None:
+        """Nobody listens any more, or the task has failed. The captions' end must not wait for the voice."""
+        self.close()
+        with self._lock:
+            self._is_silenced, then = True, self._when_finished
+        if then:
             then()
 
     def close(self) -> None:
@@ -75,11 +86,15 @@ class VoiceTrack:
     def _run(self, emit: Callable[[Voice | Unspoken], None], languages: Sequence[str]) -> Steps[None]:
         yield from _as_steps(self.prepare(languages))
         while True:
+            while not self.has_room():
+                yield Wait(perf_counter() + _POLL_SECONDS)
             with self._lock:
                 clause, then = self._script.next(perf_counter()), self._when_finished
             if isinstance(clause, Clause):
                 if event := (yield from self._speak(clause)):
                     emit(event)
+                if not isinstance(event, Voice):  # That needed no waiting, and a long text may follow.
+                    yield TURN
             elif then:
                 return then()
             else:
@@ -109,13 +124,6 @@ class VoiceTrack:
         if language not in self._leases:
             self._leases[language] = yield from self._voices.lease(self._name, language)
         return self._leases[language].model
-
-    def _fail(self, _: object) -> None:
-        """The scheduler has logged why. The captions go on, and their end must not wait for the voice."""
-        with self._lock:
-            self._has_failed, then = True, self._when_finished
-        if then:
-            then()
 
 
 def _as_steps(waiting: Waiting[Result]) -> Steps[Result]:

@@ -27,7 +27,11 @@ logger = logging.getLogger(__name__)
 
 def _entry(name: str, megabytes: str = "0") -> Entry:
     return Entry(
-        name=name, pairs=(), rank=Rank.VOICE, licence="its own licence", size=int(megabytes) * MEGABYTE
+        name=name,
+        pairs=(),
+        rank=Rank.VOICE,
+        licence="the licence in its card",
+        size=int(megabytes) * MEGABYTE,
     )
 
 

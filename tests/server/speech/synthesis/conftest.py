@@ -47,3 +47,10 @@ def said(monkeypatch):
     yield texts
     if not texts.gate.done():
         texts.gate.set_result(None)
+
+
+@pytest.fixture
+def _unhurried(monkeypatch):
+    """However slow the machine is, nothing is skipped."""
+    monkeypatch.setattr("abreast.speech.synthesis.script.MOST_BEHIND", 3600)
+    monkeypatch.setattr("abreast.api.channels.broadcast.MOST_LATE", 3600)

@@ -8,6 +8,7 @@ import httpx
 import numpy as np
 import pytest
 
+from abreast.api.channels import broadcast
 from tests.support.databases import redis_server
 from tests.support.running import PATIENCE, eventually, metric, serving_here
 from tests.support.sockets import open_socket, receive, receive_until, send
@@ -15,6 +16,8 @@ from tests.support.voices import PITCHES, pitch_of
 
 ROOM = "/v1/channels/room"
 KEYS = ["board", "rival"]
+
+pytestmark = pytest.mark.usefixtures("_unhurried")
 
 
 class Listener:
@@ -87,7 +90,6 @@ def urls(request, engine, tmp_path_factory):
 @pytest.fixture
 def on_air(monkeypatch):
     """The languages whose voice has begun to follow a sitting."""
-    from abreast.api.channels import broadcast
 
     def write(script, event, language):
         if isinstance(event, broadcast.CaughtUp):

@@ -1,18 +1,25 @@
 """A stream with `voice`, through a socket."""
 
+import json
 from base64 import b64decode
 from concurrent.futures import Future
 
 import httpx
+import numpy as np
 import pytest
 
-from abreast.speech.synthesis import synthesizer, voices
+from abreast.speech.synthesis import script, synthesizer, voices
 from abreast_client import Client, Voice
-from tests.support.running import eventually, metric
+from abreast_client.journal import Journal
+from tests.support import needs
+from tests.support.javascript import ROOT
+from tests.support.running import eventually, metric, run
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send
 from tests.support.voices import PITCHES, SAMPLE_RATE, pitch_of
 
 GERMAN = "source=en&target=de&voice=auto&idle_flush_ms=0"
+
+pytestmark = pytest.mark.usefixtures("_unhurried")
 
 
 def of_type(messages, kind):
@@ -52,6 +59,7 @@ def test_the_python_client_gives_the_sound_of_a_named_voice(url):
     with Client(url) as client, client.stream("en", source="de", voice="en_US-fake-low") as stream:
         stream.send_text("Guten Tag.")
         stream.end()
+        assert "en_US-fake-low" in [each["name"] for each in client.voices()]
         voices = [event for event in stream if isinstance(event, Voice)]
     assert "".join(each.text for each in voices) == "GUTEN TAG."
     assert pitch_of(voices[0].audio) == PITCHES["en_US"]
@@ -110,6 +118,62 @@ def test_what_is_corrected_or_cleared_before_it_is_spoken_is_spoken_as_it_stands
             receive_until(socket, "correction")
         said.gate.set_result(None)
         assert spoken(end(socket)) == "WE DISAGREE.GOODBYE."
+
+
+@pytest.mark.parametrize("heard", [0, 1, 2, 3])
+def test_a_resumed_stream_says_what_was_not_spoken_and_nothing_twice(url, said, heard):
+    journal, before = Journal(), []
+    texts = ["When the rain had stopped at last, we all went home together.", "It was late."]
+    texts.append("And then, when the morning had come, the sun rose over ")
+    said.gate = Future()
+    with open_socket(url, GERMAN) as socket:
+        for text in texts:
+            journal.note_sent(message := json.dumps({"type": "text", "text": text, "final": text[-1] == "."}))
+            socket.send(message)
+        while not (before and before[-1].get("segment") == 2):
+            before.append(receive(socket))
+        said.gate.set_result(None)
+        while len(of_type(before, "voice")) < heard:
+            before.append(receive(socket))
+    for message in before:
+        journal.note_received(message)
+    with open_socket(url, f"{GERMAN}&resume=true") as socket:
+        for message in (journal.resume_message(), *journal.replay()):
+            socket.send(message)
+        after = say(socket, "us.") + end(socket)
+    assert spoken(before + after) == "".join([*texts, "us."]).upper()
+
+
+def test_a_voice_that_is_too_far_behind_says_what_it_skips(url, said, monkeypatch):
+    monkeypatch.setattr(script, "MOST_BEHIND", 0)
+    said.gate = Future()
+    with open_socket(url, GERMAN) as socket:
+        say(socket, "One.")
+        eventually(lambda: said)
+        say(socket, "Two.")
+        say(socket, "Three.")
+        said.gate.set_result(None)
+        skipped = receive_until(socket, "unspoken")[-1]
+        assert (skipped["segment"], skipped["text"], skipped["reason"]) == (1, "TWO.", "behind")
+        assert spoken(end(socket)) == "THREE."
+    assert metric(url, "abreast_unspoken_total", reason="behind") == 1
+
+
+def test_the_javascript_client_gives_the_sound_and_keeps_the_voices_place(url):
+    program = f"""
+        import {{ Client }} from "{(ROOT / "clients/js/abreast.js").as_uri()}";
+        const client = new Client("{url}");
+        const stream = await client.stream("de", {{ source: "en", voice: "auto" }});
+        stream.sendText("Hello.");
+        stream.end();
+        for await (const {{ type, audio }} of stream) if (type === "voice") console.log(JSON.stringify(
+            {{ audio: [...audio], spoken: stream.snapshot().journal.spoken, voiced: await client.voiced() }}
+        ));"""
+    node = [needs.program("node"), "--experimental-websocket", "--input-type=module"]
+    result = json.loads(run(text=program, command=node).stdout)
+    assert pitch_of(np.array(result["audio"])) == PITCHES["de_DE"]
+    assert max(result["audio"]) == pytest.approx(0.8, abs=0.01)
+    assert (result["spoken"], result["voiced"]) == ({"segment": 0, "until": 6}, ["de", "en"])
 
 
 def test_a_voice_whose_process_dies_is_started_again(url, engine):
