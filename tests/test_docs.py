@@ -225,7 +225,7 @@ def test_every_error_code_is_documented():
     [
         ("serve", ["operating", "models"]),
         ("translate", ["files"]),
-        ("stream", ["files"]),
+        ("stream", ["files", "broadcast"]),
         ("evaluate", ["quality"]),
         ("bench", ["performance"]),
         ("export", ["models"]),

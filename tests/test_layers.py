@@ -44,7 +44,8 @@ MAY_IMPORT = {
     "abreast.registry abreast.speech abreast_client",
 }
 ONLY_IN = {
-    "av": "abreast.speech.media.reading abreast.speech.media.damage abreast.speech.media.mp3 "
+    "av": "abreast.speech.feeds.opening abreast.speech.feeds.reader "
+    "abreast.speech.media.reading abreast.speech.media.damage abreast.speech.media.mp3 "
     "abreast.speech.media.writing abreast.speech.media.dubbing",
     "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store abreast.talks.writing",
     "torch": "abreast_training",

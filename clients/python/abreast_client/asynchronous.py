@@ -25,6 +25,11 @@ class AsyncStream:
         """How often the stream has gone on over a new connection."""
         return self._link.resumes
 
+    @property
+    def outage(self) -> AbreastError | None:
+        """While it is trying to resume, why the connection broke."""
+        return self._link.outage
+
     async def send_words(self, words: Iterable[str], final: bool = False, **stamp: Unpack[Stamp]) -> None:
         await self._send(protocol.words_message(words, final, **stamp))
 

@@ -41,6 +41,7 @@ class Link:
         self._setup = setup
         self.messages: asyncio.Queue[Message | AbreastError] = asyncio.Queue()
         self.resumes = 0
+        self.outage: AbreastError | None = None
         self._endpoint, self._url, self._on_loading = endpoint, url, on_loading
         self._journal = Journal()
         self._socket: ClientConnection | None = None
@@ -88,8 +89,9 @@ class Link:
         ended = AbreastError("connection_lost", f"the stream at {self._endpoint.url} is closed")
         try:
             while cause := await self._receive_all(socket):
+                self.outage = cause
                 socket, _ = await self._reconnect(cause)
-                self.resumes += 1
+                self.resumes, self.outage = self.resumes + 1, None
         except AbreastError as error:
             ended = error
         finally:

@@ -32,6 +32,11 @@ class Stream:
         """How often the stream has gone on over a new connection."""
         return self._stream.resumes
 
+    @property
+    def outage(self) -> AbreastError | None:
+        """While it is trying to resume, why the connection broke."""
+        return self._stream.outage
+
     def send_words(self, words: Iterable[str], final: bool = False, **stamp: Unpack[Stamp]) -> None:
         """Whole words. `final` ends the segment with the last of them."""
         self._call(partial(self._stream.send_words, **stamp), protocol.as_list(words), final)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from queue import SimpleQueue
-from typing import TextIO
+from typing import TextIO, TypeVar
 
 import typer
 
@@ -23,6 +23,7 @@ _MOST_QUEUED = 1000
 
 AnyEvent = Event | abreast_client.Event
 AnyStream = Stream | abreast_client.Stream
+Received = TypeVar("Received", bound=AnyEvent)
 
 
 def translate_live(
@@ -46,7 +47,7 @@ def translate_live(
     pipe(paced(), name, stream, received(), out)
 
 
-def exchange(feed: Callable[[], None], stream: AnyStream, events: Iterable[AnyEvent]) -> Iterator[AnyEvent]:
+def exchange(feed: Callable[[], None], stream: AnyStream, events: Iterable[Received]) -> Iterator[Received]:
     """The stream's output while a thread feeds it. Bad input ends it, once what came before is translated."""
     failures: list[Exception] = []
 

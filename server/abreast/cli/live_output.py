@@ -8,6 +8,18 @@ import typer
 
 from abreast.pipeline.look_queue import MOST_LOOKS
 
+CORRECTABLE = 2 * MOST_LOOKS
+"""A second look never comes for a segment that is further back than this."""
+
+
+def is_rewritable(out: TextIO) -> bool:
+    return out is not sys.stdout and out.readable()
+
+
+def report_correction(text: str, out: TextIO) -> None:
+    """What went to a terminal or a pipe cannot be taken back, so the new text goes to standard error."""
+    typer.echo("\n" * out.isatty() + f"Corrected: {text}", err=True)
+
 
 @dataclass
 class _Written:
@@ -19,13 +31,13 @@ class _Written:
 
 class LiveOutput:
     def __init__(self, out: TextIO) -> None:
-        self._out, self._is_file = out, out is not sys.stdout and out.readable()
+        self._out, self._is_file = out, is_rewritable(out)
         self._recent: dict[int, _Written] = {}
 
     def write(self, segment: int, text: str) -> None:
         if self._is_file:
             self._recent.setdefault(segment, _Written(self._out.tell())).text += text
-            if len(self._recent) > 2 * MOST_LOOKS:
+            if len(self._recent) > CORRECTABLE:
                 del self._recent[next(iter(self._recent))]
         print(text, end="", file=self._out, flush=True)
 
@@ -35,9 +47,8 @@ class LiveOutput:
         print(text, end="", file=self._out, flush=True)
 
     def correct(self, segment: int, text: str) -> None:
-        """What went to a terminal or a pipe cannot be taken back, so the new text goes to standard error."""
         if not (written := self._recent.get(segment)):
-            typer.echo("\n" * self._out.isatty() + f"Corrected: {text}", err=True)
+            report_correction(text, self._out)
             return
         written.text = text
         self._out.seek(written.position)
@@ -46,3 +57,4 @@ class LiveOutput:
             if number >= segment:
                 each.position = self._out.tell()
                 self._out.write(each.text + each.after)
+        self._out.flush()

@@ -1,26 +1,36 @@
 """`abreast stream`"""
 
+import math
 import sys
-from contextlib import nullcontext
-from functools import cache
+import threading
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from abreast.cli import parameters
 from abreast.cli.destinations import destinations, transcript_format
+from abreast.cli.feeding import caption_feed
 from abreast.cli.files import input_name, open_output, progress_bar, read_input
+from abreast.cli.growing import open_growing
 from abreast.cli.live import pipe
+from abreast.cli.opening import StreamOpener
 from abreast.cli.playback import stream_recording
 from abreast.cli.recordings import open_recording
+from abreast.cli.stopping import Stop
+from abreast.cli.subtitles import SpeechOutput
 from abreast.errors import InputError
 from abreast.options import StreamOptions
+from abreast.speech.feeds.source import FeedSource
 from abreast.speech.media.samples import SAMPLE_RATE
 from abreast.text.formats.glossary import read_glossary_file
 from abreast.text.formats.kinds import Format, format_by_name
-from abreast_client import Client
-from abreast_client.protocol import http_url
+from abreast.text.formats.transcripts import TranscriptFormat
+from abreast_client import Client, protocol
+
+_STANDARD_INPUT = Path("-")
+_FEED_PANEL = "Live feeds"
 
 
 def stream(
@@ -60,54 +70,111 @@ def stream(
             help="Let the server correct finished sentences. By default, with --channel or --record."
         ),
     ] = None,
+    feed: Annotated[
+        str | None,
+        typer.Option(
+            envvar="ABREAST_FEED",
+            help="RTMP, SRT, HLS, Icecast, a device or whatever else FFmpeg opens. Runs until interrupted.",
+            rich_help_panel=_FEED_PANEL,
+        ),
+    ] = None,
+    feed_format: Annotated[
+        str | None,
+        typer.Option(help="For a device or raw PCM: alsa, pulse, s16le...", rich_help_panel=_FEED_PANEL),
+    ] = None,
+    feed_option: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="One of FFmpeg's, such as sample_rate=48000.",
+            rich_help_panel=_FEED_PANEL,
+        ),
+    ] = None,
 ) -> None:
-    """Translate standard input, a text file or a recording through a running server, as it arrives."""
-    file = file or Path("-")  # As a default, Typer before 0.29 would look for a file of that name.
-    kind = format_by_name(str(file)) if kind is Format.AUTO else kind
-    if kind not in (Format.AUTO, Format.TEXT, Format.RECORDING):
-        raise InputError("invalid_option", f"a stream would damage {kind}: use abreast translate")
-    is_sound = kind is Format.RECORDING
-    if not is_sound and (output_format or recognizer or live):
-        raise InputError("invalid_option", "--output-format, --recognizer and --live are for recordings")
-    (path,) = destinations([file], output, target, [file] * is_sound, output_format).values()
+    """Translate standard input, a text file, a recording or a live feed through a running server."""
+    if feed and (file or kind is Format.TEXT):
+        raise InputError("invalid_option", "--feed is the input, so there can be no file or text beside it")
+    if not feed and (feed_format or feed_option):
+        raise InputError("invalid_option", "--feed-format and --feed-option describe a --feed")
+    file = file or _STANDARD_INPUT  # As a default, Typer before 0.29 would look for a file of that name.
+    is_sound = bool(feed) or _is_recording(file, kind, bool(output_format or recognizer or live))
+    named = Path("feed") if feed else file
+    (path,) = destinations([named], output, target, [named] * is_sound, output_format).values()
     written = transcript_format(path, output_format) if is_sound else None
     terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
-    options = StreamOptions.parse(
-        {"target": target, "k": k or ("full" if is_sound and not live else 5), "glossary": terms}
+    is_recorded = is_sound and not (live or feed)
+    parsed = StreamOptions.parse(
+        {"target": target, "k": k or ("full" if is_recorded else 5), "glossary": terms}
     )
-    sound: dict[str, Any] = {"audio": "pcm16", "sample_rate": SAMPLE_RATE, "recognizer": recognizer}
-    sound["pace"] = "live" if live else "recording"
-    announce = cache(
-        lambda name: typer.echo(f"Waiting while the server fetches {name}", err=True)
-    )  # Once each.
-    with (
-        open_recording(file, source) if is_sound else nullcontext() as recording,
-        open_output(path) as out,
-        Client(url, api_key=api_key) as client,
-        client.stream(
-            target,
-            source=source or ("auto" if is_sound else None),
-            model=model,
-            k=options.k,
-            policy=policy,
-            glossary=options.glossary,
-            channel=channel,
-            languages=languages,
-            record=record,
-            speaker=speaker,
-            shared=shared,
-            second_look=second_look,
-            on_loading=lambda loading: announce(loading.model),
-            **(sound if is_sound else {}),
-        ) as opened,
-        progress_bar(input_name(file), shown=is_sound and bool(path or not sys.stdout.isatty())) as show,
-    ):
-        if about := opened.ready.channel:
-            query = f"?token={about['viewer_token']}" if about["viewer_token"] else ""
-            typer.echo(f"Viewers can follow at {http_url(url)}/watch/{about['name']}{query}", err=True)
-        if talk := opened.ready.talk:
-            typer.echo(f"The talk is kept at {http_url(url)}/v1/talks/{talk}", err=True)
-        if recording and written:
-            stream_recording(opened, recording, written, out, show, in_real_time=live)
+    options = protocol.StreamOptions(
+        source=source or ("auto" if is_sound else None),
+        model=model,
+        k=parsed.k,
+        policy=policy,
+        glossary=parsed.glossary,
+        channel=channel,
+        languages=languages,
+        record=record,
+        speaker=speaker,
+        shared=shared,
+        second_look=second_look,
+    )
+    if is_sound:
+        options |= {"audio": "pcm16", "sample_rate": SAMPLE_RATE, "recognizer": recognizer}
+        options["pace"] = "recording" if is_recorded else "live"
+    stop, patience = Stop(), math.inf if feed else protocol.DEFAULT_RESUME_SECONDS
+    with ExitStack() as held:
+        held.enter_context(stop.on_signals())
+        client = held.enter_context(Client(url, api_key=api_key, resume_seconds=patience))
+        opener = StreamOpener(client, url, target, options, [stop.note_news])
+        if feed and written:
+            live_feed = FeedSource.parse(feed, feed_format, feed_option or (), source)
+            if live_feed.is_hls:  # The wait for its next segment is no pause of the speaker's.
+                options["idle_flush_ms"] = round(1000 * live_feed.stall_seconds / 2)
+            caption_feed(live_feed, opener, path, written, stop)
+        elif written:
+            _stream_recording(file, source, opener, path, written, stop if live else None)
         else:
-            pipe(read_input(file, encoding, lambda share: None), input_name(file), opened, opened, out)
+            _stream_text(file, encoding, opener, path)
+
+
+def _is_recording(file: Path, kind: Format, has_options_for_sound: bool) -> bool:
+    found = format_by_name(str(file)) if kind is Format.AUTO else kind
+    if found not in (Format.AUTO, Format.TEXT, Format.RECORDING):
+        raise InputError("invalid_option", f"a stream would damage {found}: use abreast translate")
+    if found is not Format.RECORDING and has_options_for_sound:
+        problem = (
+            f"{input_name(file)} is taken for text, and --output-format, --recognizer and --live are for "
+            f"recordings. For a recording add --format recording, and for live sound use --feed {file}"
+        )
+        raise InputError("invalid_option", problem)
+    return found is Format.RECORDING
+
+
+def _stream_text(file: Path, encoding: str, opener: StreamOpener, path: Path | None) -> None:
+    is_in_place = path and path.resolve() == file.resolve()
+    with (open_output if is_in_place else open_growing)(path) as out, opener.open() as (opened, events):
+        pipe(read_input(file, encoding, lambda share: None), input_name(file), opened, events, out)
+
+
+def _stream_recording(
+    file: Path,
+    language: str | None,
+    opener: StreamOpener,
+    path: Path | None,
+    kind: TranscriptFormat,
+    live: Stop | None,
+) -> None:
+    with (
+        open_recording(file, language) as recording,
+        open_growing(path) as out,
+        opener.open() as (opened, events),
+        closing(SpeechOutput(out, kind, recording.name, is_live=bool(live))) as output,
+        progress_bar(input_name(file), shown=bool(path or not sys.stdout.isatty())) as show,
+    ):
+        stopped = threading.Event()
+        if live:
+            live.finish_with(stopped.set)
+        stream_recording(opened, events, recording, output, show, stopped if live else None)
+        if stopped.is_set():
+            raise KeyboardInterrupt  # The file is not complete, so it replaces no other.

@@ -23,7 +23,9 @@ RECIPE = Path(__file__).parents[3] / f"training/recipes/{DEFAULT_MODEL}.toml"
 
 
 def test_the_adapters_are_small_and_fit_their_recipe(default_bundle):
-    for edition in (SHIPPED / DEFAULT_MODEL).iterdir():  # Earlier ones stay, since users' adapters rest on them.
+    for edition in (
+        SHIPPED / DEFAULT_MODEL
+    ).iterdir():  # Earlier ones stay, since users' adapters rest on them.
         assert sum(path.stat().st_size for path in edition.rglob("*.*")) <= 10.5e6
     recipe, manifest = load_recipe(RECIPE), default_bundle.manifest
     assert [pair.target for pair in manifest.task.pairs] == recipe.data.target_languages

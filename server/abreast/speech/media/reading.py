@@ -17,7 +17,7 @@ from abreast_models import tags
 
 FORMATS = "aac ac3 aiff amr asf au avi caf eac3 flac flv matroska mov mp3 mpeg mpegts ogg w64 wav".split()
 """FFmpeg's names. Playlists are left out, because it would open the files and addresses that they list."""
-_RATES = range(1000, 1_000_001)
+RATES = range(1000, 1_000_001)
 _MOST_CHANNELS_TO_MIX = 8
 """FFmpeg knows where so many loudspeakers stand. More are averaged."""
 _MIXED_AT_ONCE = SAMPLE_RATE // 10
@@ -34,7 +34,7 @@ def read_sound(
     with av.logging.Capture() as errors:
         container = _open(file, name)
     with container:
-        stream = _sound_track(container, name, language)
+        stream = sound_track(container, name, language)
         inspector, size = Inspector(name, container, stream, errors), 0
         for pcm in _mixed_down(_frames(container, stream, inspector, name)):
             if (size := size + len(pcm)) > longest * BYTES_A_SECOND:
@@ -72,7 +72,7 @@ def _audio_decoders() -> str:
     return ",".join(sorted(names))
 
 
-def _sound_track(container: InputContainer, name: str, language: str | None) -> av.AudioStream:
+def sound_track(container: InputContainer, name: str, language: str | None) -> av.AudioStream:
     """Of those in the `language`, if any are: the one that is marked as the default, or else the first."""
 
     def merit(track: av.AudioStream) -> tuple[bool, ...]:
@@ -102,7 +102,7 @@ def _frames(
         if not frames:
             yield 0.0
         for frame in frames:
-            if frame.rate not in _RATES:
+            if frame.rate not in RATES:
                 problem = f"a sample rate of {frame.rate} Hz, and it must be from 1 kHz to 1 MHz"
                 raise InputError("invalid_audio", f"{name} has {problem}")
             if expected is None:  # Without a video decoder, FFmpeg may not know when the picture starts.
@@ -112,7 +112,7 @@ def _frames(
                 yield gap
             # Sound is never dropped, so after a step back the timestamps are followed from there.
             expected += frame.samples / frame.rate + (gap if abs(gap) > _SHORTEST_GAP else 0)
-            yield frame if frame.layout.nb_channels <= _MOST_CHANNELS_TO_MIX else _averaged(frame)
+            yield frame
 
 
 def _averaged(frame: av.AudioFrame) -> av.AudioFrame:
@@ -125,35 +125,47 @@ def _averaged(frame: av.AudioFrame) -> av.AudioFrame:
 
 
 def _mixed_down(frames: Iterator[av.AudioFrame | float]) -> Iterator[bytes]:
-    resampler, mixer, shape = av.AudioResampler(), Mixer(1, None), None
+    converter = Converter()
     for frame in frames:
         if frame == 0:
             yield b""
-            continue
-        new_shape = None if isinstance(frame, float) else (frame.format.name, frame.layout.name, frame.rate)
-        if new_shape != shape:
-            yield from _resample(resampler, mixer, None)
-            resampler, shape = (
-                av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=_MIXED_AT_ONCE),
-                new_shape,
-            )
-            mixer = mixer if isinstance(frame, float) else _mixer_for(frame.layout)
-        if isinstance(frame, float):
+        elif isinstance(frame, float):
+            yield from converter.flush()
             for left in range(round(frame * SAMPLE_RATE), 0, -SAMPLE_RATE):
                 yield bytes(2 * min(left, SAMPLE_RATE))
         else:
-            frame.pts = None
-            yield from _resample(resampler, mixer, frame)
-    yield from _resample(resampler, mixer, None)
+            yield from converter.convert(frame)
+    yield from converter.flush()
+
+
+class Converter:
+    """Turns frames into 16-bit mono samples. Their rate and channels may change at any time."""
+
+    def __init__(self) -> None:
+        self._resampler, self._mixer = av.AudioResampler(), Mixer(1, None)
+        self._shape: tuple[str, str, int] | None = None
+
+    def convert(self, frame: av.AudioFrame) -> Iterator[bytes]:
+        frame = frame if frame.layout.nb_channels <= _MOST_CHANNELS_TO_MIX else _averaged(frame)
+        if (shape := (frame.format.name, frame.layout.name, frame.rate)) != self._shape:
+            yield from self.flush()
+            self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, frame_size=_MIXED_AT_ONCE)
+            self._shape, self._mixer = shape, _mixer_for(frame.layout)
+        frame.pts = None
+        yield from self._resample(frame)
+
+    def flush(self) -> Iterator[bytes]:
+        if self._shape:
+            self._shape = None
+            yield from self._resample(None)
+
+    def _resample(self, frame: av.AudioFrame | None) -> Iterator[bytes]:
+        for each in self._resampler.resample(frame):
+            count = each.samples * each.layout.nb_channels
+            samples = np.frombuffer(bytes(each.planes[0]), np.float32, count)
+            yield self._mixer.mix(samples.reshape(each.samples, -1).T)
 
 
 def _mixer_for(layout: av.AudioLayout) -> Mixer:
     names = [channel.name for channel in layout.channels]
     return Mixer(layout.nb_channels, names.index("FC") if "FC" in names else None)
-
-
-def _resample(resampler: av.AudioResampler, mixer: Mixer, frame: av.AudioFrame | None) -> Iterator[bytes]:
-    for each in resampler.resample(frame):
-        count = each.samples * each.layout.nb_channels
-        samples = np.frombuffer(bytes(each.planes[0]), np.float32, count)
-        yield mixer.mix(samples.reshape(each.samples, -1).T)

@@ -29,11 +29,16 @@ def write_transcript(sentences: Iterable[Sentence], kind: TranscriptFormat) -> s
 class TranscriptWriter:
     """Takes a transcript in parts. Plain text has a sentence on each line, and no cue spans two parts."""
 
-    def __init__(self, kind: TranscriptFormat) -> None:
-        self._kind, self._count = kind, 0
-        self._heading = "WEBVTT\n\n" if kind is TranscriptFormat.VTT else ""
+    def __init__(self, kind: TranscriptFormat, written: int = 0) -> None:
+        """It goes on after so many cues."""
+        self._kind, self._count = kind, written
+        self._heading = "WEBVTT\n\n" if kind is TranscriptFormat.VTT and not written else ""
         self._last: list[Cue] = []
         """It may have to make way for the next part's first cue."""
+
+    @property
+    def end(self) -> float:
+        return self._last[-1].end if self._last else 0
 
     def add(self, sentences: Iterable[Sentence]) -> str:
         if self._kind is TranscriptFormat.TEXT:
