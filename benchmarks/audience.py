@@ -56,7 +56,8 @@ async def _deliveries(url: str, workload: Workload, viewers: int) -> list[float]
                     allowed_at.append(sent_at[offset + event.read - 1])
                 elif isinstance(event, Segment):
                     offset += len(event.source.split())
-        arrivals = await asyncio.wait_for(watching, 30)
+        async with asyncio.timeout(30):
+            arrivals = await watching
     return [came - sent for each in arrivals for came, sent in zip(each, allowed_at, strict=True)]
 
 

@@ -126,7 +126,7 @@ def test_every_query_returns_data_with_the_labels_of_its_legend(prometheus):
 
 def test_every_query_follows_the_filters(prometheus, replicas):
     first = replicas[0].removeprefix("http://")
-    of_a_pair = re.compile(r"abreast_(word|first_word|speech|heard|lag|open_streams|warnings)")
+    of_a_pair = re.compile(r"abreast_(word|first_word|speech|heard|lag|open_streams|second_look|warnings)")
     for title, target in QUERIES:
         expression = target["expr"].removesuffix(" or vector(0)")
         series = query(prometheus, expression, replica=first, source="en", target="de")

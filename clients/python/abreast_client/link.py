@@ -182,9 +182,11 @@ class Link:
                 with suppress(ConnectionClosed):  # It has refused us already, and `recv` says why.
                     for message in filter(None, (self._setup, resume)):
                         await socket.send(message)
-                while (first := json.loads(await asyncio.wait_for(socket.recv(), patience)))[
-                    "type"
-                ] == "loading":
+                while True:
+                    async with asyncio.timeout(patience):
+                        first = json.loads(await socket.recv())
+                    if first["type"] != "loading":
+                        break
                     self._report_loading(first)
                 if first["type"] != "ready":
                     problem = f"{self._endpoint.url} did not answer as an Abreast server does"

@@ -25,7 +25,8 @@ async def wait_for(
                 if report and progress:
                     await report(progress())
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(done.wait(), REPORT_SECONDS)
+                    async with asyncio.timeout(REPORT_SECONDS):
+                        await done.wait()
 
 
 def _event_of(future: Future[Any]) -> asyncio.Event:

@@ -123,7 +123,8 @@ class RedisChannels(Channels):
         reader.users += 1
         try:
             with _reaching_redis():
-                await asyncio.wait_for(reader.catch_up(), _TIMEOUT_SECONDS)
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    await reader.catch_up()
             yield reader.room
         finally:
             reader.users -= 1

@@ -155,7 +155,8 @@ def test_long_work_stops_when_its_caller_is_cancelled():
     async def cancel_soon():
         bulk = Bulk(lambda: False)
         with pytest.raises(TimeoutError):
-            await asyncio.wait_for(bulk.collect(1 << 20, (None for _ in drawn)), 0.1)
+            async with asyncio.timeout(0.1):
+                await bulk.collect(1 << 20, (None for _ in drawn))
         assert await bulk.run(1 << 20, threading.current_thread) is not threading.current_thread()
         before = next(drawn)  # The slice that was running has ended by now.
         await asyncio.sleep(0.05)

@@ -168,7 +168,8 @@ def test_a_stalled_viewer_is_dropped_and_history_is_bounded():
             room.apply(Published(sitting.id, None, ChannelSegment("t", "de", number, "a", "a")))
             assert (await keen.take()).segment == number
         with pytest.raises(BusyError, match="behind"):
-            await asyncio.wait_for(stalled.wait_for_dismissal(), PATIENCE)
+            async with asyncio.timeout(PATIENCE):
+                await stalled.wait_for_dismissal()
         room.join(late := Viewer(Ticket(), "de"))
         return [await late.take() for _ in range(2)][1].segment
 

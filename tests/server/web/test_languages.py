@@ -15,6 +15,7 @@ def test_the_page_offers_the_catalogue_and_keeps_words_while_a_model_is_fetched(
     with stand_in_sources(tmp_path, default_bundle) as sources, sources.serving(tiny_bundle) as client:
         sources.firefox.gate.clear()
         page = visit(client.url)
+        page.get_by_label("Wait only where needed").uncheck()  # The stand-in can copy only whole sentences.
         page.get_by_label("From", exact=True).select_option("Italian")
         target = page.get_by_label("To", exact=True)
         expect(target.get_by_role("option", name="Vietnamese")).to_have_count(1)

@@ -8,8 +8,8 @@ from tests.support.remote import Hasty, engine_with, from_english
 from tests.support.running import serving_here
 from tests.support.speaking import edit, record
 
-LONG = "It is " + "really " * 4 + "not so, and we all know that very well."
-BETTER = "IT IS NEVER SO, AND WE ALL KNOW THAT VERY WELL."
+LONG = "It is " + "really " * 4 + "soon here, and we all know that very well."
+BETTER = "IT IS EARLY HERE, AND WE ALL KNOW THAT VERY WELL."
 
 
 @pytest.fixture
@@ -46,19 +46,19 @@ def test_only_the_words_change_and_nothing_is_read_out_again(visit, url, model):
         expect(each).to_have_text([BETTER, "THANK YOU."])
     assert [each.last.bounding_box()["y"] for each in lines] == pytest.approx(places, abs=0.5)
     for page in (speaker, viewer):
-        expect(marked := page.locator(".reworded")).to_have_text(["NEVER"])
+        expect(marked := page.locator(".reworded")).to_have_text(["EARLY"])
         expect(marked).to_have_css("animation-name", "settle")
         page.emulate_media(reduced_motion="reduce")
         expect(marked).to_have_css("animation-name", "none")
-        expect(page.get_by_role("log")).not_to_contain_text("NEVER")
+        expect(page.get_by_role("log")).not_to_contain_text("EARLY")
     assert download(speaker, "Text")[1] == f"{BETTER}\nTHANK YOU.\n"
 
 
 def test_an_edit_that_the_stream_never_hears_of_still_wins(visit, url, model):
     page = visit(url)
-    say(page, "Why not now? It is not so.")
+    say(page, "Why so soon now? It is soon here.")
     expect(finished(page)).to_have_count(2)
     edit(page, 0, "Save", "Why then?")
     expect(finished(page).first).to_have_text("WHY THEN?")
     model.verdicts.set_result(None)
-    expect(finished(page)).to_have_text(["WHY THEN?", "IT IS NEVER SO."])
+    expect(finished(page)).to_have_text(["WHY THEN?", "IT IS EARLY HERE."])

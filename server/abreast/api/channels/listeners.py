@@ -65,7 +65,8 @@ class _AudioStream(Response):
             except InputError as error:
                 service.metrics.count_error(error.code)
             with suppress(TimeoutError):
-                await asyncio.wait_for(send({"type": "http.response.body"}), 1)
+                async with asyncio.timeout(1):
+                    await send({"type": "http.response.body"})
 
     async def _listen(self, viewer: Viewer, send: Send) -> None:
         programme: Programme | None = await _next_programme(viewer, None)

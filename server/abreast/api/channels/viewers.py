@@ -137,6 +137,5 @@ class _EventStream(Response):
             except InputError as error:
                 self._service.metrics.count_error(error.code)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(
-                        write(f"data: {to_json(error_message(error)).decode()}", more=False), 1
-                    )
+                    async with asyncio.timeout(1):
+                        await write(f"data: {to_json(error_message(error)).decode()}", more=False)

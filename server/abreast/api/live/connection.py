@@ -214,7 +214,8 @@ class Connection:
             ):
                 self._sent.clear()
                 with suppress(TimeoutError):  # Some input, such as an empty final, is taken with no answer.
-                    await asyncio.wait_for(self._sent.wait(), 1)
+                    async with asyncio.timeout(1):
+                        await self._sent.wait()
 
     def _apply(self, frame: Frame, stream: Stream) -> bool:
         """Returns whether the frame had a ping."""
