@@ -16,18 +16,23 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 KERNELS = Path("models/abreast_models/kernels")
 _AVX2 = ["-mavx2", "-mfma", "-mf16c"]
 _AVX512 = [*_AVX2, "-mavx512f", "-mavx512bw", "-mavx512vl"]
-BUILDS = {"avx2": _AVX2, "avx512": _AVX512, "avx512vnni": [*_AVX512, "-mavx512vnni"]}
+_VNNI = [*_AVX512, "-mavx512vnni"]
+AMX = ["-mamx-tile", "-mamx-int8"]
+X86_BUILDS = {"avx2": _AVX2, "avx512": _AVX512, "avx512vnni": _VNNI}
+X86_BUILDS |= {"amx": [*_VNNI, *AMX]} if platform.system() == "Linux" else {}
+ARM_BUILDS = {"neon": [], "neondot": ["-march=armv8.2-a+dotprod"]}
+_BUILDS = {"x86_64": X86_BUILDS, "amd64": X86_BUILDS, "aarch64": ARM_BUILDS, "arm64": ARM_BUILDS}
 # A compiler that chose where to fuse a product with a sum would make the builds differ.
-_FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-fPIC", "-shared", "-Wall"]
+FLAGS = ["-O3", "-ffp-contract=off", "-fno-math-errno", "-fvisibility=hidden", "-Wall"]
 
 
 class KernelHook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version != "editable":  # An editable install serves the client from where it lies.
             build_data["force_include"]["clients/js"] = "abreast/web/client"
-        if os.name != "posix" or platform.machine() not in ("x86_64", "amd64"):
+        if os.name != "posix":
             return
-        for build, flags in BUILDS.items():
+        for build, flags in _BUILDS.get(platform.machine(), {}).items():
             library = KERNELS / f"lib{build}.so"
             try:
                 compile_kernels(Path(self.root, library), flags)
@@ -43,4 +48,5 @@ def compile_kernels(library: Path, flags: list[str]) -> None:
     """From the sources beside it."""
     library.unlink(missing_ok=True)  # A running server may have it mapped.
     compiler, sources = shlex.split(os.environ.get("CC") or "cc"), sorted(library.parent.glob("*.c"))
-    subprocess.run([*compiler, *_FLAGS, *flags, *sources, "-o", library, "-lm", "-pthread"], check=True)
+    linking = ["-fPIC", "-shared", "-o", str(library), "-lm", "-pthread"]
+    subprocess.run([*compiler, *FLAGS, *flags, *sources, *linking], check=True)

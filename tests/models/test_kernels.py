@@ -2,6 +2,7 @@
 
 import ctypes
 import random
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -16,15 +17,20 @@ from abreast_models.export import export_bundle
 from abreast_models.export.dense import quantize_weights, to_panels
 from abreast_models.export.graph import Graph
 from abreast_models.runtime import Device, Network
-from tests.support import builds, tiny
+from tests.support import builds, emulators, tiny
 from tests.support.graphs import predictions, random_pieces
 
 HEADS, PAGE, HEAD_WIDTH = 3, 16, 8
 
 
+@pytest.fixture(scope="module")
+def emulated(tmp_path_factory):
+    return emulators.commands(tmp_path_factory.mktemp("emulated"))
+
+
 @pytest.fixture
-def operate(tmp_path):
-    """Runs one operator in each build that this processor can, and requires the same bits of all."""
+def operate(tmp_path, emulated):
+    """Runs one operator in each build that this processor can run or emulate, and requires the same bits."""
 
     def run(kind, *arrays):
         graph, feed = Graph(None), {f"input_{place}": np.asarray(each) for place, each in enumerate(arrays)}
@@ -41,6 +47,8 @@ def operate(tmp_path):
         )
         for other in others:
             np.testing.assert_array_equal(other, first)
+        for build, command in emulated.items():
+            assert emulators.operate(command, kind, feed.values()) == first.tobytes(), build
         return first
 
     return run
@@ -66,11 +74,11 @@ def test_a_product_of_whole_numbers_is_exact_for_any_count_of_rows(operate, widt
     rng, largest = np.random.default_rng(0), 255 if rectified else 127
     weights = rng.integers(-63, 64, (outputs, width)).astype(np.int8)
     weights[0] = [127, 0] * (width // 2)  # With a row of the largest bytes, the most that 16 bits must hold.
-    rows = rng.integers(-largest, largest + 1, (19, width))
+    rows = rng.integers(-largest, largest + 1, (49, width))
     rows[:, 0] = rows[0] = largest
     expected = (rows.clip(0) if rectified else rows) @ weights.T.astype(int)
     inputs = to_panels(weights), np.ones(outputs, np.float32), weights.sum(axis=1, dtype=np.int32)
-    for count in (*range(10), 13, 19):
+    for count in (*range(10), 16, 19, 49):
         found = operate("ProjectRectified" if rectified else "Project", rows[:count].astype("f4"), *inputs)
         np.testing.assert_array_equal(found, expected[:count])
 
@@ -167,6 +175,28 @@ def test_attention_follows_the_page_table(operate, width):
         np.testing.assert_allclose(found, np.einsum("hk,hkd->hd", softmax(scores), values).ravel(), atol=2e-5)
 
 
+@pytest.mark.parametrize("count", [3, 9, 30])
+def test_queries_that_see_the_same_keys_attend_together_as_they_would_alone(operate, count):
+    same = {"owners": [0] * count, "visible": [41] * count, "positions": [20] * count}
+    inputs = attention_inputs(queries=normal(count, HEADS * HEAD_WIDTH), **same)
+    np.testing.assert_allclose(operate("AttendTogether", *inputs), operate("Attend", *inputs), atol=2e-5)
+
+
+def test_rows_are_normalized_and_chosen_outputs_projected(operate):
+    rows, gain, matrix = normal(3, 24), normal(24), normal(5, 24)
+    expected = rows / np.sqrt(np.mean(rows**2, axis=1, keepdims=True) + 0.5) * gain
+    np.testing.assert_allclose(operate("Normalize", rows, gain, np.float32(0.5)), expected, rtol=1e-5)
+    found = operate("ProjectChosen", rows, *quantize_weights(matrix), [[4, -1]] * 3)
+    np.testing.assert_allclose(found, np.stack([rows @ matrix[4], np.zeros(3)], axis=1), atol=0.1)
+
+
+def test_a_matrix_unit_that_miscounts_is_not_used(emulated, monkeypatch):
+    if "amx" not in emulated:
+        pytest.skip("AMX is for Linux on x86-64")
+    monkeypatch.setenv("AMX_IS_FAULTY", "1")
+    assert subprocess.run([*emulated["amx"], "Project", "0"], check=False).returncode == emulators.UNUSABLE
+
+
 def test_what_is_stored_stays_finite_and_touches_nothing_else(operate):
     cache, row = np.zeros((4, HEADS, PAGE, HEAD_WIDTH), np.float16), 1e5 * normal(1, 2 * HEADS * HEAD_WIDTH)
     found = operate("Store", cache, row, [1], [PAGE + 5])
@@ -241,9 +271,9 @@ def test_both_kinds_of_graph_share_their_weights(bundles):
 
 
 def test_a_build_that_cannot_run_is_refused_with_the_choices(monkeypatch):
-    monkeypatch.setenv(kernels.SWITCH, "neon")
+    monkeypatch.setenv(kernels.SWITCH, "sse")
     with pytest.raises(
-        DeviceError, match="ABREAST_KERNELS is 'neon', but on this machine it can be auto or off"
+        DeviceError, match="ABREAST_KERNELS is 'sse', but on this machine it can be auto or off"
     ):
         Device()
 

@@ -10,8 +10,8 @@ from tests.support import needs
 
 
 def compiled():
-    if platform.machine() != "x86_64":
-        pytest.skip("the kernels are for x86-64")
+    if platform.machine() not in ("x86_64", "aarch64", "arm64"):
+        pytest.skip("the kernels are for x86-64 and ARM")
     return kernels.usable_builds() or needs.unavailable("the kernels were not compiled")
 
 

@@ -1,4 +1,4 @@
-"""Our own ONNX operators for int8 bundles on x86-64. `hatch_build.py` compiles them at installation.
+"""Our own ONNX operators for int8 bundles on x86-64 and ARM. `hatch_build.py` compiles them at installation.
 
 Without them, a bundle's graphs of standard operators are used.
 """
@@ -12,7 +12,7 @@ from abreast_models.errors import DeviceError
 
 DOMAIN = "abreast.1"
 """Stored graphs name it. Its operators never change: other behaviour takes another name."""
-BUILDS = ("avx512vnni", "avx512", "avx2")
+BUILDS = ("amx", "avx512vnni", "avx512", "avx2", "neondot", "neon")
 """From the fastest down. All compute the same bits."""
 SWITCH = "ABREAST_KERNELS"
 

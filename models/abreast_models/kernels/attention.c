@@ -26,8 +26,7 @@ static const char *store_rows(const Call *call) {
     for (int64_t row = 0; row < size['r']; row++) {
         Half *to = cache + (2 * pages[row] * heads * page_size + positions[row] % page_size) * width;
         for (int64_t part = 0; part < 2 * heads; part++, from += width, to += page_size * width)
-            for (int64_t i = 0; i < width; i += LANES)
-                _mm_storeu_si128((void *)(to + i), halve(load(from + i)));
+            for (int64_t i = 0; i < width; i += LANES) store_finite_halves(to + i, load(from + i));
     }
     return NULL;
 }
@@ -63,7 +62,7 @@ INLINE void score_keys(const View *view, const float *query, const int64_t width
                 sums[i % 2] = multiply_add(load(query + i * LANES), part, sums[i % 2]);
             }
             const int64_t distance = -least(view->reach, -least(view->reach, at - view->position));
-            scores[at] = sum_of(sums[0] + sums[1]) + view->bias[distance];
+            scores[at] = sum_of(add(sums[0], sums[1])) + view->bias[distance];
         }
     }
 }

@@ -59,15 +59,15 @@ INLINE void attend_lanes(const int vectors, const Head *head, const float *queri
         const int64_t keys = least(KEYS_AT_ONCE, head->count - first);
         for (int64_t key = first; key < first + keys; key++)
             for (int v = 0; v < vectors; v++) {
-                const Floats weights = exponential(load(scores[key] + v * LANES) - peaks[v]);
+                const Floats weights = exponential(subtract(load(scores[key] + v * LANES), peaks[v]));
                 store(scores[key] + v * LANES, weights);
-                sums[v] += weights;
+                sums[v] = add(sums[v], weights);
             }
         for (int64_t i = 0; i < width; i += TILE)
             add_tile(vectors, head->values + first * width + i, 1, width, keys, scores + first, turned + i);
     }
 
-    for (int v = 0; v < vectors; v++) store(totals + v * LANES, 1 / sums[v]);
+    for (int v = 0; v < vectors; v++) store(totals + v * LANES, divide(repeat(1), sums[v]));
     for (int64_t query = 0; query < count; query++)
         for (int64_t i = 0; i < width; i++) out[query * stride + i] = turned[i][query] * totals[query];
 }

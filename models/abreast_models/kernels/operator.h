@@ -1,7 +1,10 @@
 // What an operator is: typed inputs with symbolic shapes, one output, and two plain functions.
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#define EXPORTED __attribute__((visibility("default")))
 
 enum { MOST_INPUTS = 7, MOST_AXES = 4 };
 
@@ -31,6 +34,9 @@ typedef struct {
 
 extern const Operator NORMALIZE, PROJECT, PROJECT_RECTIFIED, PROJECT_CHOSEN, SOFTMAX, STORE, ATTEND, RECUR;
 extern const Operator ATTEND_TOGETHER;
+
+// Only in the build for AMX: whether we may use the unit, and it gives the same sums as the vectors do.
+bool amx_works(void);
 
 static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 

@@ -7,6 +7,9 @@
 
 #include "bytes.h"
 #include "operator.h"
+#ifdef __AMX_INT8__
+#include "amx.h"
+#endif
 
 enum { PANEL = 32, GROUP = 4, GROUP_BYTES = PANEL * GROUP, SUMS_A_VECTOR = sizeof(Sums) / 4 };
 enum { VECTORS = PANEL / SUMS_A_VECTOR, TURN = 8 / VECTORS };  // Eight sums at a time hide their latency.
@@ -23,15 +26,11 @@ static float quantize(const float *row, int64_t width, int zero, uint8_t *bytes)
     Floats peaks = repeat(1e-20f);
     for (int64_t i = 0; i < width; i += LANES) {
         Floats values = load(row + i);
-        peaks = higher(peaks, zero ? higher(values, -values) : values);
+        peaks = higher(peaks, zero ? higher(values, negated(values)) : values);
     }
     const float step = highest_of(peaks) / (255 - zero), inverse = 1 / step;
-    for (int64_t i = 0; i < width; i += LANES) {
-        __m256i rounded = _mm256_cvtps_epi32(load(row + i) * inverse);
-        __m256i steps = _mm256_add_epi32(rounded, _mm256_set1_epi32(zero));
-        __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(steps), _mm256_extracti128_si256(steps, 1));
-        _mm_storel_epi64((void *)(bytes + i), _mm_packus_epi16(shorts, shorts));  // Clips at zero: the ReLU.
-    }
+    // Clipping at zero is the ReLU.
+    for (int64_t i = 0; i < width; i += LANES) store_bytes(bytes + i, scaled(load(row + i), inverse), zero);
     return step;
 }
 
@@ -86,27 +85,69 @@ INLINE void scale_back(const Call *call, const int32_t *sums, int64_t row, int64
         for (int64_t i = 0; i < count; i++) out[i] += ((const float *)call->in[4])[first + i];
 }
 
-static void project_densely(const Call *call, const uint8_t *bytes, const float *steps, int zero) {
-    const int64_t count = call->size['r'], width = call->size['k'], outputs = call->size['n'];
+// The rows from `top` to `end`, and the panel that starts at the output `first`.
+INLINE void scale_rows_back(const Call *call, const int32_t *sums, int64_t top, int64_t end, int64_t first,
+                            const float *steps, int zero) {
+    for (int64_t row = top; row < end; row++, sums += PANEL)
+        if (first + PANEL <= call->size['n'])  // As a constant, it unrolls the loop.
+            scale_back(call, sums, row, first, PANEL, steps[row], zero);
+        else
+            scale_back(call, sums, row, first, call->size['n'] - first, steps[row], zero);
+}
+
+static void project_densely(const Call *call, uint8_t *bytes, const float *steps, int zero) {
+    const int64_t count = call->size['r'], width = call->size['k'];
+    for (int64_t i = 0; INPUT_SHIFT && i < count * width; i++) bytes[i] -= INPUT_SHIFT;
     // The next panel is fetched evenly over all the passes through this one.
     const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (PANEL / 2 / SUMS_A_VECTOR);
-    for (int64_t first = 0; first < outputs; first += PANEL) {
+    for (int64_t first = 0; first < call->size['n']; first += PANEL) {
         const int8_t *panel = (const int8_t *)call->in[1] + first * width;
         Prefetch prefetch = {panel + PANEL * width, (GROUP_BYTES + passes - 1) / passes};
         for (int64_t top = 0; top < count; top += TILE_ROWS) {
             int32_t sums[TILE_ROWS * PANEL];
             const int64_t end = least(top + TILE_ROWS, count);
             multiply_tile(end - top, bytes + top * width, width, panel, &prefetch, sums);
-            for (int64_t row = top; row < end; row++) {
-                const int32_t *own = sums + (row - top) * PANEL;
-                if (first + PANEL <= outputs)  // As a constant, it unrolls the loop.
-                    scale_back(call, own, row, first, PANEL, steps[row], zero);
-                else
-                    scale_back(call, own, row, first, outputs - first, steps[row], zero);
-            }
+            scale_rows_back(call, sums, top, end, first, steps, zero - INPUT_SHIFT);
         }
     }
 }
+
+#ifdef __AMX_INT8__
+// The unit always takes 16 rows, so it reads spare ones after the last. Their sums are dropped.
+enum { SPARE_ROWS = AMX_ROWS - 1, FEWEST_AMX_ROWS = 5 };
+
+static void project_by_amx(const Call *call, const uint8_t *bytes, const float *steps, int zero) {
+    const int64_t count = call->size['r'], width = call->size['k'];
+    start_amx();
+    for (int64_t first = 0; first < call->size['n']; first += PANEL) {
+        const int8_t *panel = (const int8_t *)call->in[1] + first * width;
+        for (int64_t top = 0; top < count; top += 2 * AMX_ROWS) {
+            _Alignas(AMX_BYTES) int32_t sums[2 * AMX_ROWS * PANEL];
+            const int64_t end = least(top + 2 * AMX_ROWS, count);
+            multiply_by_amx(end - top > AMX_ROWS, bytes + top * width, width, panel, panel + PANEL * width, sums);
+            scale_rows_back(call, sums, top, end, first, steps, zero);
+        }
+    }
+    _tile_release();
+}
+
+bool amx_works(void) {
+    enum { ROWS = 2 * AMX_ROWS, WIDTH = 2 * AMX_BYTES };
+    if (!may_use_amx()) return false;
+    uint8_t rows[ROWS * WIDTH];
+    int8_t panel[PANEL * WIDTH];
+    int32_t found[ROWS * PANEL], expected[ROWS * PANEL];
+    for (int i = 0; i < ROWS * WIDTH; i++) rows[i] = i * i % 257, panel[i] = i * i % 127 - 63;
+    start_amx();
+    multiply_by_amx(true, rows, WIDTH, panel, panel, found);
+    _tile_release();
+    for (int top = 0; top < ROWS; top += TILE_ROWS)
+        multiply_tile(TILE_ROWS, rows + top * WIDTH, WIDTH, panel, &(Prefetch){panel, 0}, expected + top * PANEL);
+    return !memcmp(found, expected, sizeof found);
+}
+#else
+enum { SPARE_ROWS = 0 };
+#endif
 
 // A group of inputs that is not all zero. A row's list is padded to whole turns, and ends at offset -1.
 typedef struct {
@@ -145,7 +186,7 @@ static void project_sparsely(const Call *call, const Listed *lists, int64_t leng
                     const Listed each = group[i / VECTORS];
                     Sums weights, *sum = &sums[i / VECTORS][i % VECTORS];
                     memcpy(&weights, panel + each.offset + i % VECTORS * sizeof weights, sizeof weights);
-                    *sum = add_products(*sum, (Sums){0} + each.bytes, weights);
+                    *sum = add_unshifted_products(*sum, (Sums){0} + each.bytes, weights);
                 }
             }
             int32_t totals[PANEL];
@@ -161,18 +202,25 @@ static const char *project(const Call *call, int zero) {
     const int64_t count = call->size['r'], width = call->size['k'], groups = call->size['g'];
     // After T5's ReLU, most groups are zero.
     const int64_t list_room = !zero && call->size['n'] % PANEL == 0 ? groups + TURN : 0;
-    float *steps = malloc(count * (sizeof(float) + list_room * sizeof(Listed) + width));
-    if (!steps) return "out of memory";
+    // The bytes come first, where they start on a line of the cache.
+    const int64_t byte_room = (count + SPARE_ROWS) * width;
+    uint8_t *bytes;
+    if (posix_memalign((void **)&bytes, 64, byte_room + count * (sizeof(float) + list_room * sizeof(Listed))))
+        return "out of memory";
+    float *steps = (float *)(bytes + byte_room);
     Listed *lists = (Listed *)(steps + count);
-    uint8_t *bytes = (uint8_t *)(lists + count * list_room);
     for (int64_t row = 0; row < count; row++)
         steps[row] = quantize((const float *)call->in[0] + row * width, width, zero, bytes + row * width);
     const int64_t length = list_room ? list_groups(bytes, count, width, lists) : count * groups;
     if (length * SPARSE_COST < count * groups)
         project_sparsely(call, lists, length, steps);
+#ifdef __AMX_INT8__
+    else if (count >= FEWEST_AMX_ROWS && width % AMX_BYTES == 0)
+        project_by_amx(call, bytes, steps, zero);
+#endif
     else
         project_densely(call, bytes, steps, zero);
-    free(steps);
+    free(bytes);
     return NULL;
 }
 

@@ -3,8 +3,8 @@
 #include "operator.h"
 
 INLINE Floats sigmoid(Floats x) {
-    const Floats small = exponential(lower(x, -x));
-    return _mm256_blendv_ps(repeat(1), small, x) / (1 + small);
+    const Floats small = exponential(lower(x, negated(x)));
+    return divide(if_above(repeat(0), x, small, repeat(1)), add(repeat(1), small));
 }
 
 static const char *check(Call *call) {
@@ -29,8 +29,10 @@ static const char *recur(const Call *call) {
                                        : positions[row] ? load_halves(cache + place * width + i)
                                                         : repeat(0);
                 const Floats kept = sigmoid(load(gates + at));
-                const Floats cell = multiply_add(kept, earlier, (1 - kept) * load(candidates + at));
-                store(cells + at, _mm256_cvtph_ps(halve(cell)));
+                const Floats added = multiply(subtract(repeat(1), kept), load(candidates + at));
+                Half cell[LANES];  // As it will be in the cache.
+                store_finite_halves(cell, multiply_add(kept, earlier, added));
+                store(cells + at, load_halves(cell));
             }
         }
     return NULL;

@@ -5,7 +5,6 @@
 #include "operator.h"
 #include "runtime.h"
 
-#define EXPORTED __attribute__((visibility("default")))
 #define TRY(call) do { Status *failure = (call); if (failure) return failure; } while (0)
 
 static const Operator *const OPERATORS[] = {
@@ -120,17 +119,4 @@ EXPORTED Status *RegisterCustomOps(SessionOptions *options, const ApiBase *base)
     Status *status = shared_domain(&domain);
     pthread_mutex_unlock(&lock);
     return status ? status : api->add_domain(options, domain);
-}
-
-// It is asked before anything else, on any x86-64 processor.
-EXPORTED __attribute__((target("arch=x86-64"))) int runs_here(void) {
-    __builtin_cpu_init();
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")
-#ifdef __AVX512BW__
-           && __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")
-#endif
-#ifdef __AVX512VNNI__
-           && __builtin_cpu_supports("avx512vnni")
-#endif
-        ;
 }

@@ -17,7 +17,8 @@ static const char *normalize(const Call *call) {
         for (int64_t i = 0; i < width; i += LANES)
             squares = multiply_add(load(from + i), load(from + i), squares);
         const float scale = 1 / sqrtf(sum_of(squares) / width + *epsilon);
-        for (int64_t i = 0; i < width; i += LANES) store(to + i, load(from + i) * scale * load(gain + i));
+        for (int64_t i = 0; i < width; i += LANES)
+            store(to + i, multiply(scaled(load(from + i), scale), load(gain + i)));
     }
     return NULL;
 }
@@ -41,11 +42,8 @@ static const char *project_chosen(const Call *call) {
         if (chosen[at] < 0) continue;
         const int8_t *weights = (const int8_t *)call->in[1] + chosen[at] * width;
         Floats sums = repeat(0);
-        for (int64_t i = 0; i < width; i += LANES) {
-            __m128i eight = _mm_loadl_epi64((const void *)(weights + i));
-            Floats widened = _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(eight));
-            sums = multiply_add(load(rows + at / each * width + i), widened, sums);
-        }
+        for (int64_t i = 0; i < width; i += LANES)
+            sums = multiply_add(load(rows + at / each * width + i), load_bytes(weights + i), sums);
         out[at] = sum_of(sums) * scales[chosen[at]];
     }
     return NULL;
