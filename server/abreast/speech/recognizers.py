@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -50,10 +50,14 @@ class Recognizers:
         own = registry.settings.recognizer or DEFAULT_RECOGNIZER
         own = SHORT_NAMES.get(own, own)
         self._folder = path.resolve() if (path := Path(own).expanduser()).is_dir() else None
-        self.default = self._folder.name if self._folder else own
+        self._own = self._folder.name if self._folder else own
         """A folder goes by its last name, so that clients learn no path."""
-        unlisted = Entry(name=self.default, pairs=(), rank=Rank.RECOGNIZER)
-        self.entries = LISTED | {self.default: LISTED.get(own, unlisted)}
+        unlisted = Entry(name=self._own, pairs=(), rank=Rank.RECOGNIZER)
+        self.entries = LISTED | {self._own: LISTED.get(own, unlisted)}
+
+    @property
+    def default(self) -> str:
+        return self._candidates(None)[0].name
 
     @property
     def loaded(self) -> list[Recognizer]:
@@ -69,7 +73,7 @@ class Recognizers:
 
     def folder(self, entry: Entry) -> Path | None:
         """Where it is on disk, if it is."""
-        if self._folder and entry.name == self.default:
+        if self._folder and entry.name == self._own:
             return self._folder
         return self._registry.fetcher.folder(entry)
 
@@ -85,7 +89,36 @@ class Recognizers:
         return self._costs[recognizer.name]
 
     def lease(self, name: str | None) -> Waiting[Lease[Recognizer]]:
-        entry, registry = self.find(name), self._registry
+        return (yield from self._lease_best(name))[1]
+
+    def lease_for(self, routes: Routes, name: str | None) -> Waiting[Hearing]:
+        (entry, lease), source = (yield from self._lease_best(name)), routes[0].pair.source
+        with ExitStack() as on_failure:
+            on_failure.callback(lease.release)
+            detectable = routes.detector and lease.model.tags_by_code(routes.detector.languages)
+            languages = detectable or {lease.model.code_for(source): source}
+            on_failure.pop_all()
+        familiar = lease.model.tags_by_code(routes.detector.familiar if routes.detector else ())
+        return Hearing(entry.name, lease, languages, tuple(familiar))
+
+    def _candidates(self, name: str | None) -> list[Entry]:
+        """Unless someone has chosen one, a smaller size that is on disk stands in for the default."""
+        settings = self._registry.settings
+        if name is not None or settings.recognizer:
+            return [self.find(self._own if name is None else name)]
+        best, *smaller = reversed(LISTED.values())
+        at_hand = [each for each in smaller if self.folder(each)]
+        return [best, *at_hand] if settings.fetch or self.folder(best) or not at_hand else at_hand
+
+    def _lease_best(self, name: str | None) -> Waiting[tuple[Entry, Lease[Recognizer]]]:
+        *better, last = self._candidates(name)
+        for entry in better:
+            with suppress(BusyError):
+                return entry, (yield from self._lease(entry))
+        return last, (yield from self._lease(last))
+
+    def _lease(self, entry: Entry) -> Waiting[Lease[Recognizer]]:
+        registry = self._registry
         try:
             if lease := (yield from registry.pool.renew(_key(entry))):
                 return lease
@@ -97,19 +130,9 @@ class Recognizers:
             wait = max(1, registry.fetcher.seconds_until_retry(entry.name))
             raise BusyError("model_unavailable", f"{entry.name} could not be loaded: {error}", wait) from None
 
-    def lease_for(self, routes: Routes, name: str | None) -> Waiting[Hearing]:
-        lease, source = (yield from self.lease(name)), routes[0].pair.source
-        with ExitStack() as on_failure:
-            on_failure.callback(lease.release)
-            detectable = routes.detector and lease.model.tags_by_code(routes.detector.languages)
-            languages = detectable or {lease.model.code_for(source): source}
-            on_failure.pop_all()
-        familiar = lease.model.tags_by_code(routes.detector.familiar if routes.detector else ())
-        return Hearing(self.find(name).name, lease, languages, tuple(familiar))
-
     def _fetch(self, entry: Entry) -> Waiting[Path]:
         settings = self._registry.settings
-        if not (settings.fetch or (settings.recognizer and entry.name == self.default)):
+        if not (settings.fetch or (settings.recognizer and entry.name == self._own)):
             raise ModelError("it is not in the cache, and fetching is off")
         return (yield from self._registry.fetcher.obtain(entry))
 

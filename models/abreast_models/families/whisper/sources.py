@@ -15,7 +15,7 @@ from abreast_models.hub import HubModel
 from abreast_models.importers import CONFIG_FILE, SAFETENSORS_FILE
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
-DEFAULT_RECOGNIZER = "openai/whisper-base"
+DEFAULT_RECOGNIZER = "openai/whisper-small"
 PINNED_REVISIONS = {
     "openai/whisper-tiny": "169d4a4341b33bc18d8881c4b69c2e104e1cc0af",
     "openai/whisper-base": "e37978b90ca9030d5170a5c07aadb050351a65bb",

@@ -1,6 +1,8 @@
 """Sound in, translation out, inside one process."""
 
 import math
+import os
+import shutil
 import threading
 from itertools import count, groupby, pairwise
 
@@ -9,11 +11,15 @@ import pytest
 
 from abreast import Behind, Done, Flushed, InputError, Translator
 from abreast.pipeline.route import character_splitter
+from abreast.registry.fetcher import Fetcher
+from abreast.registry.waiting import block_on
 from abreast.speech.live import sound as sound_module
 from abreast.speech.live.pacing import Arrivals, Pacer
 from abreast.speech.live.words import as_inputs
 from abreast.speech.recognition.options import LIVE, hints_from
 from abreast.text.formats.timed import TimedWord
+from abreast_models import ModelError
+from abreast_models.families.whisper import whisper_folder
 from tests.support.audio import (
     FIRST,
     SECOND,
@@ -242,3 +248,21 @@ def test_clients_name_only_listed_recognizers_and_nothing_is_fetched_while_that_
         with pytest.raises(InputError, match="fetching is off") as refusal:
             translator.stream("de", recognizer="small", **SOUND)
         assert refusal.value.code == "model_unavailable"
+
+
+@pytest.mark.parametrize("fetch", ["true", "false"])
+def test_a_smaller_recognizer_on_disk_stands_in_for_a_default_that_cannot_be_had(
+    listener, tiny_bundle, tmp_path, monkeypatch, fetch
+):
+    def refuse(fetcher, entry):
+        asked.append(entry.name)
+        raise ModelError("the hub is down")
+
+    asked, on_disk = [], whisper_folder("tiny")
+    shutil.copytree(on_disk, tmp_path / on_disk.name, copy_function=os.link)
+    monkeypatch.setenv("ABREAST_CACHE", str(tmp_path))
+    monkeypatch.setenv("ABREAST_FETCH", fetch)
+    monkeypatch.setattr(Fetcher, "obtain", refuse)
+    with Translator(tiny_bundle) as translator:
+        assert block_on(translator.engine.recognizer()).model.name == "openai/whisper-tiny"
+    assert asked == (["openai/whisper-small"] if fetch == "true" else [])
