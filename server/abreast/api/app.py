@@ -15,6 +15,7 @@ from abreast.api.channels.viewers import viewer_routes
 from abreast.api.dropin import dropin_routes
 from abreast.api.errors import install_error_handlers
 from abreast.api.live.routes import socket_routes
+from abreast.api.operations.requests import ID_HEADER, RequestLog
 from abreast.api.operations.settings import Settings
 from abreast.api.operations.sites import SiteGuard
 from abreast.api.operations.upkeep import look_after_memory
@@ -63,7 +64,7 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
             allow_origins=origins,
             allow_methods=["GET", "POST", "PATCH", "DELETE"],
             allow_headers=["*"],
-            expose_headers=["Retry-After"],
+            expose_headers=["Retry-After", ID_HEADER],
         )
     app.include_router(guarded_routes(service))
     app.include_router(open_routes(service))
@@ -77,4 +78,5 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     if service.access.is_open:
         app.add_middleware(SiteGuard, service)
     app.add_middleware(ErrorPages)
+    app.add_middleware(RequestLog)
     return app

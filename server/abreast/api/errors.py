@@ -4,17 +4,22 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
+from starlette.types import Scope
 
+from abreast.api.operations.logs import request_id
 from abreast.api.operations.metrics import Metrics
+from abreast.api.operations.requests import ERROR_CODE, ID_HEADER
 from abreast.api.schemas import ErrorResponse
 from abreast.errors import BusyError, EngineError, InputError, describe
 
 REFUSALS: dict[int | str, dict[str, Any]] = {"4XX": {"model": ErrorResponse}, 503: {"model": ErrorResponse}}
 """For the OpenAPI schema."""
+KEY_FIELD_IN_DOCS = Depends(HTTPBearer(auto_error=False))
 
 _STATUSES = {
     "unauthorized": 401,
@@ -48,13 +53,20 @@ def close_code_of(error: InputError | EngineError) -> int:
     return _CLOSE_CODES.get(error.code, 1013 if isinstance(error, BusyError) else 1008)
 
 
+def note_refusal(scope: Scope, error: InputError | EngineError, metrics: Metrics) -> None:
+    """For the metrics and the log."""
+    metrics.count_error(error.code)
+    scope[ERROR_CODE] = error.code
+
+
 def refusal(
+    scope: Scope,
     error: InputError | EngineError,
     metrics: Metrics,
     status: int | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> JSONResponse:
-    metrics.count_error(error.code)
+    note_refusal(scope, error, metrics)
     body = {"error": {"code": error.code, "message": str(error)}}
     return JSONResponse(body, status or status_of(error), headers or headers_of(error))
 
@@ -62,23 +74,25 @@ def refusal(
 def install_error_handlers(app: FastAPI, metrics: Metrics) -> None:
     @app.exception_handler(InputError)
     @app.exception_handler(EngineError)
-    async def refused(_: Request, error: InputError | EngineError) -> JSONResponse:
-        return refusal(error, metrics)
+    async def refused(request: Request, error: InputError | EngineError) -> JSONResponse:
+        return refusal(request.scope, error, metrics)
 
     @app.exception_handler(RequestValidationError)
-    async def malformed(_: Request, error: RequestValidationError) -> JSONResponse:
-        return refusal(_explain(error), metrics)
+    async def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
+        return refusal(request.scope, _explain(error), metrics)
 
     @app.exception_handler(HTTPException)
-    async def unroutable(_: Request, error: HTTPException) -> JSONResponse:
-        if error.status_code == 400:  # FastAPI's word for a body that is not UTF-8.
-            return refusal(InputError("invalid_json", "the body is not valid JSON in UTF-8"), metrics)
+    async def unroutable(request: Request, error: HTTPException) -> JSONResponse:
         problem = InputError(HTTPStatus(error.status_code).name.lower(), error.detail)
-        return refusal(problem, metrics, error.status_code, error.headers)
+        if error.status_code == 400:  # FastAPI's word for a body that is not UTF-8.
+            problem = InputError("invalid_json", "the body is not valid JSON in UTF-8")
+        return refusal(request.scope, problem, metrics, error.status_code, error.headers)
 
     @app.exception_handler(Exception)
-    async def crashed(_: Request, error: Exception) -> JSONResponse:
-        return refusal(EngineError("the server failed; its log has the details"), metrics)
+    async def crashed(request: Request, error: Exception) -> JSONResponse:
+        """Its answer passes no middleware."""
+        problem = EngineError("the server failed; its log has the details")
+        return refusal(request.scope, problem, metrics, headers={ID_HEADER: request_id.get()})
 
 
 def _explain(error: RequestValidationError) -> InputError:

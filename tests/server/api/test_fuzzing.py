@@ -73,15 +73,15 @@ def test_any_messages_end_in_done(url, query, resume, frames):
 
 def test_no_generated_request_is_a_server_error(url):
     schema = schemathesis.openapi.from_url(f"{url}/openapi.json")
-    # A good request for events is answered for ever.
-    operations = [each.ok() for each in schema.exclude(path_regex="/events$").get_all_operations()]
-    assert {"/v1/translate", "/v1/tokens"} <= {operation.path for operation in operations}
+    # A good request for events or sound is answered for ever.
+    operations = [each.ok() for each in schema.exclude(path_regex="/(events|audio)$").get_all_operations()]
+    assert {"/v1/translate", "/v1/tokens", "/v2/translate"} <= {operation.path for operation in operations}
     for operation in operations:
         modes = (
             list(schemathesis.GenerationMode) if operation.body else [schemathesis.GenerationMode.POSITIVE]
         )
 
-        @settings(max_examples=40, suppress_health_check=list(HealthCheck))
+        @settings(max_examples=10 if operation.tags else 40, suppress_health_check=list(HealthCheck))
         @given(st.one_of([operation.as_strategy(generation_mode=mode) for mode in modes]), st.booleans())
         def ask(case, is_supported):
             if is_supported and isinstance(case.body, dict):  # Or hardly any would get past the language.

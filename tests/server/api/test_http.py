@@ -89,6 +89,16 @@ def test_models_and_docs(http, default_bundle):
     assert http.post("/v1/translate", json=request["examples"][0]).is_success
 
 
+def test_the_docs_list_the_drop_in_routes_with_examples_that_work(http):
+    paths = http.get("/openapi.json").json()["paths"]
+    assert {"/languages", "/v2/usage", "/v3/languages", "/v1/audio/speech"} <= paths.keys()
+    form = paths["/v1/audio/translations"]["post"]["requestBody"]["content"]["multipart/form-data"]
+    assert {"file", "model", "stream"} <= form["schema"]["properties"].keys()
+    for path in ("/translate", "/v2/translate"):
+        example = paths[path]["post"]["requestBody"]["content"]["application/json"]["example"]
+        assert "Haus" in http.post(path, json=example).text
+
+
 def test_a_stopped_engine_is_alive_but_not_ready(tiny_translator):
     http = TestClient(create_app(tiny_translator.engine))
     assert (http.get("/healthz").status_code, http.get("/readyz").status_code) == (200, 200)

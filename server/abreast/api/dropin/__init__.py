@@ -6,15 +6,16 @@ from abreast.api.dropin.deepl import deepl_routes
 from abreast.api.dropin.libretranslate import libretranslate_routes
 from abreast.api.dropin.openai import openai_routes
 from abreast.api.dropin.openai_speech import speech_routes
+from abreast.api.errors import KEY_FIELD_IN_DOCS
 from abreast.api.service import Service
 
 __all__ = ["dropin_routes"]
 
 
 def dropin_routes(service: Service) -> APIRouter:
-    router = APIRouter(include_in_schema=False)  # Their owners publish their schemas.
-    router.include_router(libretranslate_routes(service))
-    router.include_router(deepl_routes(service))
-    router.include_router(openai_routes(service))
-    router.include_router(speech_routes(service))
+    router = APIRouter(dependencies=[] if service.access.is_open else [KEY_FIELD_IN_DOCS])
+    router.include_router(libretranslate_routes(service), tags=["LibreTranslate"])
+    router.include_router(deepl_routes(service), tags=["DeepL"])
+    router.include_router(openai_routes(service), tags=["OpenAI"])
+    router.include_router(speech_routes(service), tags=["OpenAI"])
     return router

@@ -17,7 +17,7 @@ from abreast_models import tags
 
 NO_LIMIT = 10**12
 """There is no quota, but clients discard a count that comes without a limit."""
-_METHODS = ["GET", "POST"]
+_EXAMPLE = {"text": ["The house is small."], "source_lang": "EN", "target_lang": "DE"}
 _TARGET_VARIANTS = {
     "en": {"en-GB": "English (British)", "en-US": "English (American)"},
     "pt": {"pt-BR": "Portuguese (Brazilian)", "pt-PT": "Portuguese (European)"},
@@ -103,8 +103,10 @@ def deepl_routes(service: Service) -> APIRouter:
     async def read(request: Request) -> dict[str, object]:
         return await read_authorized(service, request, "auth_key")
 
-    @router.api_route("/v2/translate", methods=_METHODS)
+    @router.get("/v2/translate", include_in_schema=False)
+    @router.post("/v2/translate", openapi_extra=DeepLFields.in_docs(_EXAMPLE))
     async def translate(request: Request) -> dict[str, object]:
+        """Translate texts, or HTML or XML."""
         nonlocal characters_translated
         fields = DeepLFields.parse(await read(request))
         fields.refuse_what_cannot_be_honoured()
@@ -128,12 +130,14 @@ def deepl_routes(service: Service) -> APIRouter:
             ]
         }
 
-    @router.api_route("/v2/usage", methods=_METHODS)
+    @router.get("/v2/usage")
+    @router.post("/v2/usage", include_in_schema=False)
     async def usage(request: Request) -> dict[str, int]:
         await read(request)
         return {"character_count": characters_translated, "character_limit": NO_LIMIT}
 
-    @router.api_route("/v2/languages", methods=_METHODS)
+    @router.get("/v2/languages")
+    @router.post("/v2/languages", include_in_schema=False)
     async def list_languages(request: Request) -> list[dict[str, object]]:
         is_target = LanguagesFields.parse(await read(request)).type == "target"
         formality = {"supports_formality": False} if is_target else {}
@@ -165,7 +169,8 @@ def deepl_routes(service: Service) -> APIRouter:
         tag_handling = {"name": "tag_handling", "needs_source_support": True, "needs_target_support": True}
         return [{"name": "translate_text", "features": [tag_handling]}]
 
-    @router.api_route("/v2/glossary-language-pairs", methods=_METHODS)
+    @router.get("/v2/glossary-language-pairs")
+    @router.post("/v2/glossary-language-pairs", include_in_schema=False)
     async def list_glossary_pairs(request: Request) -> dict[str, list[object]]:
         await read(request)
         return {"supported_languages": []}

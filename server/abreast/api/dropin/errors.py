@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 
-from abreast.api.errors import headers_of, status_of
+from abreast.api.errors import headers_of, note_refusal, status_of
 from abreast.api.service import Service
 from abreast.errors import EngineError, InputError
 
@@ -25,7 +25,7 @@ def router_with_errors(
                 try:
                     return await handle(request)
                 except (InputError, EngineError) as error:
-                    service.metrics.count_error(error.code)
+                    note_refusal(request.scope, error, service.metrics)
                     status = bad_key_status if error.code == "unauthorized" else status_of(error)
                     return JSONResponse(body_of(error), status, headers_of(error))
 

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import Iterable, Mapping
-from typing import Self
+from typing import Any, Self
 from urllib.parse import parse_qsl
 
 from fastapi import Request
@@ -36,6 +36,27 @@ class Fields(BaseModel):
             return cls.model_validate(given)
         except ValidationError as error:
             raise InputError("invalid_request", describe(error.errors())) from None
+
+    @classmethod
+    def in_docs(cls, example: Mapping[str, object], has_file: bool = False) -> dict[str, Any]:
+        """For a route's `openapi_extra`. FastAPI knows nothing of a body that the route reads itself."""
+        schema = _without_references(whole := cls.model_json_schema(), whole.pop("$defs", {}))
+        if has_file:
+            schema["properties"] = {"file": {"type": "string", "format": "binary"}, **schema["properties"]}
+            schema["required"] = ["file"]
+        kind = "multipart/form-data" if has_file else "application/json"
+        return {"requestBody": {"required": True, "content": {kind: {"schema": schema, "example": example}}}}
+
+
+def _without_references(part: Any, definitions: Mapping[str, object]) -> Any:
+    match part:
+        case {"$ref": reference}:
+            return _without_references(definitions[reference.rpartition("/")[2]], definitions)
+        case dict():
+            return {name: _without_references(each, definitions) for name, each in part.items()}
+        case list():
+            return [_without_references(each, definitions) for each in part]
+    return part
 
 
 async def read_fields(service: Service, request: Request) -> dict[str, object]:

@@ -17,6 +17,7 @@ from abreast.pipeline.detection import Guess, is_auto_source
 from abreast.text.formats.markup import HTML
 from abreast.text.warnings import own_warnings
 
+_EXAMPLE = {"q": ["The house is small."], "source": "en", "target": "de"}
 _OWN_CODES = {"pb": "pt-BR", "zt": "zh-Hant"}
 _OTHER_SEARCHES = ({"beam": 4}, {"k": 8}, {"k": 5}, {"k": 3})
 """Where alternatives come from, best first."""
@@ -35,8 +36,9 @@ class LibreFields(Fields):
 def libretranslate_routes(service: Service) -> APIRouter:
     router = router_with_errors(service, lambda error: {"error": str(error)})
 
-    @router.post("/translate")
+    @router.post("/translate", openapi_extra=LibreFields.in_docs(_EXAMPLE))
     async def translate(request: Request) -> dict[str, object]:
+        """Translate texts or HTML. `q` may also be one string."""
         values = await read_authorized(service, request, "api_key")
         fields = LibreFields.parse(values)
         options = Options(source=fields.source, target=fields.target)
@@ -53,7 +55,8 @@ def libretranslate_routes(service: Service) -> APIRouter:
         is_batch = isinstance(values["q"], list)
         return {name: each if is_batch else each[0] for name, each in answer.items()}
 
-    @router.api_route("/languages", methods=["GET", "POST"])
+    @router.get("/languages")
+    @router.post("/languages", include_in_schema=False)
     async def languages() -> list[LanguageInfo]:
         return list_languages(await service.offers())
 

@@ -96,12 +96,16 @@ def openai_routes(service: Service) -> APIRouter:
                 answer, result, fields.response_format, fields.timestamp_granularities
             )
 
-    @router.post("/v1/audio/transcriptions")
+    form = AudioFields.in_docs({"model": OPENAI_MODEL}, has_file=True)
+
+    @router.post("/v1/audio/transcriptions", openapi_extra=form)
     async def transcriptions(request: Request) -> Response:
+        """The words of a recording."""
         return await handle(request, is_translation=False)
 
-    @router.post("/v1/audio/translations")
+    @router.post("/v1/audio/translations", openapi_extra=form)
     async def translations(request: Request) -> Response:
+        """The words of a recording, in English."""
         return await handle(request, is_translation=True)
 
     return router

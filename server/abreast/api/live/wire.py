@@ -10,6 +10,7 @@ from fastapi import WebSocket, WebSocketDisconnect
 from abreast.api.errors import close_code_of
 from abreast.api.live.commands import Codec, Frame
 from abreast.api.live.liveness import departure_of
+from abreast.api.operations.requests import describe_request
 from abreast.api.service import Service
 from abreast.channels.sitting import Departure
 from abreast.errors import BusyError, EngineError, InputError
@@ -61,7 +62,8 @@ class Wire:
 
     async def _close_with(self, error: InputError | EngineError) -> None:
         self._service.metrics.count_error(error.code)
-        logger.info("Closed a connection", extra={"fields": {"error": error.code}})
+        fields = {"error": error.code, **describe_request(self.socket.scope)}
+        logger.info("Closed a connection", extra={"fields": fields})
         async with _if_still_there(_LAST_WORDS_SECONDS):
             await self.send(*self.codec.encode(error))
             await self.socket.close(close_code_of(error))

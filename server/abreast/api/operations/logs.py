@@ -4,9 +4,13 @@ import json
 import logging
 import sys
 import traceback
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 from abreast.api.operations.settings import Settings
+
+request_id: ContextVar[str] = ContextVar("request_id", default="")
+"""That of the request or the socket that is being served."""
 
 
 class Formatter(logging.Formatter):
@@ -18,6 +22,8 @@ class Formatter(logging.Formatter):
 
     def format(self, record: logging.LogRecord) -> str:
         fields: dict[str, object] = getattr(record, "fields", {})
+        if request := request_id.get():
+            fields = {**fields, "request": request}
         trace = self._trace(record.exc_info[1]) if record.exc_info and record.exc_info[1] else ""
         if not self._as_json:
             line = " ".join([record.getMessage(), *(f"{name}={value}" for name, value in fields.items())])

@@ -1,6 +1,7 @@
 """Every Prometheus metric, named here alone. No label holds anything that a client sent."""
 
 from collections.abc import Callable, Sequence
+from importlib.metadata import version
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
@@ -26,6 +27,8 @@ class Metrics:
     def __init__(self, engine: Engine) -> None:
         registry = self.registry = CollectorRegistry()
         ProcessCollector(namespace="abreast", registry=registry)
+        build = Gauge("abreast_build_info", "The version, as a label.", ("version",), registry=registry)
+        build.labels(version("abreast")).set(1)
 
         def counter(name: str, text: str, labels: tuple[str, ...] = ()) -> Counter:
             return Counter(name, text, labels, registry=registry)

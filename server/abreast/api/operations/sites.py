@@ -20,5 +20,5 @@ class SiteGuard:
             try:
                 self._service.access.check_site(HTTPConnection(scope))
             except InputError as error:
-                return await refusal(error, self._service.metrics)(scope, receive, send)
+                return await refusal(scope, error, self._service.metrics)(scope, receive, send)
         return await self._app(scope, receive, send)

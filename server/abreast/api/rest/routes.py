@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from fastapi.security import HTTPBearer
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, ValidationError
 
 from abreast.api.dropin.languages import list_languages
 from abreast.api.dropin.openai import OPENAI_MODEL
-from abreast.api.errors import REFUSALS
+from abreast.api.errors import KEY_FIELD_IN_DOCS, REFUSALS
 from abreast.api.rest.body import parse_json, read_body
 from abreast.api.schemas import (
     CatalogueEntry,
@@ -57,11 +56,10 @@ def guarded_routes(service: Service) -> APIRouter:
 
             return guard
 
-    key_field_in_docs = Depends(HTTPBearer(auto_error=False))
     router = APIRouter(
         route_class=GuardedRoute,
         responses=REFUSALS,
-        dependencies=[] if service.access.is_open else [key_field_in_docs],
+        dependencies=[] if service.access.is_open else [KEY_FIELD_IN_DOCS],
     )
 
     @router.post("/v1/translate", response_model=TranslateResponse)
