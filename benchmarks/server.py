@@ -81,6 +81,11 @@ class Server:
         times = self._process.cpu_times()
         return float(times.user + times.system)
 
+    @property
+    def voice_cpu_seconds(self) -> float:
+        """Each voice has a process of its own."""
+        return float(sum(sum(child.cpu_times()[:2]) for child in self._process.children()))
+
     def idle_cpu_share(self, seconds: float = 5) -> float:
         return float(self._process.cpu_percent(seconds)) / 100
 

@@ -192,7 +192,7 @@ class StreamOptions(Options):
     def _check_sound(self) -> Self:
         fields = StreamOptions.model_fields
         stray = sorted(name for name in SOUND_OPTIONS if getattr(self, name) != fields[name].default)
-        if stray and not self.audio:
+        if (stray := [name for name in stray if name != "pace" or not self.voice]) and not self.audio:
             raise PydanticCustomError("refused", "{name} needs audio=pcm16", {"name": stray[0]})
         if self.audio and self.stable_partials:
             raise PydanticCustomError(

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TextIO
+from typing import BinaryIO, TextIO, cast
 
 from rich.console import Console
 from rich.markup import escape
@@ -58,12 +58,13 @@ def open_output(path: Path | None) -> Iterator[TextIO]:
     with TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as unnamed:
         yield unnamed
         unnamed.seek(0)
+        written = cast(BinaryIO, unnamed.buffer)  # A voice-over writes to it directly.
         draft = path.with_name(f"{secrets.token_hex(4)}.partial")
         try:
-            with draft.open("x", encoding="utf-8", newline="") as file:
+            with draft.open("xb") as file:
                 if path.exists():
                     shutil.copymode(path, draft)
-                shutil.copyfileobj(unnamed, file)
+                shutil.copyfileobj(written, file)
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)

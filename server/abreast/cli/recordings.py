@@ -41,7 +41,11 @@ def open_recording(file: Path, language: str | None) -> Iterator[MediaFile]:
 
 
 def translate_recording(
-    engine: Engine, file: Path, options: Options, on_progress: Callable[[float], None]
+    engine: Engine,
+    file: Path,
+    options: Options,
+    on_progress: Callable[[float], None],
+    only_translated: bool = False,
 ) -> list[Sentence]:
     def result_of(future: Future[Result]) -> Result:
         while wait([future], timeout=0.25).not_done:
@@ -70,7 +74,7 @@ def translate_recording(
             logger.warning("No speech was heard in %s", recording.name)
         for start in (each.start for each in sentences if each.text == UNHEARD):
             logger.warning("No words were recognized in the speech %s of %s", moment(start), recording.name)
-        done = 0
+        done, translated = 0, set[int]()
 
         def report(share: float) -> None:
             on_progress(1 - (1 - _LISTENING_SHARE) * (1 - (done + share * len(places)) / len(sentences)))
@@ -80,8 +84,9 @@ def translate_recording(
                 texts = _translate(engine, [sentences[at] for at in places], own, recording.name, report)
                 for place, text in zip(places, texts, strict=True):
                     sentences[place] = sentences[place]._replace(text=text)
+                translated.update(places)
             done += len(places)
-    return sentences
+    return [each for at, each in enumerate(sentences) if at in translated or not only_translated]
 
 
 def _listening(recognizer: Recognizer, options: Options) -> SpeechOptions:

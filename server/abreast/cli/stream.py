@@ -20,6 +20,7 @@ from abreast.cli.playback import stream_recording
 from abreast.cli.recordings import open_recording
 from abreast.cli.stopping import Stop
 from abreast.cli.subtitles import SpeechOutput
+from abreast.cli.voice_output import voice_output
 from abreast.errors import InputError
 from abreast.options import StreamOptions
 from abreast.speech.feeds.source import FeedSource
@@ -70,6 +71,13 @@ def stream(
             help="Let the server correct finished sentences. By default, with --channel or --record."
         ),
     ] = None,
+    voice: Annotated[
+        str | None, typer.Option(help="Also play the translation, spoken: auto, or a voice's name.")
+    ] = None,
+    voice_path: Annotated[
+        Path | None,
+        typer.Option("--voice-output", metavar="FILE", help="Write that sound as WAV instead. - is a pipe."),
+    ] = None,
     feed: Annotated[
         str | None,
         typer.Option(
@@ -118,15 +126,20 @@ def stream(
         speaker=speaker,
         shared=shared,
         second_look=second_look,
+        voice=voice or ("auto" if voice_path else None),
     )
     if is_sound:
         options |= {"audio": "pcm16", "sample_rate": SAMPLE_RATE, "recognizer": recognizer}
         options["pace"] = "recording" if is_recorded else "live"
+    elif options["voice"] and file != _STANDARD_INPUT and file.is_file():
+        options["pace"] = "recording"  # So that the voice neither hurries nor skips.
     stop, patience = Stop(), math.inf if feed else protocol.DEFAULT_RESUME_SECONDS
     with ExitStack() as held:
         held.enter_context(stop.on_signals())
         client = held.enter_context(Client(url, api_key=api_key, resume_seconds=patience))
         opener = StreamOpener(client, url, target, options, [stop.note_news])
+        if options["voice"]:
+            opener.listeners.append(held.enter_context(voice_output(voice_path, others=[file, path])))
         if feed and written:
             live_feed = FeedSource.parse(feed, feed_format, feed_option or (), source)
             if live_feed.is_hls:  # The wait for its next segment is no pause of the speaker's.

@@ -9,11 +9,12 @@ from typing import Annotated
 import typer
 
 from abreast.cli import parameters
-from abreast.cli.destinations import destinations, transcript_format
+from abreast.cli.destinations import destinations, is_voice_over, target_in, transcript_format
 from abreast.cli.documents import translate_file
 from abreast.cli.files import input_name, open_output, progress_bar
 from abreast.cli.models import lease
 from abreast.cli.recordings import translate_recording
+from abreast.cli.voice_over import write_voice_over
 from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.options import Options, StreamOptions
@@ -23,10 +24,10 @@ from abreast.text.formats.glossary import read_glossary_file
 from abreast.text.formats.kinds import Format, format_by_name
 from abreast.text.formats.transcripts import write_transcript
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
+from abreast_models.tags import AUTO
 
 
 def translate(
-    target: parameters.Target,
     files: Annotated[
         list[Path] | None,
         typer.Argument(
@@ -35,6 +36,10 @@ def translate(
             allow_dash=True,
             help="Text, subtitles, Markdown, HTML, audio or video. By default, standard input.",
         ),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option("--to", help="The language to translate into. A voice-over's name may give it."),
     ] = None,
     output: parameters.Output = None,
     source: parameters.SourceLanguage = None,
@@ -58,8 +63,13 @@ def translate(
         typer.Option(envvar="ABREAST_RECOGNIZER", help="tiny, base, small, a hub name or a folder."),
     ] = None,
     output_format: parameters.OutputFormat = None,
+    voice: Annotated[
+        str | None, typer.Option(help="For a voice-over: a voice's name, or auto. Needed only for a folder.")
+    ] = None,
 ) -> None:
     """Translate text, subtitles, Markdown, HTML or recorded speech, with no server."""
+    if not (target := target or target_in(output)):
+        raise typer.BadParameter("give the language to translate into, such as de", param_hint="--to")
     terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
     values: dict[str, object] = {"target": target, "source": source, "glossary": terms}
     values |= {"policy": policy, "beam": beam, "backward_weight": backward_weight}
@@ -70,8 +80,14 @@ def translate(
     recordings = [file for file in kinds if kinds[file] is Format.RECORDING]
     if output_format and not recordings:
         raise InputError("invalid_option", "--output-format is for recordings: other files keep their format")
-    outputs = destinations(list(kinds), output, target, recordings, output_format)
-    transcripts = {file: transcript_format(outputs[file], output_format) for file in recordings}
+    if voice and not recordings:
+        raise InputError("invalid_option", "--voice is for recordings")
+    outputs = destinations(list(kinds), output, target, recordings, output_format, is_dubbed=bool(voice))
+    transcripts = {
+        file: transcript_format(outputs[file], output_format)
+        for file in recordings
+        if not is_voice_over(outputs[file], output_format, voice)
+    }
     sizes = {file: max(1, file.stat().st_size if file.is_file() else 1) for file in outputs}
     title = input_name(next(iter(outputs))) if len(outputs) == 1 else f"{len(outputs)} files"
     settings = CatalogueSettings.from_environment(recognizer=recognizer)
@@ -99,6 +115,8 @@ def translate(
                     if file in transcripts:
                         sentences = translate_recording(engine, file, options, on_progress)
                         out.write(write_transcript(sentences, transcripts[file]))
+                    elif path and file in recordings:
+                        write_voice_over(engine, file, options, voice or AUTO, path, out.buffer, on_progress)
                     else:
                         translate_file(engine, file, kinds[file], encoding, options, out, on_progress)
             except (InputError, OSError) as error:

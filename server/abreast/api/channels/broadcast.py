@@ -48,13 +48,14 @@ class Broadcast:
         self._service, self._programme = service, programme
         self._frames: deque[tuple[float, bytes]] = deque()
         """Each with the time at which it is to be played."""
+        self._cleared_until = 0.0
         self._has_news = asyncio.Event()
         self._clauses: asyncio.Queue[Voice] = asyncio.Queue()
         self.task = asyncio.create_task(self._run())
 
     async def after(self, position: float) -> tuple[bytes, float]:
         """The frames that are to be played later than `position`, and the position after them."""
-        position = max(position, perf_counter() - MOST_LATE)
+        position = max(position, perf_counter() - MOST_LATE, self._cleared_until)
         while not (self._frames and self._frames[-1][0] > position):
             await self._has_news.wait()
         newest = list(takewhile(lambda frame: frame[0] > position, reversed(self._frames)))
@@ -108,6 +109,8 @@ class Broadcast:
             while True:
                 event = await viewer.take()
                 is_history &= not isinstance(event, CaughtUp)
+                if isinstance(event, ChannelClear) and self._frames and not is_history:
+                    self._cleared_until = self._frames[-1][0]  # Nobody who joins now may hear it.
                 if isinstance(event, ChannelStatus) and language in event.languages and not track.has_started:
                     track.start(emit, [language])
                 elif not (is_history and isinstance(event, ChannelSegment)):

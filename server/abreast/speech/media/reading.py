@@ -46,6 +46,17 @@ def read_sound(
         raise InputError("invalid_audio", f"{name} has no audio: its sound track is empty")
 
 
+def read_frames(
+    file: BinaryIO, name: str, language: str | None
+) -> Generator[av.AudioFrame | float, None, None]:
+    """The sound of `read_sound`, before it is mixed down. A number is so many seconds of silence."""
+    with av.logging.Capture() as errors:
+        container = _open(file, name)
+    with container:
+        stream = sound_track(container, name, language)
+        yield from _frames(container, stream, Inspector(name, container, stream, errors), name)
+
+
 def _open(file: BinaryIO, name: str) -> InputContainer:
     options = {
         "format_whitelist": ",".join(FORMATS),

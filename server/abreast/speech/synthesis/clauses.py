@@ -9,8 +9,8 @@ _MARK = regex.compile(
     r"""(?:[,;:!?…—،؛؟।]|(?<=\p{Ll}{4})\.)["'\p{Pf}\p{Pi})]*(?=\s|$)|[，。、；：！？][」』”）]*"""
 )
 _WORD = regex.compile(r"\S+")
-_SHORT_WORD = 3
-"""Articles and prepositions are, in most languages."""
+_SHORT_WORD = 2
+"""It belongs to what follows. To hold back words of three letters too would add 0.4 s of lag."""
 
 
 def end_of_clause(text: str, least: int, most: int) -> int:

@@ -10,20 +10,22 @@ from typing import NamedTuple
 from abreast.speech.synthesis.clauses import end_of_clause, end_of_part, end_of_phrase
 
 MOST_SPEED = 1.35
+CHARACTERS_A_SECOND = 16.0
+"""A first guess at a voice's natural pace."""
 MOST_BEHIND: float = 12
 """The voice skips once the newest text is so many seconds younger than the text that it has come to."""
 _BEHIND_AFTER_SKIP = 1 / 3
 """As a share of that."""
-LEAD: float = 0.7
+LEAD: float = 0.6
 """A clause is chosen only so long before the last one ends, so that it is whole, and as last corrected."""
 
 # All in seconds of sound at the natural pace.
-_CALM_BACKLOG, _FULL_BACKLOG = 2, 6
+_CALM_BACKLOG, _FULL_BACKLOG = 1, 4
+"""The backlog is the sound that waits, and the time that it has waited."""
 _SHORT_CLAUSE, _LONG_CLAUSE = 1.5, 5
-_SHORT_PHRASE = 1
+_SHORT_PHRASE = 0.5
+"""Rather than fall silent, the voice says a part of a clause, if that is at least so long."""
 
-_PATIENCE = 0.8
-"""How long words wait for the end of their clause, if they are enough for a phrase."""
 _TURN = 2
 """An open sentence with no new words for so long is said as far as it goes, and others may go first."""
 _MOST_COUNTED = 100
@@ -73,7 +75,7 @@ class Script:
         self.plays_until = -math.inf
         """When a listener will have heard all the sound so far."""
         self.lines: dict[Key, ScriptLine] = {}
-        self._characters_a_second = 16.0
+        self._characters_a_second = CHARACTERS_A_SECOND
         self._newest = self._skip_before = -math.inf
 
     def restore(self, key: Key, language: str, text: str, spoken: int, now: float) -> None:
@@ -128,10 +130,8 @@ class Script:
             if since < self._skip_before and (skipped := self._skipped(line)):
                 return Clause(line, line.spoken, skipped, since, is_skipped=True)
             if text := self._cut(line, now):
-                return Clause(line, line.spoken, text, since, self._speed())
-            return next(
-                (at for at in (since + _PATIENCE, line.arrivals[-1][1] + _TURN) if at > now), math.inf
-            )
+                return Clause(line, line.spoken, text, since, self._speed(max(now, self.plays_until) - since))
+            return line.arrivals[-1][1] + _TURN if self.is_live else math.inf
         return math.inf
 
     def settle(self, clause: Clause, seconds: float, now: float) -> float | None:
@@ -147,7 +147,7 @@ class Script:
         self._tidy(line)
         starts = max(now, self.plays_until)
         self.plays_until = starts + seconds
-        if seconds > _SHORT_PHRASE:  # Scripts differ: Chinese has a third as many characters as English.
+        if seconds > 1:  # Scripts differ: Chinese has a third as many characters as English.
             measured = len(clause.text) / (seconds * clause.speed)
             self._characters_a_second += (min(measured, 30) - self._characters_a_second) / 4
         return starts - clause.since
@@ -160,7 +160,7 @@ class Script:
             return text[: end or end_of_part(text, most)]
         if line.is_finished:
             return text[:end] if end >= self._characters(_SHORT_CLAUSE) else text
-        if end or not self.is_live or now < line.arrivals[0][1] + _PATIENCE:
+        if end or not self.is_live:
             return text[:end]
         if now >= line.arrivals[-1][1] + _TURN:  # The speaker has paused, or gone.
             return text
@@ -175,11 +175,11 @@ class Script:
             return ""
         return line.text[line.spoken : max(end for end, at in line.arrivals if at < self._skip_before)]
 
-    def _speed(self) -> float:
+    def _speed(self, lag: float) -> float:
         if not self.is_live:
             return 1
         lines = islice(self.lines.values(), _MOST_COUNTED)
-        seconds = sum(line.waiting for line in lines) / self._characters_a_second
+        seconds = lag + sum(line.waiting for line in lines) / self._characters_a_second
         urgency = (seconds - _CALM_BACKLOG) / (_FULL_BACKLOG - _CALM_BACKLOG)
         return round(1 + (MOST_SPEED - 1) * min(max(urgency, 0), 1), 2)
 

@@ -1,5 +1,6 @@
 """A channel's voice, as an endless MP3 stream: in one process, and across Redis."""
 
+import asyncio
 import threading
 from contextlib import ExitStack, contextmanager
 
@@ -142,6 +143,26 @@ def test_a_listener_hears_only_the_sittings_that_a_viewer_would_see(urls, on_air
             assert not standing.has_ended
             refused = httpx.get(f"{hall}{ROOM}/audio", params={"token": first.token})
             assert (refused.status_code, refused.json()["error"]["code"]) == (403, "sitting_over")
+
+
+def test_a_slow_listener_misses_old_sound_and_the_server_keeps_none(monkeypatch):
+    async def sizes():
+        on_air = broadcast.Broadcast(None, broadcast.Programme())
+        found = []
+        for _ in range(4):  # This listener never gets past its first position.
+            sound, _ = await on_air.after(0)
+            found.append((len(sound), len(on_air._frames)))
+            clock[0] += 60
+            await on_air.after(clock[0])
+        on_air.task.cancel()
+        return found
+
+    clock = [1000.0]
+    monkeypatch.setattr(broadcast, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(broadcast, "MOST_LATE", 1)
+    found = asyncio.run(sizes())
+    assert 8000 < max(size for size, _ in found) < 8000 * 5
+    assert max(frames for _, frames in found) < 5 / 0.024
 
 
 def test_a_language_without_a_voice_is_refused(url):
