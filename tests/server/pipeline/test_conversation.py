@@ -10,13 +10,15 @@ import pytest
 import abreast_client
 from abreast import Correction, Delta, Done, InputError, Segment
 from abreast.options import StreamOptions
-from abreast.pipeline.events import Draft, Refused
+from abreast.pipeline.events import Draft, Heard, Refused
 from abreast.pipeline.resume import Committed, Resume
+from abreast.speech.recognition.turns import Turns
 from abreast_client import AbreastError, Client
 from abreast_models.config import LanguagePair
 from tests.support.remote import Hasty, Shouter, engine_with
 from tests.support.running import PATIENCE, segments, serving_here, until
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send
+from tests.support.speech import spoken, tiny_recognizer
 
 ASKED, ANSWERED = "Where is the station?", "Der Bahnhof ist dort drüben."
 
@@ -220,3 +222,22 @@ def test_a_recorded_conversation_reads_whole_in_either_language(url, channel):
         assert read("de") == ["English: [?] THIS IS NEVER IT.", f"German: {ANSWERED}", "Links."]
         summary = json.loads(client.export_talk(stream.ready.talk, "json"))
         assert summary["languages"] == summary["source_languages"] == ["de", "en"]
+
+
+@pytest.mark.parametrize(("share", "warnings"), [(0.9, ()), (0.05, ("wrong_source_language",))])
+def test_speech_is_flagged_if_it_seems_to_be_in_neither_language(engine, monkeypatch, share, warnings):
+    def shares(turns):
+        yield from ()
+        return {"en": share, "de": share / 1000}
+
+    monkeypatch.setattr(Turns, "_shares", shares)
+    tiny_recognizer()
+    queue = SimpleQueue()
+    stream = engine.open_stream(StreamOptions(between="en,de", audio="pcm16", idle_flush_ms=0), queue.put)
+    stream.send_audio(spoken("We are going to the city today."))
+    stream.end()
+    events = until(queue, Done)
+    assert {each.source_language for each in events if isinstance(each, Heard)} == {"en"}
+    assert [(x.language, tuple(set(x.warnings) - {"untranslated"})) for x in segments(events)] == [
+        ("de", warnings)
+    ]

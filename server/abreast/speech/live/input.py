@@ -34,7 +34,7 @@ from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import LIVE, RECORDING, SpeechOptions, hints_from
 from abreast.speech.recognizers import Hearing
 from abreast.text.segmenting.segmenter import Reason
-from abreast.text.warnings import UNHEARD
+from abreast.text.warnings import UNHEARD, WarningCode
 from abreast.text.words import Attached
 
 PROGRESS_SECONDS = 2
@@ -48,6 +48,7 @@ _ANSWERS: dict[FlushKind | None, Flushed | Done | None] = {
     "end": Done(),
     None: None,
 }
+_FOREIGN: WarningCode = "wrong_source_language"
 _HALF_A_SAMPLE = "the sound has an odd number of bytes, but each 16-bit sample has two"
 
 
@@ -156,6 +157,9 @@ class SoundInput(Input):
                 self._words.note_delta(event)
             case events.Segment():
                 delays = self._words.finish_segment(len(event.said))
+                if self._listener.seemed_foreign(event.start or 0, event.end or 0):
+                    warnings = dict.fromkeys([_FOREIGN, *event.warnings])
+                    event = replace(event, warnings=tuple(warnings))
                 return replace(event, resume=self._resume_point(), sound_delays=delays)
             case Flushed():
                 self._words.finish_flush()

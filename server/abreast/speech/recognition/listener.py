@@ -60,6 +60,10 @@ class Listener:
         """Whether it is still hearing again what the listener that it goes on from had heard."""
         return bool(self._utterance) and self._heard_to < self._heard_before - _ROUNDING
 
+    def seemed_foreign(self, start: float, end: float) -> bool:
+        """Whether some of that sound was in a language that it may not choose. Any thread may ask."""
+        return any(max(start, first) < min(end, last) for first, last in self._turns.foreign.copy())
+
     def place(self) -> SpeechPlace:
         """Between two inputs: from where a new listener would lose no word, and repeat none."""
         prompter, utterance, lead = self._prompter, self._utterance, self._lead

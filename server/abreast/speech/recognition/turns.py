@@ -1,5 +1,6 @@
 """Holds the start of each turn back until the model has told its language."""
 
+from collections import deque
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ _LONGEST_UNTESTED = to_frames(2)
 _LONGEST_HELD = to_frames(12)
 _WEIGHT_OF_OTHERS = 0.3
 """The languages that cannot be chosen count a little: a model that thinks of those is not sure."""
+_FOREIGN_SPEECH, _FOREIGN_SHARE = to_frames(1.2), 0.1
+"""So much speech is in none of the candidates, if they have less than this share between them."""
 _ENGLISH_BIAS = {0.9: 3.3, 2.0: 0.0}
 """By how much Whisper overrates the log probability of English, in so many seconds of speech."""
 
@@ -57,6 +60,8 @@ class Turns:
         """That of the last turn that was long enough to tell."""
         self.language = last or candidates[0]
         """That of the blocks that were last given out."""
+        self.foreign: deque[tuple[float, float]] = deque(maxlen=100)
+        """The latest stretches, in seconds, that were given a language which they do not seem to be in."""
         self._held: list[Block] = []
         self._tests_taken = self._untested = 0
         self._silence = GAP
@@ -83,7 +88,7 @@ class Turns:
         return blocks
 
     def _test(self, is_over: bool) -> Steps[list[Block]]:
-        speech = sum(np.count_nonzero(each.voice >= STILL_SPEECH) for each in self._held)
+        speech = sum(int(np.count_nonzero(each.voice >= STILL_SPEECH)) for each in self._held)
         due = [test for test in _TESTS if to_frames(test.seconds) <= speech]
         is_over |= len(due) == len(_TESTS)
         if not is_over and len(due) == self._tests_taken:
@@ -98,6 +103,8 @@ class Turns:
                 self._familiar.add(language)
             elif not is_over:
                 return []
+            if speech >= _FOREIGN_SPEECH and sum(shares.values()) < _FOREIGN_SHARE:
+                self.foreign.append((self._held[0].start, self._held[-1].start))
             self.language = usual or max(
                 (each for each in shares if each in (self._familiar or shares)), key=shares.__getitem__
             )
