@@ -1,10 +1,18 @@
 import shutil
+from contextlib import closing
+from unittest.mock import patch
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from abreast.api.schemas import LanguageInfo
+from abreast.engine import Engine
+from abreast.registry.model import load_model
+from abreast.registry.settings import CatalogueSettings
 from tests.support import needs
+from tests.support.remote import Shouter
 from tests.support.running import PATIENCE, serving_here
+from tests.support.voices import fake_voices
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -54,3 +62,18 @@ def visit(browser):
     yield visit
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def voiced_engine(tiny_bundle, tmp_path_factory):
+    """It translates into capitals, between English and German or French. French has no voice."""
+    voices = fake_voices(tmp_path_factory.mktemp("voices"))
+    settings = CatalogueSettings(fetch=False, voices=voices, recognizer="tiny")
+    backends = [lambda pair, _: Shouter(pair) if pair.source != pair.target else None]
+    reach = {"de": ["en"], "en": ["de", "fr", "ro"], "fr": ["en"], "ro": []}
+    listed = [LanguageInfo(code=code, name=code, targets=targets) for code, targets in reach.items()]
+    with (
+        patch("abreast.api.rest.routes.list_languages", return_value=listed),
+        closing(Engine([load_model(tiny_bundle)], threads=2, settings=settings, backends=backends)) as engine,
+    ):
+        yield engine

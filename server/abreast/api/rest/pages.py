@@ -24,7 +24,7 @@ _MEDIA_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascrip
 # Trusted Types make the browser refuse any string as markup, so a speaker's text can only be text.
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    "media-src 'self' blob:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
 )
 
 
@@ -50,6 +50,7 @@ def page_routes() -> APIRouter:
     # No other site may frame a page that takes a key. The read-only pages can be embedded.
     unframed = f"{_POLICY}; frame-ancestors 'none'"
     speaker = _File(_FOLDER / "speaker.html", unframed)
+    conversation = _File(_FOLDER / "conversation.html", unframed)
     watch, overlay = _File(_FOLDER / "watch.html"), _File(_FOLDER / "overlay.html")
     join, rooms = _File(_FOLDER / "join.html"), _File(_FOLDER / "rooms.html", unframed)
     assets = {
@@ -65,6 +66,10 @@ def page_routes() -> APIRouter:
     @router.get("/")
     async def speaker_page(request: Request) -> Response:
         return speaker.answer(request)
+
+    @router.get("/conversation")
+    async def conversation_page(request: Request) -> Response:
+        return conversation.answer(request)
 
     @router.get("/rooms")
     async def rooms_page(request: Request) -> Response:

@@ -20,7 +20,7 @@ export class Access {
   #field = byId("key", HTMLInputElement);
   #key = "";
   /** @type {string | undefined} */
-  #token = acrossReloads("token", () => this.#token);
+  #token = acrossReloads("token", () => this.#token, "");
   /** @type {Promise<string> | undefined} */
   #obtaining;
   #changed;

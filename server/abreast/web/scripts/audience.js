@@ -4,7 +4,8 @@
 /** @import { ChannelPlace, ChannelSegment, ChannelStatus } from "../client/types.js" */
 /** @import { Caption } from "./captions.js" */
 import { AbreastError } from "../client/abreast.js";
-import { connect } from "./server.js";
+import { randomName } from "./memory.js";
+import { connect, serverUrl } from "./server.js";
 
 export const channel = (location.pathname.split("/").at(-1) ?? "").toLowerCase();
 /** A link may have picked up the full stop of the sentence that it stood in. */
@@ -14,7 +15,13 @@ const RETRY_SECONDS = 2;
 /** These need another address. Anything else may pass, and is waited out. */
 const REFUSALS = ["unauthorized", "forbidden", "sitting_over", "unsupported_language", "invalid_option"];
 
-let client = connect({ token: query.get("token") ?? undefined });
+let token = query.get("token") ?? undefined;
+let client = connect({ token });
+
+/** It is new each time, or a browser would play what it has kept of the last. @param {string} language */
+export function audioUrl(language) {
+  return serverUrl(`v1/channels/${channel}/audio`, { language, token, nonce: randomName() });
+}
 
 /**
  * Recorded segments. One that was not recorded in this language comes as it was said, and is marked so.
@@ -31,6 +38,8 @@ export async function fetchEarlier(place) {
 /** In place of the link's token. It stays in memory. @param {string} apiKey */
 export function useKey(apiKey) {
   client = connect({ apiKey });
+  // An <audio> element sends no headers. If the key is wrong, following the channel says so.
+  client.token({ role: "viewer", channel }).then((issued) => (token = issued), () => {});
 }
 
 /**

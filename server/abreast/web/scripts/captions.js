@@ -19,6 +19,7 @@ const ANNOUNCE_DELAY_MS = 300;
  * @typedef {object} Caption
  * @property {string} [key] Names its segment, as TALK/NUMBER.
  * @property {string} [speaker]
+ * @property {boolean} [isOwn] Whether its reader said it.
  * @property {Side} source
  * @property {Side} target
  * @property {string[]} [warnings] Signs that the target is no translation. If it is empty too, the source is shown.
@@ -26,10 +27,10 @@ const ANNOUNCE_DELAY_MS = 300;
 
 /** The latest segments, a row each. A screen reader hears whole sentences, from a region of their own. */
 export class Captions {
-  #view = byId("captions");
-  #rows = byId("rows");
-  #place = new ReadingPlace(this.#view, this.#rows);
-  #announcer = byId("announcer");
+  #view;
+  #rows;
+  #place;
+  #announcer;
   /** @type {HTMLElement[]} */
   #openRows = [];
   /** @type {Caption[]} */
@@ -44,12 +45,17 @@ export class Captions {
    * @param {object} hooks
    * @param {(key: string) => void} [hooks.edit] If it is given, finished rows have a button for it.
    * @param {() => HTMLElement | undefined} [hooks.gapAbove] What stands in for rows that were let go.
+   * @param {string} [hooks.prefix] That of its elements' ids, where a page has several.
    */
-  constructor({ edit, gapAbove } = {}) {
+  constructor({ edit, gapAbove, prefix = "" } = {}) {
+    this.#view = byId(`${prefix}captions`);
+    this.#rows = byId(`${prefix}rows`);
+    this.#place = new ReadingPlace(this.#view, this.#rows);
+    this.#announcer = byId(`${prefix}announcer`);
     this.#edit = edit;
     this.#gapAbove = gapAbove;
     this.#rows.addEventListener("keydown", moveBetweenButtons);
-    const button = byId("to-live");
+    const button = byId(`${prefix}to-live`);
     this.#view.addEventListener("scroll", () => (button.hidden = !this.#place.isScrolledBack));
     button.addEventListener("click", () => {
       this.#view.scrollTop = 0;
@@ -75,6 +81,7 @@ export class Captions {
       if (hasText(caption)) this.#complete(row, caption);
       else row.remove();
     });
+    if (caption.isOwn) return;
     if (this.#unannounced.push(caption) === 1) setTimeout(() => this.#announce(), ANNOUNCE_DELAY_MS);
   }
 
@@ -210,6 +217,8 @@ export class Captions {
     });
     setText(row.children[2], doubtAbout(caption));
     row.classList.toggle("doubtful", isDoubtful(caption));
+    row.classList.toggle("unheard", Boolean(caption.warnings?.includes("unheard")));
+    row.classList.toggle("own", Boolean(caption.isOwn));
     row.classList.toggle("weak", isFromWeakModel(caption));
     row.classList.toggle("untranslated", isUntranslated(caption));
     this.#label(row);

@@ -1,5 +1,7 @@
 /** Getting sound from the browser, from a microphone or a shared tab, and saying why when there is none. */
 
+import { useAudioSession } from "./audiosession.js";
+
 /** In place of a device's id. */
 export const SHARED_TAB = "shared-tab";
 export const FRAME_SECONDS = 0.1;
@@ -45,10 +47,11 @@ export async function microphones() {
  * @param {string} source A device's id, `SHARED_TAB`, or empty for the default microphone.
  * @param {(samples: Float32Array) => void} heard
  * @param {() => void} ended The device was unplugged, or the sharing was stopped.
+ * @param {boolean} echoCancellation Whether to have the browser take out what the page itself plays.
  * @returns {Promise<Capture>}
  */
-export async function capture(source, heard, ended) {
-  const media = await open(source);
+export async function capture(source, heard, ended, echoCancellation) {
+  const media = await open(source, echoCancellation);
   // Not every browser can run a context at another rate than its microphone's.
   const context = new AudioContext();
   /** @type {AudioWorkletNode | undefined} */
@@ -58,6 +61,7 @@ export async function capture(source, heard, ended) {
     if (sampler) sampler.port.onmessage = null;
     for (const track of media.getTracks()) track.stop();
     void context.close();
+    useAudioSession("playback");
   };
   try {
     const [track] = media.getAudioTracks();
@@ -81,18 +85,20 @@ export async function capture(source, heard, ended) {
   }
 }
 
-/** @param {string} source */
-async function open(source) {
+/** @param {string} source @param {boolean} echoCancellation */
+async function open(source, echoCancellation) {
   if (obstacle) throw new CaptureError(obstacle);
   const devices = navigator.mediaDevices;
   try {
     // Sound can be shared only along with a picture, which is never read.
     if (source === SHARED_TAB)
       return await devices.getDisplayMedia({ audio: UNFILTERED, video: { frameRate: 1 } });
+    useAudioSession("play-and-record");
     return await devices.getUserMedia({
-      audio: { ...UNFILTERED, ...(source && { deviceId: { exact: source } }) },
+      audio: { ...UNFILTERED, echoCancellation, ...(source && { deviceId: { exact: source } }) },
     });
   } catch (error) {
+    useAudioSession("playback");
     throw explain(error, source === SHARED_TAB ? TAB_PROBLEMS : MICROPHONE_PROBLEMS);
   }
 }

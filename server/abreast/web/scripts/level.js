@@ -9,6 +9,12 @@ const PAUSE_SECONDS = 0.5;
 const LONGEST_WITHOUT_PAUSE_SECONDS = 15;
 const DEAD_AFTER_SECONDS = 5;
 
+/** @param {Float32Array} frame */
+export function decibelsOf(frame) {
+  const power = frame.reduce((sum, sample) => sum + sample * sample, 0) / frame.length;
+  return Math.max(FLOOR_DB, 10 * Math.log10(power));
+}
+
 /** Follows the loudness of the captured frames. */
 export class Level {
   decibels = FLOOR_DB;
@@ -26,8 +32,7 @@ export class Level {
 
   /** @param {Float32Array} frame */
   measure(frame) {
-    const power = frame.reduce((sum, sample) => sum + sample * sample, 0) / frame.length;
-    this.decibels = Math.max(FLOOR_DB, 10 * Math.log10(power));
+    this.decibels = decibelsOf(frame);
     this.#peak = Math.max(this.decibels, this.#peak - PEAK_DECAY_DB_PER_SECOND * FRAME_SECONDS);
     const isQuiet = this.decibels < Math.max(QUIET_DB, this.#peak - PAUSE_BELOW_PEAK_DB);
     this.#quietSeconds = isQuiet ? this.#quietSeconds + FRAME_SECONDS : 0;

@@ -2,18 +2,21 @@
 
 /** @type {Map<string, () => unknown>} */
 const snapshots = new Map();
+/** A tab may go from one kind of page to another, which must not take up its work. */
+const PAGE = document.documentElement.dataset.memory ?? "";
 
 /**
  * What this tab held under this name before it was reloaded, or left and come back to.
  * @template T
  * @param {string} name @param {() => T} snapshot Called whenever the page may be about to go.
+ * @param {string} page Empty for what all pages share.
  * @returns {T | undefined}
  */
-export function acrossReloads(name, snapshot) {
-  snapshots.set(name, snapshot);
+export function acrossReloads(name, snapshot, page = PAGE) {
+  snapshots.set(page + name, snapshot);
   addEventListener("pagehide", save);
   document.addEventListener("visibilitychange", save); // A phone discards a hidden page without notice.
-  return read(() => sessionStorage, name);
+  return read(() => sessionStorage, page + name);
 }
 
 export function save() {

@@ -22,13 +22,18 @@ export class Microphone {
   #note = byId("microphone-note");
   #usualNote = this.#note.textContent ?? "";
   #speech;
+  #isBesideVoice;
   /** @type {Capture | undefined} */
   #capture;
   /** @type {AbortController | undefined} Set from the click on, while the browser may still be asking. */
   #session;
 
-  /** @param {Speech} speech */
-  constructor(speech) {
+  /**
+   * @param {Pick<Speech, "hear" | "restart">} speech
+   * @param {{ isBesideVoice?: boolean }} [placing] Whether the page speaks into the room that it listens to.
+   */
+  constructor(speech, { isBesideVoice = false } = {}) {
+    this.#isBesideVoice = isBesideVoice;
     this.#speech = speech;
     onSingleClick(this.#button, () => (this.#session ? this.stop() : this.#start()));
     this.#source.addEventListener("change", () => {
@@ -41,6 +46,10 @@ export class Microphone {
     void this.#offerSources();
     /** What the speaker should know on opening this input. */
     this.notice = acrossReloads("listening", () => Boolean(this.#session)) ? RELOADED : obstacle;
+  }
+
+  get isOn() {
+    return Boolean(this.#capture);
   }
 
   /** While it is off, a channel is held by a text stream, which costs the server far less. */
@@ -71,6 +80,7 @@ export class Microphone {
         this.#source.value,
         (frame) => this.#hear(frame, level, isTab),
         () => this.#fail(isTab ? UNSHARED : UNPLUGGED),
+        this.#isBesideVoice,
       );
       if (signal.aborted) return started.stop();
       this.#capture = started;
@@ -114,7 +124,7 @@ export class Microphone {
     const options = [
       new Option("Default microphone", ""),
       ...(await microphones()).map(({ label, deviceId }) => new Option(label, deviceId)),
-      ...(canShareTab ? [new Option("A shared tab's sound", SHARED_TAB)] : []),
+      ...(canShareTab && !this.#isBesideVoice ? [new Option("A shared tab's sound", SHARED_TAB)] : []),
     ];
     // While it listens, the list must go on naming what it listens to.
     const wanted = this.#session ? this.#source.value : (preference("microphone") ?? this.#source.value);

@@ -14,7 +14,7 @@ const RETRY_SECONDS = 2;
 const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
 
 /**
- * @typedef {types.StreamOptions & { source: string, target: string }} Settings
+ * @typedef {types.StreamOptions & { source: string, target: string }} Settings With `between`, the target is not used.
  *
  * @typedef {object} Thread Streams that follow one another, with one sitting, run of segments and recorded talk.
  * @property {string} name
@@ -36,6 +36,7 @@ const PRIVATE = { channel: undefined, languages: undefined, shared: undefined };
  * @property {() => void} paused A sentence has ended.
  * @property {(key: string, source: string, translation: Retranslation) => void} corrected Without being asked.
  * @property {(key: string, source: string, translation: Retranslation) => void} reworded By a second look.
+ * @property {(key: string, event: types.Voice | types.Unspoken) => void} [voiced]
  * @property {(error: types.Refusal) => void} refused
  * @property {(passage: Passage, error: AbreastError) => void} unpublished It may not publish or record.
  * @property {(error: AbreastError) => void} failed
@@ -55,6 +56,8 @@ export class Passage {
   isUpToDate = false;
   /** The server has refused its settings, so its input waits for others. */
   isBlocked = false;
+  /** It still completes its recording, but the page shows and says no more of it. */
+  isDismissed = false;
   /** @type {Promise<void>} */
   over;
   #markOver = () => {};
@@ -77,17 +80,18 @@ export class Passage {
     this.over = new Promise((resolve) => (this.#markOver = resolve));
     if (!saved) return;
     ({ takesInput: this.takesInput, deltas: this.deltas, since: this.#since } = saved);
-    ({ unsent: this.#unsent, resumeFrom: this.#resumeFrom } = saved);
+    ({ unsent: this.#unsent, resumeFrom: this.#resumeFrom, isDismissed: this.isDismissed } = saved);
   }
 
   snapshot() {
-    const { settings, takesInput, deltas } = this;
+    const { settings, takesInput, deltas, isDismissed } = this;
     const unsent = this.#unsent.filter(([method]) => method !== "sendAudio");
     const resumeFrom = this.stream?.snapshot() ?? this.#resumeFrom;
-    return { settings, thread: this.thread.name, takesInput, deltas, since: this.#since, unsent, resumeFrom };
+    const [thread, since] = [this.thread.name, this.#since];
+    return { settings, thread, takesInput, deltas, since, unsent, resumeFrom, isDismissed };
   }
 
-  /** @returns {{ text: string, draft: string, unsure?: number[][] }} */
+  /** @returns {{ text: string, draft: string, unsure?: number[][], language?: string }} */
   get source() {
     return { text: "", draft: "" };
   }
@@ -114,9 +118,11 @@ export class Passage {
     const hasWords = Boolean(source.text || source.draft);
     this.#since = hasWords ? (this.#since ?? now) : undefined;
     const text = this.deltas.map((delta) => delta.text).join("");
+    const language = source.language ?? settings.source;
+    const translation = isShown(this.fate) ? { text, draft: this.#draft } : { text: "" };
     return {
-      source: { language: settings.source, ...source },
-      target: { language: settings.target, ...(isShown(this.fate) ? { text, draft: this.#draft } : { text: "" }) },
+      source: { ...source, language },
+      target: { language: this.#targetFor(language), ...translation },
       start: this.#since ?? now,
       end: now,
       isIncomplete: this.hasUnheardSound || (hasWords && !this.isUpToDate),
@@ -181,7 +187,7 @@ export class Passage {
       if (wasIdle && (this.settings.channel || this.source.text)) return this.#resumeAfterSilence(client);
       this.takesInput = false;
       this.stream?.close();
-      if (this.source.text) this.#abandon();
+      if (this.source.text && !this.isDismissed) this.#abandon();
       if (!(error instanceof AbreastError)) reportError(error);
       else if (wasIdle) listener.notices.connection("ready");
       else if (this.settings.channel && !mayPass(error)) listener.unpublished(this, error);
@@ -231,11 +237,19 @@ export class Passage {
       const asked = !event.second_look && this.#takeCorrecting(event.segment);
       if (asked) asked.resolve(translation);
       else this.listener[event.second_look ? "reworded" : "corrected"](key, event.source, translation);
+    } else if (event.type === "voice" || event.type === "unspoken") {
+      if (!this.isDismissed) this.listener.voiced?.(`${this.thread.name}/${event.segment}`, event);
     } else if (event.type === "recorded") {
       this.#recordingCaughtUp();
     } else if (event.type === "error") {
       this.#refused(event);
     }
+  }
+
+  /** In a conversation, it is not known until the source is. @param {string} source */
+  #targetFor(source) {
+    const { between, target } = this.settings;
+    return between?.includes(source) ? between[1 - between.indexOf(source)] : target;
   }
 
   /** On air, that keeps the sitting and its links. Otherwise it only ends the sentence. @param {Client} client */
@@ -289,6 +303,8 @@ export class Passage {
       } catch (error) {
         if (!(error instanceof AbreastError)) throw error;
         if (settings !== this.settings) continue;
+        this.settings = withoutRefused(settings, error);
+        if (settings !== this.settings) continue;
         if (!mayPass(error) && !this.hasBegun && (settings.channel || settings.record)) {
           listener.unpublished(this, error);
           continue;
@@ -312,7 +328,7 @@ export class Passage {
   async #connect(client) {
     const open = () => {
       const { target, ...options } = this.settings;
-      return client.stream(target, {
+      return client.stream(options.between ? null : target, {
         ...options,
         drafts: true,
         second_look: true,
@@ -336,11 +352,11 @@ export class Passage {
     const caption = {
       key: `${this.thread.name}/${segment.segment}`,
       source: { language, text: segment.source, unsure: this.unsureIn(segment) },
-      target: { language: this.settings.target, text: segment.text },
+      target: { language: this.#targetFor(language), text: segment.text },
       ...{ warnings, start: this.origin + 1000 * start, end: this.origin + 1000 * end },
     };
     this.thread.nextSegment = segment.segment + 1;
-    this.listener.finished(caption, this.fate, this.deltas, segment);
+    if (!this.isDismissed) this.listener.finished(caption, this.fate, this.deltas, segment);
     this.deltas = [];
     this.#draft = "";
     this.#since = undefined;
@@ -359,4 +375,13 @@ export class Passage {
 /** Whether the same request may be granted later. @param {AbreastError} error */
 function mayPass(error) {
   return error.isTemporary || error.code === "model_unavailable";
+}
+
+/**
+ * Captions can do without some settings, and only the server knows whether its models have what those need.
+ * @param {Settings} settings @param {AbreastError} error @returns {Settings} The same, if none of those is to blame.
+ */
+function withoutRefused(settings, { code }) {
+  if (code === "invalid_option" && settings.policy === "adaptive") return { ...settings, policy: "wait-k" };
+  return code === "no_voice" && settings.voice ? { ...settings, voice: undefined } : settings;
 }

@@ -41,7 +41,9 @@ export class ReadingPlace {
 
   /** @param {Element} row */
   #offsetOf(row) {
-    return row.getBoundingClientRect().top - this.#view.getBoundingClientRect().top;
+    const [own, view] = [row, this.#view].map((each) => each.getBoundingClientRect());
+    const isTurnedRound = getComputedStyle(this.#view.parentElement ?? this.#view).rotate === "180deg";
+    return isTurnedRound ? view.bottom - own.bottom : own.top - view.top;
   }
 
   #note() {

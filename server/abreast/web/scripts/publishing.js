@@ -94,7 +94,7 @@ export class Publishing {
       const checked = value === target || (this.#chosen.get(value) ?? usual.includes(value));
       const box = element("input", { type: "checkbox", value, checked, disabled: value === target });
       box.addEventListener("change", () => this.#chosen.set(value, box.checked));
-      return element("label", {}, box, languageName(value));
+      return element("label", { className: "tick" }, box, languageName(value));
     });
     this.#choices.replaceChildren(...choices);
   }

@@ -12,7 +12,7 @@ const UNSURE = 0.4;
 export class SoundPassage extends Passage {
   /** A pause decides: by the time the server reports a sentence's end, the next may have begun. */
   isMidSentence = false;
-  /** @type {Heard["words"]} */
+  /** @type {(Heard["words"][number] & { language?: string })[]} */
   #words;
   #tail = "";
   #seconds = 0;
@@ -35,8 +35,13 @@ export class SoundPassage extends Passage {
   }
 
   get source() {
-    const text = this.#words.map((word) => word.text).join("").trimStart();
-    return this.#clears ? { text: "", draft: "" } : { text, draft: this.#tail, unsure: this.#unsure(text) };
+    if (this.#clears) return { text: "", draft: "" };
+    // Words in another language are the next turn's, and wait until this one is finished.
+    const language = this.#words[0]?.language;
+    const next = this.#words.findIndex((word) => word.language !== language);
+    const words = next < 0 ? this.#words : this.#words.slice(0, next);
+    const text = words.map((word) => word.text).join("").trimStart();
+    return { language, text, draft: next < 0 ? this.#tail : "", unsure: this.#unsure(text) };
   }
 
   /** @param {Segment} segment */
@@ -89,7 +94,8 @@ export class SoundPassage extends Passage {
   /** @param {StreamEvent} event */
   receive(event) {
     super.receive(event);
-    if (event.type === "heard") this.#words.push(...event.words);
+    if (event.type === "heard")
+      this.#words.push(...event.words.map((word) => ({ ...word, language: event.source_language })));
     if (event.type === "segment")
       this.#words = this.#words.filter(({ end }) => end > (event.end ?? Infinity));
     if (event.type === "flushed") this.#clears--;

@@ -11,7 +11,7 @@ import { SoundPassage } from "./soundpassage.js";
 import { TextPassage } from "./textpassage.js";
 
 /**
- * @typedef {Pick<Listener, "notices" | "delayed" | "corrected" | "reworded" | "refused" | "failed"> & OwnEvents} Display
+ * @typedef {Pick<Listener, "notices" | "delayed" | "corrected" | "reworded" | "voiced" | "refused" | "failed"> & OwnEvents} Display
  *
  * @typedef {object} OwnEvents
  * @property {(ready: Ready) => void} opened
@@ -31,7 +31,7 @@ export class Speech {
   #passages;
   /** @type {Thread[]} The current one is the last. */
   #threads = acrossReloads("threads", () => this.#threads) ?? [newThread()];
-  /** @type {string | undefined} The thread that was published last. */
+  /** @type {string | undefined} The thread that was published or recorded last. */
   #aired = acrossReloads("aired", () => this.#aired);
   /** @type {boolean} */
   #hasNewSettings = unfinishedWork("new-settings", () => this.#hasNewSettings) ?? false;
@@ -67,7 +67,7 @@ export class Speech {
 
   /** What has been said, but is in no finished segment yet. */
   get unfinished() {
-    return this.#passages.map((passage) => passage.caption);
+    return this.#passages.filter((passage) => !passage.isDismissed).map((passage) => passage.caption);
   }
 
   /** Whether there is input that the server cannot have been sent. */
@@ -75,7 +75,7 @@ export class Speech {
     return this.#passages.some((passage) => !passage.isConnected && passage.caption.isIncomplete);
   }
 
-  /** That of the last time on air. */
+  /** That of the last thread that was published or recorded. */
   get recording() {
     const thread = this.#threadNamed(this.#aired);
     return thread?.recording && { ...thread.recording, isOver: thread !== this.#thread };
@@ -183,6 +183,12 @@ export class Speech {
     this.restart();
   }
 
+  /** Start over, and show no more of what was said before. A recording keeps it. */
+  dismiss() {
+    for (const passage of this.#passages) passage.isDismissed = true;
+    this.startOver();
+  }
+
   /** What follows belongs to the sitting and the talk that the original of this copy was publishing. */
   takeOver() {
     const aired = this.#threadNamed(this.#aired) ?? newThread();
@@ -193,10 +199,10 @@ export class Speech {
   /** They take effect from the next sentence, since one that is cut in two translates badly. */
   settingsChanged() {
     if (this.#passages[0]?.isBlocked) {
-      const { source, target, model, k, policy, glossary, languages } = this.#settings();
+      const { source, target, between, model, k, policy, glossary, voice, languages } = this.#settings();
       for (const passage of this.#passages) {
         const published = passage.settings.channel ? { languages } : {};
-        passage.change({ source, target, model, k, policy, glossary, ...published });
+        passage.change({ source, target, between, model, k, policy, glossary, voice, ...published });
       }
       this.#show();
     }
@@ -209,7 +215,7 @@ export class Speech {
     this.#hasNewSettings = false;
     this.#current?.end();
     if (this.#settings().channel) this.#open();
-    else for (const passage of this.#passages) passage.unpublish();
+    else for (const passage of this.#passages) if (passage.settings.channel) passage.unpublish();
     if (this.#guess.trim()) this.guess(this.#guess);
     this.#show();
   }
@@ -267,7 +273,7 @@ export class Speech {
 
   /** @param {Passage} passage @param {Ready} ready */
   #opened({ thread }, ready) {
-    if (!ready.channel || thread !== this.#thread) return;
+    if (!(ready.channel ?? ready.talk) || thread !== this.#thread) return;
     this.#aired = thread.name;
     this.#display.opened(ready);
     this.#show();

@@ -87,6 +87,7 @@ export class TextPassage extends Passage {
 
   /** Words may wait for a connection, so the page says when they were typed. */
   #stamp() {
+    if (this.settings.between) return {}; // They must sort among spoken turns, which the server times.
     return { end: Math.max(Date.now() - this.origin, 0) / 1000 };
   }
 

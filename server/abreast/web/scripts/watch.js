@@ -7,6 +7,7 @@ import { byId, element, onToggle } from "./dom.js";
 import { Earlier } from "./earlier.js";
 import { closestLanguage, languageName, ownName } from "./languages.js";
 import { offerChannelChoice } from "./links.js";
+import { Listening } from "./listening.js";
 import { preference, setPreference } from "./memory.js";
 import { qrUrl } from "./server.js";
 import { showProblem, showState } from "./status.js";
@@ -26,6 +27,7 @@ const choice = byId("language", HTMLSelectElement);
 /** @type {Captions} */
 const captions = new Captions({ gapAbove: () => (earlier.isRecorded ? earlier.gap() : undefined) });
 const earlier = new Earlier(captions);
+const listening = new Listening();
 /** What the viewer asked for, or was reading when it went away. It is shown whenever it is offered. */
 let wanted = query.get("language")?.replaceAll("_", "-") || undefined;
 /** @type {string | undefined} */
@@ -36,6 +38,7 @@ let subscription = new AbortController();
 /** @param {string | undefined} language */
 function follow(language) {
   earlier.language = following = language;
+  listening.follow(language);
   subscription.abort();
   subscription = new AbortController();
   captions.clear();
@@ -76,6 +79,8 @@ function askForAccess({ code, message }) {
   byId("access").hidden = code === "forbidden" && credential === "no_token";
   showProblem("", "notice");
   keepAwake(false);
+  listening.stop();
+  listening.follow(undefined);
   document.body.classList.add("refused");
   choice.disabled = true;
 }
