@@ -25,6 +25,7 @@ addEventListener("click", () => {
   }, 50);
 }, { capture: true, once: true });
 """
+SLEEP = "(seconds) => { const { now } = Date; Date.now = () => now() + 1000 * seconds; }"
 WITHOUT_FEEDING = "delete window.MediaSource;"
 
 
@@ -43,11 +44,11 @@ def speaker(url):
         yield stream
 
 
-def expect_to_hear(page, speaker, locale):
+def expect_to_hear(page, speaker, locale, text="Good morning, and thank you for coming."):
     """A listener gets no history, so the speaker goes on until it is heard."""
 
     def is_heard():
-        speaker.send_text("Good morning, and thank you for coming.", final=True)
+        speaker.send_text(text, final=True)
         page.wait_for_timeout(1000)
         return page.evaluate("(pitch) => pitches.has(pitch)", PITCHES[locale])
 
@@ -86,8 +87,17 @@ def test_listening_outlasts_a_new_language_an_outage_a_pause_and_a_sleep(visit, 
 
         page.wait_for_function("() => document.getElementById('voice').currentTime")
         with page.expect_response("**/audio?*"):  # A minute behind, it starts again from now.
-            page.evaluate("() => { const { now } = Date; Date.now = () => now() + 60_000; }")
-        expect_to_hear(page, speaker, "en_US")
+            page.evaluate(SLEEP, 60)
+        voice.evaluate("(audio) => (audio.onratechange = () => (window.hurried ||= audio.playbackRate > 1))")
+
+        def hurries():
+            page.evaluate(SLEEP, 2)
+            expect_to_hear(
+                page, speaker, "en_US", "Good morning to all of you, and thank you very much. " * 2
+            )
+            return page.evaluate("window.hurried")
+
+        eventually(hurries)
         button.click()
         eventually(lambda: not metric(url, "abreast_listeners"))
 
