@@ -17,7 +17,7 @@ class StreamOpener:
 
     client: Client
     url: str
-    target: str
+    target: str | None
     options: StreamOptions
     listeners: list[Callable[[Event], None]] = field(default_factory=list)
     """Each gets every event, starting with `Ready`, before it is written. None of them may wait."""

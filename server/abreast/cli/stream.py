@@ -22,7 +22,7 @@ from abreast.cli.stopping import Stop
 from abreast.cli.subtitles import SpeechOutput
 from abreast.cli.voice_output import voice_output
 from abreast.errors import InputError
-from abreast.options import StreamOptions
+from abreast.options import GlossaryEntry, StreamOptions
 from abreast.speech.feeds.source import FeedSource
 from abreast.speech.media.samples import SAMPLE_RATE
 from abreast.text.formats.glossary import read_glossary_file
@@ -36,7 +36,10 @@ _FEED_PANEL = "Live feeds"
 
 def stream(
     url: parameters.ServerUrl,
-    target: parameters.Target,
+    target: Annotated[str | None, typer.Option("--to", help="The language to translate into.")] = None,
+    between: Annotated[
+        str | None, typer.Option(help="In place of --to, a conversation's two languages, such as en,de.")
+    ] = None,
     source: parameters.SourceLanguage = None,
     model: parameters.ServedModel = None,
     k: Annotated[
@@ -100,6 +103,8 @@ def stream(
     ] = None,
 ) -> None:
     """Translate standard input, a text file, a recording or a live feed through a running server."""
+    if bool(target) == bool(between):
+        raise typer.BadParameter("give either --to or --between")
     if feed and (file or kind is Format.TEXT):
         raise InputError("invalid_option", "--feed is the input, so there can be no file or text beside it")
     if not feed and (feed_format or feed_option):
@@ -107,15 +112,20 @@ def stream(
     file = file or _STANDARD_INPUT  # As a default, Typer before 0.29 would look for a file of that name.
     is_sound = bool(feed) or _is_recording(file, kind, bool(output_format or recognizer or live))
     named = Path("feed") if feed else file
-    (path,) = destinations([named], output, target, [named] * is_sound, output_format).values()
+    sides = StreamOptions.parse({"target": target, "between": between}).between or ()
+    label = target or "+".join(sides)
+    (path,) = destinations([named], output, label, [named] * is_sound, output_format).values()
     written = transcript_format(path, output_format) if is_sound else None
-    terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
+    terms: dict[str, GlossaryEntry] = {}
+    for into, out_of in [sides, sides[::-1]] if sides else [(label, source)]:
+        terms |= read_glossary_file(glossary, encoding, into, out_of) if glossary else {}
     is_recorded = is_sound and not (live or feed)
     parsed = StreamOptions.parse(
-        {"target": target, "k": k or ("full" if is_recorded else 5), "glossary": terms}
+        {"target": label, "k": k or ("full" if is_recorded else 5), "glossary": terms}
     )
     options = protocol.StreamOptions(
         source=source or ("auto" if is_sound else None),
+        between=sides,
         model=model,
         k=parsed.k,
         policy=policy,

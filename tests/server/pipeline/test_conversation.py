@@ -6,9 +6,11 @@ from queue import SimpleQueue
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
 import abreast_client
 from abreast import Correction, Delta, Done, InputError, Segment
+from abreast.cli import app
 from abreast.options import StreamOptions
 from abreast.pipeline.events import Draft, Heard, Refused
 from abreast.pipeline.resume import Committed, Resume
@@ -158,6 +160,19 @@ def test_only_a_stream_can_be_a_conversation(url):
     assert refusal(open_socket(url, "between=en")) == ("invalid_option", 1008)
     with Client(url) as client, pytest.raises(AbreastError, match="target"), client.stream():
         pass
+
+
+def test_the_command_takes_a_conversation_and_a_table_of_terms(url, tmp_path):
+    (tmp_path / "talk.txt").write_text(f"{ASKED}\n{ANSWERED}\n", encoding="utf-8")
+    (tmp_path / "terms.csv").write_text("German;English\nBahnhof;station\n", encoding="utf-8")
+    files = [tmp_path / "talk.txt", "--glossary", tmp_path / "terms.csv", "-o", f"{tmp_path}/"]
+    command = ["stream", url, *map(str, files)]
+    result = CliRunner().invoke(app, [*command, "--between", "en,de"])
+    assert result.exit_code == 0, result.output
+    written = (tmp_path / "talk.en+de.txt").read_text(encoding="utf-8")
+    assert written == "WHERE IS THE Bahnhof?\nDER station IST DORT DRÜBEN.\n"
+    for languages in ([], ["--to", "de", "--between", "en,de"]):
+        assert "give either" in CliRunner().invoke(app, [*command, *languages]).output
 
 
 def test_each_viewer_reads_it_all_in_order_in_one_language_however_slow_the_translation(tiny_bundle):
