@@ -140,7 +140,7 @@ class Engine:
         """Lease a stream's voices, if it has asked for any."""
         if not options.voice:
             return None
-        self.voices.check(options.voice, languages := options.between or [routes[0].pair.target])
+        self.voices.check(options.voice, languages := _spoken_languages(options, routes))
         track = self.voice_track(options.voice, is_live=options.pace == "live")
         yield from track.prepare(languages)
         return track
@@ -167,7 +167,7 @@ class Engine:
             else:
                 source = TextInput(routes.splitter(), options, resume.point)
             track = track or block_on(self.speaking(options, routes))
-            voice = StreamVoice(track, routes[0].pair.target, resume, source) if track else None
+            voice = StreamVoice(track, _spoken_languages(options, routes), resume, source) if track else None
             stream = Stream(self.scheduler, source, [emit, *also.values()], routes, options, resume, voice)
             on_failure.pop_all()
         return stream
@@ -231,6 +231,10 @@ class Engine:
         self.scheduler.close()
         self.voices.close()
         self.registry.close()
+
+
+def _spoken_languages(options: StreamOptions, routes: Routes) -> Sequence[str]:
+    return options.between or [routes[0].pair.target]
 
 
 def _check_bundle(device: DeviceName, entry: Entry, bundle: Path) -> None:

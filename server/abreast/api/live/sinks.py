@@ -199,7 +199,7 @@ class MetricsSink:
         self._metrics.for_pair(pair).observe_live(event, perf_counter())
         if isinstance(event, Refused):
             self._metrics.count_error(event.error.code)
-        elif isinstance(event, VoiceEvent):
+        elif isinstance(event, VoiceEvent) and self._opening.options.pace == "live":
             self._metrics.observe_voice(event)
         elif isinstance(event, Segment) and pair is self._opening.pairs[0]:
             self._words += event.source_length

@@ -1,6 +1,6 @@
 """The voice of one stream: it follows the speaker's events, and adds its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from time import perf_counter
@@ -10,6 +10,7 @@ from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.resume import MOST_UNSAID_CHARACTERS, Resume, Unsaid
 from abreast.speech.synthesis.script import LEAD, Script
 from abreast.speech.synthesis.track import VoiceTrack
+from abreast_models.tags import closest
 
 _MOST_UNSAID_SEGMENTS = 100
 _REPLAY_SECONDS = 0.5
@@ -17,8 +18,8 @@ _REPLAY_SECONDS = 0.5
 
 
 class StreamVoice:
-    def __init__(self, track: VoiceTrack, language: str, resume: Resume, source: Input) -> None:
-        self._track, self._language, self._source = track, language, source
+    def __init__(self, track: VoiceTrack, languages: Sequence[str], resume: Resume, source: Input) -> None:
+        self._track, self._language, self._source = track, languages[0], source
         self._is_finished = False
         self._committed = "".join(delta.text for delta in resume.deltas)
         """What the client has of the open segment. Its language is known only with its next event."""
@@ -27,7 +28,7 @@ class StreamVoice:
         first, now = resume.spoken.segment if resume.spoken else 0, perf_counter()
         with track.editing() as script:
             for segment, _, own_language, text in resume.point.unsaid:
-                if text and segment >= first:
+                if text and segment >= first and closest(own_language, languages):
                     script.restore(("", segment), own_language, text, self._spoken[segment], now)
                     script.finish(("", segment), own_language, text, now)
                     script.plays_until = now + LEAD + _REPLAY_SECONDS

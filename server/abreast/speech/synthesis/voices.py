@@ -7,9 +7,11 @@ from functools import cache, partial
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
+from time import monotonic
 
 from abreast.errors import BusyError, InputError, quote
 from abreast.registry.entries import Entry, Rank
+from abreast.registry.fetcher import FAILURE_SECONDS
 from abreast.registry.pool import MEGABYTE, Lease
 from abreast.registry.registry import Registry, State
 from abreast.registry.waiting import Waiting
@@ -49,6 +51,8 @@ class Voices:
         self._registry, self._threads = registry, threads
         self.on_load: list[Callable[[Synthesizer], None]] = []
         """Each is called on the loading thread, before a voice's first use."""
+        self._retry_at: dict[str, float] = {}
+        """Each clause asks for its voice, and a broken one must not start a process for each."""
         self._own = _voices_in(folder.expanduser()) if (folder := registry.settings.voices) else {}
         self.entries = {name: _entry(name) for name in self._own} | PIPER_VOICES
 
@@ -151,7 +155,13 @@ class Voices:
             raise VoiceError(f"the voice {entry.name} could not be loaded: {reason}") from None
 
     def _load(self, entry: Entry, path: Path) -> Synthesizer:
-        synthesizer = Synthesizer(entry.name, language_of_voice(entry.name), path, self._threads)
+        if monotonic() < self._retry_at.get(entry.name, 0):
+            raise VoiceError(f"the voice {entry.name} could not be loaded: the log says why")
+        try:
+            synthesizer = Synthesizer(entry.name, language_of_voice(entry.name), path, self._threads)
+        except VoiceError:
+            self._retry_at[entry.name] = monotonic() + FAILURE_SECONDS
+            raise
         for observer in self.on_load:
             observer(synthesizer)
         logger.info("Loaded the voice %s", entry.name)

@@ -17,7 +17,7 @@ from abreast_models.voices import download_voice
 from tests.support import needs
 from tests.support.audio import heard, play
 from tests.support.hub import stand_in_hub
-from tests.support.running import run, stream_events
+from tests.support.running import run, segments, stream_events
 from tests.support.speech import bare, tiny_recognizer
 from tests.support.voices import PITCHES, fake_voices, pitch_of
 
@@ -56,6 +56,17 @@ def test_a_voice_is_fetched_at_first_use_and_listed_with_its_licence(hub, tiny_b
     with closing(Registry(catalogue=True, settings=CatalogueSettings(fetch=False))) as registry:
         assert [each.name for each in Voices(registry, 1).offered()] == [DEFAULT]
         assert DEFAULT not in registry.offers.entries
+
+
+def test_a_damaged_voice_is_tried_once_and_the_captions_go_on(tiny_bundle, tmp_path, monkeypatch, caplog):
+    (fake_voices(tmp_path, ["de_DE"]) / "de_DE-fake-low.onnx").write_bytes(b"damaged")
+    monkeypatch.setenv("ABREAST_VOICES", str(tmp_path))
+    monkeypatch.setattr("abreast.speech.synthesis.voices.FAILURE_SECONDS", 3600)
+    with Translator(tiny_bundle) as translator:
+        events = stream_events(translator, ["Hallo. Guten Tag."], source="de", target="de", voice="auto")
+    assert [each.text for each in segments(events)] == ["Hallo.", "Guten Tag."]
+    assert "".join(each.text for each in events if isinstance(each, Unspoken)) == "Hallo.Guten Tag."
+    assert caplog.text.count("de_DE-fake-low could not be loaded") == 1
 
 
 def test_a_recognizer_understands_the_real_voice(tiny_bundle, tmp_path, monkeypatch):
