@@ -2,19 +2,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 PACKAGING := pyproject.toml hatch_build.py $(wildcard models/abreast_models/kernels/*.[ch])
 FLOORS := .venv/floors
+AGENTS := .venv/agents
 # Only the new versions in .venv have these plugins for pytest.
 NEW_PLUGINS := -p no:platformdirs -p no:huggingface_hub
 # The tests start many Python processes, and without cached bytecode each compiles Abreast again.
 # They also wait for those processes, so two cores can keep three workers busy.
 pytest = OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-.PHONY: serve test floors lint dev
+.PHONY: serve test agents floors lint dev
 
 serve: .venv/installed
 	$(BIN)/abreast serve $(ARGS)
 
 test: dev
 	$(call pytest,$(BIN))
+
+# LiveKit and Pipecat pin many packages, so they get an environment of their own.
+agents: dev
+	$(PYTHON) -m venv $(AGENTS)
+	$(AGENTS)/bin/pip install --quiet --upgrade --requirement tests/agents/requirements.txt
+	AGENTS_PYTHON=$(AGENTS)/bin/python $(BIN)/pytest tests/agents/check_frameworks.py
 
 # The server's requirements are the oldest that it allows. The tests' own tools come from .venv.
 floors: dev

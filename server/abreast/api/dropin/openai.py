@@ -1,10 +1,9 @@
 """OpenAI's `/v1/audio/transcriptions` and `/v1/audio/translations`."""
 
 import asyncio
-import logging
-from contextlib import ExitStack
+from collections.abc import AsyncGenerator, Awaitable, Mapping, Sequence
+from contextlib import AsyncExitStack
 from threading import Event
-from time import perf_counter
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -12,24 +11,32 @@ from pydantic import BeforeValidator
 
 from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list
-from abreast.api.dropin.openai_answers import AudioResult, Granularity, ResponseFormat, answer, refusal
+from abreast.api.dropin.following import FollowedTranscription
+from abreast.api.dropin.openai_answers import (
+    AudioResult,
+    Granularity,
+    ResponseFormat,
+    RunningText,
+    answer,
+    recognizer_named,
+    refusal,
+)
+from abreast.api.dropin.streamed import EVENT_STREAM, StreamedAnswer, as_event
 from abreast.api.dropin.uploads import Uploads
-from abreast.api.racing import first_of
+from abreast.api.racing import Result, first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service
 from abreast.api.waiting import wait_for
-from abreast.errors import InputError
+from abreast.errors import EngineError, InputError
 from abreast.options import Options
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
-from abreast.speech.transcription import Transcription
+from abreast.text.formats.timed import Sentence
 from abreast.text.warnings import NOT_TRANSLATED
 from abreast_models import tags
 
 OPENAI_MODEL = "whisper-1"
 """It stands for the server's default recognizer."""
-
-logger = logging.getLogger(__name__)
 
 
 class AudioFields(Fields):
@@ -48,7 +55,10 @@ class AudioFields(Fields):
         granularities = self.timestamp_granularities
         for is_wrong, problem in (
             (self.temperature != 0, "temperature must be 0: the words are searched for, never sampled"),
-            (self.stream, "stream must be false: for words as they come, use the WebSocket at /v1/stream"),
+            (
+                self.stream and self.response_format not in ("json", "text"),
+                "stream needs the response_format json or text",
+            ),
             (self.language and self.languages, "give language or languages, but not both"),
             (
                 granularities and self.response_format != "verbose_json",
@@ -83,15 +93,20 @@ def openai_routes(service: Service) -> APIRouter:
     async def handle(request: Request, is_translation: bool) -> Response:
         service.authorize(request)
         service.require_ready()
-        async with uploads.receive(request) as (file, values):
+        async with AsyncExitStack() as held:
+            file, values = await held.enter_async_context(uploads.receive(request))
             fields = AudioFields.parse(values)
             fields.check(is_translation)
             recording = MediaFile(file, "the file", service.settings.max_recording_seconds, fields.language)
-            with ExitStack() as leases:
-                work = _transcribe(service, recording, fields, is_translation, leases)
-                result = await first_of(work, departure(request), service.drain.deadline())
-                if is_translation:
-                    result = await _translate(service, request, result)
+
+            def unless_stopped(work: Awaitable[Result]) -> Awaitable[Result]:
+                return first_of(work, departure(request), service.drain.deadline())
+
+            transcription = await unless_stopped(_start(service, recording, fields, is_translation, held))
+            if fields.stream:
+                events = _events(service, transcription, is_translation, held.pop_all())
+                return StreamedAnswer(service, EVENT_STREAM, await unless_stopped(anext(events)), events)
+            result = await unless_stopped(_whole(service, transcription, is_translation))
             return await asyncio.to_thread(
                 answer, result, fields.response_format, fields.timestamp_granularities
             )
@@ -111,45 +126,74 @@ def openai_routes(service: Service) -> APIRouter:
     return router
 
 
-async def _transcribe(
-    service: Service, recording: MediaFile, fields: AudioFields, is_translation: bool, leases: ExitStack
-) -> AudioResult:
-    engine, started, stop = service.engine, perf_counter(), Event()
-    leases.callback(stop.set)
+async def _start(
+    service: Service, recording: MediaFile, fields: AudioFields, is_translation: bool, held: AsyncExitStack
+) -> FollowedTranscription:
+    engine, stop = service.engine, Event()
+    held.callback(stop.set)
     await asyncio.to_thread(recording.check, stop)
-    lease = await wait_for(engine.recognizer(None if fields.model == OPENAI_MODEL else fields.model))
-    leases.callback(lease.release)
+    lease = await wait_for(engine.recognizer(recognizer_named(fields.model)))
+    held.callback(lease.release)
     options = fields.speech_options(lease.model, is_translation)
-    transcription = await asyncio.to_thread(Transcription, lease.model, recording, options)
-    leases.callback(transcription.future.cancel)
+    loop = asyncio.get_running_loop()
+    transcription = await asyncio.to_thread(FollowedTranscription, lease.model, recording, options, loop)
+    held.callback(transcription.future.cancel)
     transcription.start(engine.scheduler)
-    language = await asyncio.wrap_future(transcription.language)
-    if is_translation and (pair := _into_english(language)):
+    if is_translation and (pair := _into_english(await asyncio.wrap_future(transcription.language))):
         with transcription.naming_language():  # Refuse now, or fetch while the rest is being heard.
-            leases.enter_context(await wait_for(engine.route(pair)))
-    _, duration, evidence = found = await asyncio.wrap_future(transcription.future)
-    about = {"duration": duration, "words": len(evidence), "seconds": round(perf_counter() - started, 3)}
-    logger.info("Transcribed a recording", extra={"fields": about})
+            held.enter_context(await wait_for(engine.route(pair)))
+    return transcription
+
+
+async def _whole(service: Service, transcription: FollowedTranscription, is_translation: bool) -> AudioResult:
+    _, duration, evidence = found = await transcription.finished()
     sentences, places = await asyncio.to_thread(found.sentences)
-    return AudioResult("transcribe", language, duration, sentences, evidence, places)
+    if is_translation:
+        sentences = await _translate(service, sentences, places)
+        return AudioResult("translate", tags.ENGLISH, duration, sentences, evidence)
+    return AudioResult("transcribe", transcription.language.result(), duration, sentences, evidence)
 
 
-async def _translate(service: Service, request: Request, result: AudioResult) -> AudioResult:
+async def _events(
+    service: Service, transcription: FollowedTranscription, is_translation: bool, held: AsyncExitStack
+) -> AsyncGenerator[bytes, None]:
+    text, deltas, languages = RunningText(), list[str](), dict[str, object]()
+    async with held:
+        try:
+            async for language, sentences in transcription.sentences():
+                places = {language: range(len(sentences))} if language else {}
+                languages |= places
+                for each in await _translate(service, sentences, places) if is_translation else sentences:
+                    deltas.append(text.add(each.text))
+                    yield as_event({"type": "transcript.text.delta", "delta": deltas[-1]})
+        except (InputError, EngineError) as error:
+            if not deltas:
+                raise
+            service.metrics.count_error(error.code)
+            yield as_event(refusal(error))
+            return
+    spoken = [{"code": code} for code in dict.fromkeys(map(tags.base_language, languages))]
+    yield as_event({"type": "transcript.text.done", "text": "".join(deltas), "languages": spoken})
+
+
+async def _translate(
+    service: Service, sentences: Sequence[Sentence], places_by_language: Mapping[str, Sequence[int]]
+) -> list[Sentence]:
     """Whisper can translate, but at these sizes a translation model does far better on its transcript."""
-    sentences = list(result.sentences)
-    for language, places in result.places.items():
+    sentences = list(sentences)
+    for language, places in places_by_language.items():
         if not (options := _into_english(language)):
             continue
         texts = [sentences[place].text for place in places]
         try:
-            texts = await service.translate(request, texts, options)
+            texts = await service.translate(None, texts, options)
         except InputError as error:  # A turn in a language that has no model does not cost the rest.
             if error.code != "unsupported_language":
                 raise
             texts = [f"{NOT_TRANSLATED} {text}" for text in texts]
         for place, text in zip(places, texts, strict=True):
             sentences[place] = sentences[place]._replace(text=text)
-    return result._replace(task="translate", language=tags.ENGLISH, sentences=sentences)
+    return sentences
 
 
 def _into_english(language: str | None) -> Options | None:

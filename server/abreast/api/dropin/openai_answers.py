@@ -1,5 +1,6 @@
 """The shapes of OpenAI's audio answers and errors."""
 
+import re
 import zlib
 from collections.abc import Collection, Mapping, Sequence
 from http import HTTPStatus
@@ -13,13 +14,15 @@ from abreast.speech.recognition.events import Evidence
 from abreast.text.formats.timed import Sentence, TimedWord
 from abreast.text.formats.transcripts import TranscriptFormat, write_transcript
 from abreast.text.warnings import UNHEARD
-from abreast.text.words import is_unspaced, join_sentences
+from abreast.text.words import is_unspaced, join_sentences, segment_separator
 from abreast_models import tags
 
 ResponseFormat = Literal["json", "text", "srt", "vtt", "verbose_json"]
 Granularity = Literal["word", "segment"]
 
 _CODES = {"unauthorized": "invalid_api_key", "unknown_model": "model_not_found"}
+_OPENAI_RECOGNIZERS = re.compile(r"whisper-1|gpt-(?:realtime-whisper|[\w.-]*transcribe)[0-9-]*")
+"""But for the one that tells speakers apart."""
 _LANGUAGE_NAMES = {
     "bn": "bengali",
     "fil": "tagalog",
@@ -39,8 +42,6 @@ class AudioResult(NamedTuple):
     duration: float
     sentences: Sequence[Sentence]
     evidence: Mapping[TimedWord, Evidence]
-    places: Mapping[str, Sequence[int]]
-    """For each language that was spoken, where its sentences stand."""
 
 
 def answer(result: AudioResult, kind: ResponseFormat, granularities: Collection[Granularity]) -> Response:
@@ -93,6 +94,26 @@ def _segment(number: int, sentence: Sentence, space: str, evidence: list[Evidenc
 
 
 def refusal(error: InputError | EngineError) -> object:
+    return {"error": error_details(error)}
+
+
+def error_details(error: InputError | EngineError) -> dict[str, object]:
     kind = "server_error" if status_of(error) >= HTTPStatus.INTERNAL_SERVER_ERROR else "invalid_request_error"
-    code = _CODES.get(error.code, error.code)
-    return {"error": {"message": str(error), "type": kind, "param": None, "code": code}}
+    return {"message": str(error), "type": kind, "param": None, "code": _CODES.get(error.code, error.code)}
+
+
+def recognizer_named(model: str) -> str | None:
+    """None is the server's default, for which OpenAI's names stand."""
+    return None if _OPENAI_RECOGNIZERS.fullmatch(model) else model
+
+
+class RunningText:
+    """OpenAI's deltas are joined as they are, so each brings its own space."""
+
+    def __init__(self) -> None:
+        self._last = ""
+
+    def add(self, text: str, opens_sentence: bool = True) -> str:
+        delta = segment_separator(self._last) + text.lstrip() if opens_sentence else text
+        self._last = delta or self._last
+        return delta

@@ -1,6 +1,7 @@
 """One speaker's connection, in any protocol: its admission, its flow, and what happens when it ends."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -12,6 +13,7 @@ from abreast.api.live.identity import Identity
 from abreast.api.live.liveness import seems_frozen
 from abreast.api.live.sinks import Opening, Sink, open_sinks
 from abreast.api.live.wire import ClientLeftError, Wire
+from abreast.api.operations.access import Caller
 from abreast.api.operations.admission import AdmittedStream, cache_is_full
 from abreast.api.racing import first_of
 from abreast.api.schemas import VIEWER_TOKEN_SECONDS, SocketOptions
@@ -24,6 +26,7 @@ from abreast.pipeline.events import Done, Drained, Event, Failed, Loading, Trans
 from abreast.pipeline.resume import Resume, ResumePoint
 from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Stream
+from abreast.registry.waiting import Waiting
 from abreast.speech.recognizers import Hearing
 from abreast.speech.synthesis.track import VoiceTrack
 from abreast_models.config import LanguagePair
@@ -41,8 +44,12 @@ class Connection:
     _routes: Routes
     _opening: Opening
 
-    def __init__(self, wire: Wire, service: Service) -> None:
+    def __init__(
+        self, wire: Wire, service: Service, route: Callable[[SocketOptions], Waiting[Routes]] | None = None
+    ) -> None:
+        """`route` takes the engine's place in choosing the stream's models."""
         self._wire, self._service, self._loop = wire, service, asyncio.get_running_loop()
+        self._route = route
         self._hearing: Hearing | None = None
         self._track: VoiceTrack | None = None
         self._sinks: list[Sink] = []
@@ -54,28 +61,31 @@ class Connection:
     async def serve(self) -> None:
         async with AsyncExitStack() as held:
             async with self._wire.opened():
-                how = Departure.DROPPED
-                try:
-                    await self._run(await self._open(held))
-                    how = Departure.ENDED
-                except ClientLeftError as error:
-                    how = error.how
-                    raise
-                except (InputError, EngineError) as error:
-                    how = how if isinstance(error, BusyError) else Departure.CLOSED
-                    raise
-                finally:
-                    for sink in self._sinks:
-                        await sink.leave(how)
-                    if not self._unfinished:  # The client may be back as soon as the socket closes.
-                        await held.aclose()
+                self._service.access.check_site(self._wire.socket)
+                await self.carry(self._service.authorize(self._wire.socket), held)
             if self._unfinished:
                 await self._salvage(self._unfinished)
 
-    async def _open(self, held: AsyncExitStack) -> Stream:
+    async def carry(self, caller: Caller, held: AsyncExitStack) -> None:
+        """One stream, on a socket that is open."""
+        how = Departure.DROPPED
+        try:
+            await self._run(await self._open(caller, held))
+            how = Departure.ENDED
+        except ClientLeftError as error:
+            how = error.how
+            raise
+        except (InputError, EngineError) as error:
+            how = how if isinstance(error, BusyError) else Departure.CLOSED
+            raise
+        finally:
+            for sink in self._sinks:
+                await sink.leave(how)
+            if not self._unfinished:  # The client may be back as soon as the socket closes.
+                await held.aclose()
+
+    async def _open(self, caller: Caller, held: AsyncExitStack) -> Stream:
         service, socket, connected_at = self._service, self._wire.socket, monotonic()
-        service.access.check_site(socket)
-        caller = service.authorize(socket)
         service.require_ready()
         values = self._wire.codec.options(dict(socket.query_params))
         options = SocketOptions.parse(values)
@@ -114,7 +124,8 @@ class Connection:
             await self._wire.send(*self._wire.codec.encode(loading))
 
         engine, deadline = self._service.engine, self._service.drain.deadline
-        routing = wait_for(engine.route(options, options.further_languages, identity.models), report)
+        own = self._route(options) if self._route else None
+        routing = wait_for(own or engine.route(options, options.further_languages, identity.models), report)
         self._routes = held.enter_context(await first_of(routing, deadline()))
         identity.models = self._routes.choices if self._routes.choices or self._routes.detector else None
         if options.audio:
@@ -285,8 +296,12 @@ class Connection:
         admitted, limit = self._admitted, self._service.settings.idle_seconds
         while (left := admitted.heard_at + limit - monotonic()) > 0 or admitted.backlog:
             await asyncio.sleep(max(left, min(limit, 1)))
-        raise InputError("idle_timeout", f"the stream had no input for {limit:g} s")
+        raise idle_for(limit)
 
     async def _close_when_evicted(self) -> NoReturn:
         await self._admitted.evicted.wait()
         raise cache_is_full()
+
+
+def idle_for(seconds: float) -> InputError:
+    return InputError("idle_timeout", f"the stream had no input for {seconds:g} s")

@@ -1,6 +1,7 @@
 """Abreast's own protocol: JSON in text frames, and sound in binary ones."""
 
 from base64 import b64encode
+from collections.abc import Collection
 from dataclasses import asdict
 from time import perf_counter
 from typing import Any
@@ -45,18 +46,9 @@ class JsonCodec:
     def decode(self, frame: Frame) -> list[Command]:
         if isinstance(frame, bytes):
             return [commands.SendAudio(frame)]
-        check_value_count(text := frame.encode())
+        check_type(message := read_message(frame), _READERS)
         try:
-            message = from_json(text)
-        except ValueError as error:
-            raise InputError("invalid_json", f"the message is not valid JSON: {error}") from None
-        if not isinstance(message, dict) or "type" not in message:
-            raise InputError("invalid_message", "a message must be a JSON object with a `type`")
-        if (name := str(message["type"])) not in _READERS:
-            supported = ", ".join(map(repr, _READERS))
-            raise InputError("unknown_type", f"unknown message type {quote(name)}; supported: {supported}")
-        try:
-            return [_READERS[name].validate_python(message)]
+            return [_READERS[message["type"]].validate_python(message)]
         except ValidationError as error:
             raise InputError("invalid_message", describe(error.errors())) from None
 
@@ -78,6 +70,23 @@ class JsonCodec:
             **identity,
             "place": _PLACE.dump_python(place, exclude_defaults=True),
         }
+
+
+def read_message(frame: str) -> Message:
+    check_value_count(text := frame.encode())
+    try:
+        message = from_json(text)
+    except ValueError as error:
+        raise InputError("invalid_json", f"the message is not valid JSON: {error}") from None
+    if not isinstance(message, dict) or "type" not in message:
+        raise InputError("invalid_message", "a message must be a JSON object with a `type`")
+    return message
+
+
+def check_type(message: Message, types: Collection[str]) -> None:
+    if (name := str(message["type"])) not in types:
+        supported = ", ".join(map(repr, types))
+        raise InputError("unknown_type", f"unknown message type {quote(name)}; supported: {supported}")
 
 
 def _message(notice: events.Event | Reply) -> Message | None:

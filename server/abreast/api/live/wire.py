@@ -30,9 +30,9 @@ class Wire:
         self.socket, self.codec, self._service = socket, codec, service
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator[None]:
+    async def opened(self, subprotocol: str | None = None) -> AsyncIterator[None]:
         """Even a refusal comes on an accepted socket, since a browser cannot read a refused handshake."""
-        await self.socket.accept()
+        await self.socket.accept(subprotocol)
         try:
             yield
         except ClientLeftError:

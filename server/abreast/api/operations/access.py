@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 import time
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from ipaddress import ip_address
@@ -22,6 +23,10 @@ _TOKEN = re.compile(
     r"(?P<claims>(?P<expires>[0-9]{1,12})\.(?P<channel>[\w-]*)(?:\.(?P<sitting>\w+))?)\.(?P<seal>[0-9a-f]{32})",
     re.ASCII,
 )
+_CLIENT_SECRET = re.compile(
+    r"(?P<claims>ek_(?P<expires>[0-9]{1,12})\.(?P<settings>(?:[\w-]{4})*))\.(?P<seal>[0-9a-f]{32})", re.ASCII
+)
+"""OpenAI's clients know one by its first letters."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +86,20 @@ class Access:
 
     def token(self, caller: Caller, seconds: int, channel: str | None = None) -> str:
         """A speaker's token, or with `channel` a viewer's."""
-        claims = f"{int(time.time()) + seconds}.{channel or ''}"
-        return f"{claims}.{_seal(b'' if caller.key is None else self._keys[caller.key], claims)}"
+        return self._sealed(caller, f"{int(time.time()) + seconds}.{channel or ''}")
+
+    def client_secret(self, caller: Caller, expires_at: int, settings: bytes) -> str:
+        """A token for OpenAI's realtime sockets alone. It holds their JSON, so any replica can take it."""
+        padded = settings + b" " * (-len(settings) % 3)  # A subprotocol may not have base64's "=".
+        return self._sealed(caller, f"ek_{expires_at}.{urlsafe_b64encode(padded).decode()}")
+
+    def realtime_speaker(self, connection: HTTPConnection, key: str | None) -> tuple[Caller, bytes]:
+        """As `speaker`, but a client secret will do too. Also returns the settings in that."""
+        given = _credential(connection, key) or connection.query_params.get("token", "")
+        if not (secret := _CLIENT_SECRET.fullmatch(given)):
+            return self.speaker(connection, key), b""
+        caller = self._identify(connection) if self.is_open else self._issuer(secret)
+        return caller, urlsafe_b64decode(secret["settings"])
 
     def sitting_token(self, caller: Caller, seconds: int, sitting: Sitting) -> str | None:
         return None if self.is_open else self.token(caller, seconds, f"{sitting.name}.{sitting.id}")
@@ -107,26 +124,38 @@ class Access:
         if self.is_open:
             is_remote = connection.client is not None and _is_loopback(connection.client.host) is False
             return Caller(is_stranger=is_remote and not self._trusts_network)
-        scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
-        key = credential.strip() if scheme.lower() in _SCHEMES else key
-        if key:
+        if key := _credential(connection, key):
             # Digests are all of one length, and every one is compared.
             digest = hashlib.sha256(key.encode(errors="replace")).digest()
             if any(matches := [hmac.compare_digest(digest, each) for each in self._digests]):
                 return self._callers[matches.index(True)]
         if not (given := key or connection.query_params.get("token")):
             raise InputError("unauthorized", "an API key is needed: send it as Authorization: Bearer KEY")
-        return self._read_token(given)
+        if not (token := _TOKEN.fullmatch(given)):
+            raise _not_valid()
+        return replace(
+            self._issuer(token), channel=token["channel"].lower() or None, sitting=token["sitting"]
+        )
 
-    def _read_token(self, text: str) -> Caller:
-        if token := _TOKEN.fullmatch(text):
-            matches = [hmac.compare_digest(token["seal"], _seal(key, token["claims"])) for key in self._keys]
-            if any(matches) and int(token["expires"]) < time.time():
-                raise InputError("unauthorized", "the token has expired")
-            if any(matches):
-                caller, channel = self._callers[matches.index(True)], token["channel"].lower() or None
-                return replace(caller, has_token=True, channel=channel, sitting=token["sitting"])
-        raise InputError("unauthorized", "the API key or token is not valid")
+    def _sealed(self, caller: Caller, claims: str) -> str:
+        return f"{claims}.{_seal(b'' if caller.key is None else self._keys[caller.key], claims)}"
+
+    def _issuer(self, token: re.Match[str]) -> Caller:
+        matches = [hmac.compare_digest(token["seal"], _seal(key, token["claims"])) for key in self._keys]
+        if not any(matches):
+            raise _not_valid()
+        if int(token["expires"]) < time.time():
+            raise InputError("unauthorized", "the token has expired")
+        return replace(self._callers[matches.index(True)], has_token=True)
+
+
+def _credential(connection: HTTPConnection, key: str | None) -> str | None:
+    scheme, _, credential = connection.headers.get("authorization", "").partition(" ")
+    return credential.strip() if scheme.lower() in _SCHEMES else key
+
+
+def _not_valid() -> InputError:
+    return InputError("unauthorized", "the API key or token is not valid")
 
 
 def _host_name(host: str) -> str:

@@ -156,7 +156,7 @@ def test_the_prompt_and_keywords_reach_the_recognizer(audio, monkeypatch):
     ("options", "named"),
     [
         ({"temperature": 0.7}, "temperature"),
-        ({"stream": True}, "stream"),
+        ({"stream": True, "response_format": "srt"}, "stream"),
         ({"include": ["logprobs"]}, "include"),
         ({"response_format": "diarized_json"}, "response_format"),
         ({"timestamp_granularities": ["word"]}, "verbose_json"),
@@ -181,7 +181,7 @@ def test_a_translation_has_no_times_for_words_and_no_english_prompt(audio):
     assert refusal(audio.translations.create, **options)[:2] == (400, "invalid_option")
 
 
-@pytest.mark.parametrize("model", ["gpt-4o-transcribe", "/tmp"])
+@pytest.mark.parametrize("model", ["gpt-4o-transcribe-diarize", "/tmp"])
 def test_an_unknown_model_is_not_found(audio, model):
     assert refusal(audio.transcriptions.create, model=model)[:2] == (404, "model_not_found")
 

@@ -1,0 +1,1 @@
+"""OpenAI's realtime translation and transcription."""
