@@ -33,6 +33,7 @@ class Server:
         port: int = 0,
         limited: bool = False,
         python: Path | str = sys.executable,
+        module: str = "abreast",
     ) -> None:
         """Unless it is `limited`, it admits any load, so that its true capacity shows.
 
@@ -44,7 +45,7 @@ class Server:
         command = [
             str(python),
             "-m",
-            "abreast",
+            module,
             "serve",
             *([model] if model else []),
             "--host",

@@ -22,6 +22,7 @@ from abreast_models import DEFAULT_MODEL
 from benchmarks import isolation
 from benchmarks.capacity import measure
 from benchmarks.cluster import haproxy
+from benchmarks.feed import trial as feed_trial
 from benchmarks.server import Server
 from benchmarks.workload import Source, Workload
 
@@ -32,6 +33,7 @@ _KILLS = 10
 class Trial(StrEnum):
     FAILOVER = "failover"
     ENDURANCE = "endurance"
+    FEED = "feed"
     OVERLOAD = "overload"
     BATCH = "batch"
     ISOLATION = "isolation"
@@ -57,6 +59,7 @@ def main(
     trials: dict[Trial, Callable[[], Outcome]] = {
         Trial.FAILOVER: lambda: failover(model, workload),
         Trial.ENDURANCE: lambda: endurance(model, workload),
+        Trial.FEED: lambda: broken_feed(model),
         Trial.OVERLOAD: lambda: overload(model, workload, carried),
         Trial.BATCH: lambda: batch_beside_live(model, workload),
         Trial.ISOLATION: lambda: isolated(model, workload),
@@ -164,6 +167,22 @@ def endurance(model: str, workload: Workload, words: int = 100_000, drops: int =
         max(growths) <= 0.1 and not left,
         f"memory {growths[0]:+.1%} over {words} words and {growths[1]:+.1%} over {drops} drops; "
         f"state left: {left:g}",
+    )
+
+
+def broken_feed(model: str) -> Outcome:
+    """Memory is compared between the first break and the end."""
+    found = feed_trial.run(model)
+    growths = [each[-1] / each[0] - 1 for each in (found.command_bytes, found.server_bytes)]
+    is_whole = found.sent == found.written == found.recorded
+    memory = [
+        " ".join(f"{size / 1e6:.0f}" for size in each) for each in (found.command_bytes, found.server_bytes)
+    ]
+    return Outcome(
+        is_whole and found.worst_error <= 1 and max(growths) <= 0.1 and found.status == 0,
+        f"{len(found.sent)} words arrived, {len(found.written)} written and {len(found.recorded)} recorded, "
+        f"{'all' if is_whole else 'NOT all'} equal; worst cue {found.worst_error:.2f} s off; "
+        f"MB of the command: {memory[0]}; of the server: {memory[1]}",
     )
 
 

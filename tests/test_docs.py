@@ -130,7 +130,9 @@ def test_the_readmes_command_makes_subtitles(url, folder):
 
 def test_the_commands_that_are_too_slow_to_run_have_the_options_shown():
     shell = "".join(block for name in USER_PAGES for block in blocks(name, "sh"))
-    lines = re.findall(r"\babreast (serve|translate|stream|evaluate|bench|export|models)\b([^#&\n]*)", shell)
+    lines = re.findall(
+        r"\babreast (serve|translate|stream|push|evaluate|bench|export|models)\b([^#&\n]*)", shell
+    )
     assert len(lines) > 20
     for name, arguments in lines:
         options = {option for each in COMMANDS[name].params for option in each.opts + each.secondary_opts}
@@ -226,6 +228,7 @@ def test_every_error_code_is_documented():
         ("serve", ["operating", "models"]),
         ("translate", ["files"]),
         ("stream", ["files", "broadcast"]),
+        ("push", ["broadcast"]),
         ("evaluate", ["quality"]),
         ("bench", ["performance"]),
         ("export", ["models"]),

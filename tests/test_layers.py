@@ -33,6 +33,7 @@ MAY_IMPORT = {
     "abreast.pipeline.resume",
     "abreast.channels": "abreast.errors abreast.text.warnings abreast.pipeline.events abreast_models.tags "
     "abreast_models.config",
+    "abreast.pushing": "abreast.errors abreast.text",
     "abreast.pipeline": ENGINE,
     "abreast.engine": f"{ENGINE} abreast.speech",
     "abreast.translator": f"{ENGINE} abreast.engine",
@@ -41,7 +42,7 @@ MAY_IMPORT = {
     "abreast.speech abreast.talks abreast.channels abreast.scheduling",
     "abreast.ray_serve": f"{BASICS} abreast.text abreast.registry abreast.engine abreast.api",
     "abreast.cli": f"{BASICS} abreast.text abreast.pipeline abreast.engine abreast.evaluation abreast.api "
-    "abreast.registry abreast.speech abreast_client",
+    "abreast.registry abreast.speech abreast.pushing abreast_client",
 }
 ONLY_IN = {
     "av": "abreast.speech.feeds.opening abreast.speech.feeds.reader "

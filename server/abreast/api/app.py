@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi_offline import FastAPIOffline
 
+from abreast.api.channels.hls import hls_routes
 from abreast.api.channels.listeners import listener_routes
 from abreast.api.channels.listing import listing_routes
 from abreast.api.channels.viewers import viewer_routes
@@ -71,6 +72,7 @@ def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
     app.include_router(socket_routes(service))
     app.include_router(viewer_routes(service))
     app.include_router(listener_routes(service))
+    app.include_router(hls_routes(service))
     app.include_router(listing_routes(service))
     app.include_router(talk_routes(service))
     app.include_router(dropin_routes(service))

@@ -82,6 +82,8 @@ class Published:
     talk: str | None
     """The recorded talk that has it too."""
     caption: Caption
+    at: float = 0
+    """The Unix time, by the channel's clock."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from time import time
 from abreast.channels.events import Published, TalkDeleted
 from abreast.channels.room import Room, Viewer
 from abreast.channels.sitting import Sitting, Ticket
+from abreast.channels.timeline import Timeline
 from abreast.errors import BusyError
 
 _MOST_IDLE_ROOMS = 1000
@@ -69,6 +70,13 @@ class Channels:
                     room.viewers.remove(viewer)
         finally:
             self.viewers -= is_counted
+
+    async def timeline(self, name: str, ticket: Ticket, language: str | None) -> Timeline:
+        """What a viewer who connected now would be let see, which may be nothing."""
+        async with self._current_room(name) as room:
+            room.join(viewer := Viewer(ticket, language, is_counted=False))
+            room.viewers.remove(viewer)
+            return room.timeline(viewer)
 
     async def close(self) -> None:
         for room in self._rooms.values():

@@ -51,7 +51,9 @@ class Publisher:
         await self._note(event)
         if self._is_replaced and not isinstance(event, Correction):
             return
-        entry = Published(self.sitting.id, self.speaker.talk, self._caption(pair, event))
+        entry = Published(
+            self.sitting.id, self.speaker.talk, self._caption(pair, event), self._channels.now()
+        )
         await self._channels.append(self.sitting.name, entry)
 
     async def clear(self, before: int) -> None:

@@ -15,7 +15,8 @@ from redis.exceptions import RedisError
 from abreast.channels.events import Published, TalkDeleted
 from abreast.channels.hub import Channels, SittingChange
 from abreast.channels.room import LogEntry, Room
-from abreast.channels.sitting import GRACE_SECONDS, Sitting
+from abreast.channels.sitting import GRACE_SECONDS, Sitting, Ticket
+from abreast.channels.timeline import Timeline
 from abreast.errors import BusyError, InputError
 
 _TIMEOUT_SECONDS = 5
@@ -24,6 +25,7 @@ _LOG_ENTRIES = 10_000
 _REMEMBERED_SECONDS = 24 * 3600
 """For so long, a sitting keeps the ones before it from being resumed."""
 _COUNTED_SECONDS = 6
+_KEPT_SECONDS = 30
 _LISTED = "abreast:listed"
 
 _SITTING = TypeAdapter(Sitting)
@@ -51,6 +53,7 @@ class RedisChannels(Channels):
                 "invalid_option", "redis_url must be a redis://, rediss:// or unix:// URL"
             ) from None
         self._readers: dict[str, _LogReader] = {}
+        self._kept: dict[str, asyncio.TimerHandle] = {}
         self._clock_offset = 0.0
 
     def now(self) -> float:
@@ -115,6 +118,8 @@ class RedisChannels(Channels):
                 await self.redis.xdel(log, *doomed)
 
     async def close(self) -> None:
+        for name in list(self._kept):
+            self._stop_keeping(name)
         await self.redis.aclose()
 
     @asynccontextmanager
@@ -127,9 +132,28 @@ class RedisChannels(Channels):
                     await reader.catch_up()
             yield reader.room
         finally:
-            reader.users -= 1
-            if not reader.users:
-                self._readers.pop(name).close()
+            self._leave_room(name)
+
+    async def timeline(self, name: str, ticket: Ticket, language: str | None) -> Timeline:
+        """A player asks every few seconds, so the room is kept, or each request would read the whole log."""
+        async with self._current_room(name) as room:
+            if kept := self._kept.get(name):
+                kept.cancel()
+            if kept or room.sitting:
+                self._readers[name].users += not kept
+                self._kept[name] = asyncio.get_running_loop().call_later(
+                    _KEPT_SECONDS, self._stop_keeping, name
+                )
+            return await super().timeline(name, ticket, language)
+
+    def _stop_keeping(self, name: str) -> None:
+        self._kept.pop(name).cancel()
+        self._leave_room(name)
+
+    def _leave_room(self, name: str) -> None:
+        self._readers[name].users -= 1
+        if not self._readers[name].users:
+            self._readers.pop(name).close()
 
 
 class _LogReader:

@@ -8,6 +8,7 @@ from typing import NoReturn
 from abreast.channels.events import ChannelClear, ChannelEvent, ChannelStatus, Published, TalkDeleted
 from abreast.channels.history import History
 from abreast.channels.sitting import Sitting, Ticket, sitting_over
+from abreast.channels.timeline import Timeline
 from abreast.errors import BusyError, InputError
 
 MOST_BEHIND = 2000
@@ -56,6 +57,7 @@ class Room:
         self._timer: asyncio.TimerHandle | None = None
         self._status = self._blank = ChannelStatus(name)
         self._histories: defaultdict[str | None, History] = defaultdict(History)
+        self._timelines: defaultdict[str | None, Timeline] = defaultdict(Timeline)
         self._cleared: dict[str, ChannelClear] = {}
 
     @property
@@ -74,6 +76,11 @@ class Room:
             ):  # It may have been offline with those words.
                 for clear in self._cleared.values():
                     viewer.offer(clear)
+
+    def timeline(self, viewer: Viewer) -> Timeline:
+        return (
+            self._timelines.get(self._language_of(viewer), Timeline()) if viewer.is_admitted else Timeline()
+        )
 
     def apply(self, entry: LogEntry) -> None:
         match entry:
@@ -94,6 +101,7 @@ class Room:
         self.sitting = sitting
         if is_another:
             self._histories.clear()
+            self._timelines.clear()
             self._cleared, self._status = {}, sitting.status(self._clock())
             for viewer in self.viewers:
                 was_admitted, viewer.is_admitted = viewer.is_admitted, False
@@ -112,6 +120,7 @@ class Room:
             return
         if (now := self._clock()) >= sitting.forgotten_at:
             self._histories.clear()
+            self._timelines.clear()
         if (status := sitting.status(now)) != self._status:
             self._status = status
             for viewer in self.viewers:
@@ -145,6 +154,7 @@ class Room:
                 languages += [each for each in self._status.languages if each not in speaker.languages]
         for language in languages:
             if self._histories[language].add(entry):
+                self._timelines[language].add(entry)
                 for viewer in self.viewers:
                     if viewer.is_admitted and self._language_of(viewer) == language:
                         viewer.offer(entry.caption)
@@ -162,6 +172,8 @@ class Room:
     def _erase(self, is_doomed: Callable[[Published], bool]) -> None:
         for history in self._histories.values():
             history.erase(is_doomed)
+        for timeline in self._timelines.values():
+            timeline.erase(is_doomed)
 
     def _language_of(self, viewer: Viewer) -> str | None:
         return viewer.language or next(iter(self._status.languages), None)

@@ -12,6 +12,7 @@ from abreast.cli.evaluate import evaluate
 from abreast.cli.export import export
 from abreast.cli.models import models
 from abreast.cli.parameters import taking_several
+from abreast.cli.push import push
 from abreast.cli.serve import serve
 from abreast.cli.stream import stream
 from abreast.cli.translate import translate
@@ -23,6 +24,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(serve)
 app.command()(translate)
 app.command()(stream)
+app.command()(push)
 app.command(cls=taking_several("--k"))(evaluate)
 app.command(cls=taking_several("--speakers"))(bench)
 app.command()(export)

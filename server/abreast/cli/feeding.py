@@ -8,8 +8,8 @@ from pathlib import Path
 from abreast.cli.growing import open_talk
 from abreast.cli.live import exchange
 from abreast.cli.opening import StreamOpener, without_passwords
+from abreast.cli.speech_output import SpeechOutput
 from abreast.cli.stopping import Stop
-from abreast.cli.subtitles import SpeechOutput
 from abreast.speech.feeds.buffer import SoundBuffer
 from abreast.speech.feeds.source import FeedSource
 from abreast.speech.media.samples import SAMPLE_RATE

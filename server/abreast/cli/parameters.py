@@ -67,6 +67,15 @@ Beam = Annotated[int, typer.Option(help=_help("beam"))]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
 ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]
 ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]
+Push = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--push",
+        envvar="ABREAST_PUSH",
+        metavar="URL",
+        help="A caption URL of Zoom, Teams or YouTube. May repeat.",
+    ),
+]
 Glossary = Annotated[Path | None, input_file("Names to keep and terms to translate: CSV, or with tabs.")]
 Output = Annotated[
     str | None,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 
 from abreast.cli.live import exchange
-from abreast.cli.subtitles import SpeechOutput
+from abreast.cli.speech_output import SpeechOutput
 from abreast.speech.media.file import MediaFile
 from abreast.speech.media.samples import BYTES_A_SECOND
 from abreast_client import Event, Progress, Stream

@@ -17,9 +17,10 @@ from abreast.cli.growing import open_growing
 from abreast.cli.live import pipe
 from abreast.cli.opening import StreamOpener
 from abreast.cli.playback import stream_recording
+from abreast.cli.push import StreamRelay, open_pushers
 from abreast.cli.recordings import open_recording
+from abreast.cli.speech_output import SpeechOutput
 from abreast.cli.stopping import Stop
-from abreast.cli.subtitles import SpeechOutput
 from abreast.cli.voice_output import voice_output
 from abreast.errors import InputError
 from abreast.options import GlossaryEntry, StreamOptions
@@ -81,6 +82,7 @@ def stream(
         Path | None,
         typer.Option("--voice-output", metavar="FILE", help="Write that sound as WAV instead. - is a pipe."),
     ] = None,
+    push: parameters.Push = None,
     feed: Annotated[
         str | None,
         typer.Option(
@@ -150,6 +152,7 @@ def stream(
         opener = StreamOpener(client, url, target, options, [stop.note_news])
         if options["voice"]:
             opener.listeners.append(held.enter_context(voice_output(voice_path, others=[file, path])))
+        opener.listeners.append(StreamRelay(held.enter_context(open_pushers(push or ())), target).take)
         if feed and written:
             live_feed = FeedSource.parse(feed, feed_format, feed_option or (), source)
             if live_feed.is_hls:  # The wait for its next segment is no pause of the speaker's.

@@ -2,7 +2,7 @@
 
 import threading
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import Literal
 
@@ -68,6 +68,13 @@ def check_translation(
 def own_warnings(warnings: Iterable[str]) -> list[str]:
     """Those that single a segment out. A weak model's is on all of its segments."""
     return [code for code in warnings if code != "weak_model"]
+
+
+def as_caption(text: str, source: str, warnings: Collection[str]) -> str:
+    """A finished segment for a screen that shows only plain text."""
+    if not text and "untranslated" in warnings:
+        return f"{NOT_TRANSLATED} {source}"
+    return f"{text} (?)" if text != UNHEARD and own_warnings(warnings) else text
 
 
 def load_identifier() -> LanguageIdentifier:

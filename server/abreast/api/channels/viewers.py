@@ -24,6 +24,7 @@ from abreast.api.schemas import CHANNEL_NAME, CHANNEL_RULE, Channel
 from abreast.api.service import Service
 from abreast.channels.events import CaughtUp, ChannelEvent
 from abreast.channels.room import Viewer
+from abreast.channels.sitting import Ticket
 from abreast.errors import InputError
 
 _KEEPALIVE_SECONDS = 15
@@ -75,6 +76,13 @@ def viewer_routes(service: Service) -> APIRouter:
 def watch(
     connection: HTTPConnection, service: Service, name: str, language: str | None
 ) -> AbstractAsyncContextManager[Viewer]:
+    return service.channels.watch(name, *admit(connection, service, name, language))
+
+
+def admit(
+    connection: HTTPConnection, service: Service, name: str, language: str | None
+) -> tuple[Ticket, str | None]:
+    """What a viewer may see, and its language as the server spells it."""
     if not re.fullmatch(CHANNEL_NAME, name):
         raise InputError("invalid_option", f"channel: {CHANNEL_RULE}")
     ticket = service.access.viewer(connection, name)
@@ -82,7 +90,7 @@ def watch(
     offers = service.engine.registry.offers
     if language and not offers.spelling(language):
         raise offers.unsupported_target(language)
-    return service.channels.watch(name, ticket, offers.spelling(language) if language else None)
+    return ticket, offers.spelling(language) if language else None
 
 
 async def _serve(

@@ -61,6 +61,19 @@ def make_cues(sentences: Iterable[Sentence], earlier: Sequence[Cue] = ()) -> lis
     return cues
 
 
+def wrapped(text: str, width: int = LINE_WIDTH) -> list[str]:
+    """Each line is filled, so words that are added never move those before them."""
+    lines: list[str] = []
+    room = 0
+    for space, token in _TOKEN.findall(" ".join(text.split())):
+        if (room := room - _width(space + token)) < 0 or not lines:
+            lines.append(token)
+            room = width - _width(token)
+        else:
+            lines[-1] += space + token
+    return lines
+
+
 def _tokens(sentence: Sentence) -> Iterator[_TimedToken]:
     """A token is timed by the words that are as far into the spoken sentence as it is into the text."""
     text = " ".join(sentence.text.split())

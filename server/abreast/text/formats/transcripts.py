@@ -56,8 +56,15 @@ class TranscriptWriter:
 
     def _block(self, cue: Cue) -> str:
         self._count += 1
-        text, is_vtt = "\n".join(cue.lines), self._kind is TranscriptFormat.VTT
-        text = _MARKUP.sub(_WORD_JOINER, html.escape(text, quote=False) if is_vtt else text)
-        clock = "{:02}:{:02}:{:02}" + ("." if is_vtt else ",") + "{:03}"
-        start, end = (clock.format(*ms_to_times(round(1000 * time))) for time in cue[:2])
-        return f"{self._count}\n{start} --> {end}\n{text}\n\n"
+        return f"{self._count}\n{write_cue(cue, self._kind)}"
+
+
+def write_cue(cue: Cue, kind: TranscriptFormat) -> str:
+    text = "\n".join(cue.lines)
+    text = _MARKUP.sub(_WORD_JOINER, html.escape(text, quote=False) if kind is TranscriptFormat.VTT else text)
+    return f"{write_clock(cue.start, kind)} --> {write_clock(cue.end, kind)}\n{text}\n\n"
+
+
+def write_clock(seconds: float, kind: TranscriptFormat) -> str:
+    clock = "{:02}:{:02}:{:02}" + ("." if kind is TranscriptFormat.VTT else ",") + "{:03}"
+    return clock.format(*ms_to_times(round(1000 * seconds)))
