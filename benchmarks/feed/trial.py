@@ -133,7 +133,8 @@ def run(model: str, hours: float = 2) -> Figures:
         running.callback(lambda: server.close())
         subtitles = folder / "talk.srt"
         arguments = f"{server.url} --from en --to en --channel hall --record --feed tcp://127.0.0.1:{port}"
-        errors = running.enter_context((folder / "errors").open("w"))  # Coded words seem not to be English.
+        errors = running.enter_context((folder / "errors").open("w"))
+        running.callback(_show_messages, folder / "errors")
         program = [sys.executable, "-m", "abreast", "stream"]
         command = psutil.Popen([*program, *arguments.split(), "-o", subtitles], stderr=errors)
         running.callback(lambda: command.kill() if command.poll() is None else None)
@@ -183,6 +184,11 @@ def run(model: str, hours: float = 2) -> Figures:
         server_bytes,
         status,
     )
+
+
+def _show_messages(errors: Path) -> None:
+    """Without the warning that each sentence of coded words gets, which is that it is not English."""
+    sys.stderr.writelines(x for x in errors.read_text().splitlines(True) if "another language" not in x)
 
 
 def _last_word(subtitles: Path) -> int:
