@@ -14,7 +14,9 @@ from abreast.scheduling.tasks import Steps
 from abreast.speech.live import input as sound_input
 from abreast.speech.media.samples import SAMPLE_RATE
 from abreast.speech.recognition.events import Evidence, Pause, Recognized, Transcribed
+from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import SpeechOptions
+from abreast.speech.recognition.recognizer import Recognizer
 from abreast.text.formats.timed import TimedWord
 
 WORD_SECONDS, SENTENCE_WORDS = 0.4, 10
@@ -38,13 +40,11 @@ def text_of(number: int) -> str:
     return f"w{number}" + "." * (number % SENTENCE_WORDS == SENTENCE_WORDS - 1)
 
 
-class CodedListener:
+class CodedListener(Listener):
     """Hears a word only if all of its samples are right. Any other sound is the word "damaged"."""
 
-    is_catching_up = False
-
-    def __init__(self, recognizer: object, options: SpeechOptions) -> None:
-        self.pace = options.pace
+    def __init__(self, recognizer: Recognizer, options: SpeechOptions) -> None:
+        super().__init__(recognizer, options)
         self._start, self._samples = round(options.offset * SAMPLE_RATE), np.zeros(0, np.int16)
 
     @property
@@ -70,9 +70,6 @@ class CodedListener:
 
     def flush(self) -> Steps[list[Recognized]]:
         return self.hear(b"")
-
-    def close(self) -> None:
-        pass
 
     def _skip_silence(self) -> int:
         if len(self._samples) and not self._samples[0]:

@@ -21,7 +21,9 @@ TALK_GAP_SECONDS: float = 300
 _OPEN_SECONDS = 120
 """No unfinished sentence began so long before what the recognizer has reached."""
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 1
-_PASSING = ("channel_busy", "sitting_over", "idle_timeout", "internal_error")
+_FAILURES = ("internal_error", "stream_ended")
+"""Sound that is on its way to a stream which has failed may be refused before the failure is told."""
+_PASSING = ("channel_busy", "sitting_over", "idle_timeout", "unknown_talk", *_FAILURES)
 """Besides those that say when to try again. A channel is busy for a while after this command has crashed."""
 
 logger = logging.getLogger(__name__)
@@ -62,6 +64,7 @@ class FeedTalk:
         self.start = self.captioned = self._sent = start
         """In samples of the feed."""
         self._stream: Stream | None = None
+        self._recorded_in: str | None = None
         self._trouble: str | None = None
 
     def caption(self, output: SpeechOutput, earlier: float) -> None:
@@ -75,8 +78,10 @@ class FeedTalk:
                 self._stream = None
                 if error.retry_after is None and not error.code.startswith(("connection_", *_PASSING)):
                     raise
-                if error.code == "internal_error" and self.captioned == first:  # It may be that very sound.
+                if error.code in _FAILURES and self.captioned == first:  # It may be that very sound.
                     self._release(self._sent)
+                if error.code == "unknown_talk":
+                    self._recorded_in = None
                 self._report(error)
                 if self._buffer.is_closed and not self._buffer.after(self.captioned):
                     return None
@@ -84,8 +89,8 @@ class FeedTalk:
 
     def _run_stream(self, output: SpeechOutput, zero: float | None) -> None:
         first, is_timed = self.captioned, False
-        with self._opener.open() as (stream, events):
-            self._stream = stream
+        with self._opener.open(self._recorded_in) as (stream, events):
+            self._stream, self._recorded_in = stream, stream.ready.talk
             for event in exchange(lambda: self._send(stream, first), stream, events):
                 if self._buffer.began and not is_timed:
                     is_timed, began = True, self._buffer.began + self.start / SAMPLE_RATE

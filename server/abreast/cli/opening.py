@@ -24,8 +24,10 @@ class StreamOpener:
     _fetching: set[str] = field(default_factory=set)
 
     @contextmanager
-    def open(self) -> Iterator[tuple[Stream, Iterator[Event]]]:
-        with self.client.stream(self.target, on_loading=self._report_loading, **self.options) as stream:
+    def open(self, talk: str | None = None) -> Iterator[tuple[Stream, Iterator[Event]]]:
+        """It adds to that recorded `talk`."""
+        options = self.options | {"talk": talk}
+        with self.client.stream(self.target, on_loading=self._report_loading, **options) as stream:
             site = without_passwords(http_url(self.url))
             if about := stream.ready.channel:
                 query = f"?token={about['viewer_token']}" if about["viewer_token"] else ""

@@ -49,20 +49,22 @@ def open_pushers(addresses: Sequence[str]) -> Iterator[list[Pusher]]:
 class StreamRelay:
     """Hands a stream's own translation to the pushers."""
 
-    def __init__(self, pushers: Sequence[Pusher], language: str) -> None:
-        self._pushers, self._language, self._streams = pushers, language, 0
+    def __init__(self, pushers: Sequence[Pusher], target: str) -> None:
+        self._pushers, self._target, self._streams = pushers, target, 0
 
     def take(self, event: Event) -> None:
-        self._streams += isinstance(event, Ready)
-        if isinstance(event, Delta | Segment):
-            is_whole = isinstance(event, Segment)
-            text = (
-                as_caption(event.text, event.source, event.warnings)
-                if isinstance(event, Segment)
-                else event.text
-            )
-            for pusher in self._pushers:
-                pusher.add((self._streams, event.segment), self._language, None, text, is_whole=is_whole)
+        match event:
+            case Ready():
+                self._streams += 1
+            case Delta():
+                self._add(event, event.text)
+            case Segment():
+                self._add(event, as_caption(event.text, event.source, event.warnings))
+
+    def _add(self, event: Delta | Segment, text: str) -> None:
+        key, language = (self._streams, event.segment), event.language or self._target
+        for pusher in self._pushers:
+            pusher.add(key, language, None, text, is_whole=isinstance(event, Segment))
 
 
 class ChannelRelay:

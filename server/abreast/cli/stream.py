@@ -152,7 +152,7 @@ def stream(
         opener = StreamOpener(client, url, target, options, [stop.note_news])
         if options["voice"]:
             opener.listeners.append(held.enter_context(voice_output(voice_path, others=[file, path])))
-        opener.listeners.append(StreamRelay(held.enter_context(open_pushers(push or ())), target).take)
+        opener.listeners.append(StreamRelay(held.enter_context(open_pushers(push or ())), label).take)
         if feed and written:
             live_feed = FeedSource.parse(feed, feed_format, feed_option or (), source)
             if live_feed.is_hls:  # The wait for its next segment is no pause of the speaker's.

@@ -6,6 +6,7 @@ import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -153,11 +154,12 @@ def test_a_long_gap_ends_the_talk_and_the_next_has_its_own_file(listener, tmp_pa
 
 
 @pytest.mark.usefixtures("_coded")
-def test_a_stream_that_cannot_resume_is_followed_by_another(listener, monkeypatch):
+def test_a_stream_that_cannot_resume_is_followed_by_another(listener, tmp_path, monkeypatch):
     """Somebody else has used the channel on the new server."""
     port = free_port()
-    feed = ["--feed", f"tcp://{HOST}:{port}?listen=1", *RAW, "--channel", "hall", "-o", "out.srt"]
-    with serving_here(listener.engine) as old, serving_here(listener.engine) as new, Cable(old.url) as cable:
+    feed = ["--feed", f"tcp://{HOST}:{port}?listen=1", *RAW, "--channel", "hall", "--record", "-o", "out.srt"]
+    serving = partial(serving_here, listener.engine, database=f"sqlite:///{tmp_path}/talks.sqlite")
+    with serving() as old, serving() as new, Cable(old.url) as cable:
         with Client(new.url) as client, client.stream("de", channel="hall") as other:
             other.end()
             list(other)
@@ -170,6 +172,11 @@ def test_a_stream_that_cannot_resume_is_followed_by_another(listener, monkeypatc
             with connect(port) as sender:
                 sender.sendall(sound_of(range(10, 20)))
             eventually(lambda: "w19" in words())
+        with Client(new.url) as client:
+            (talk,) = client.talks()
+            assert [word for word in bare(client.export_talk(talk["id"])) if word[1:].isdigit()] == numbered(
+                20
+            )
     assert words() == numbered(20)
     assert cues()[-1].start >= 4000
 
