@@ -50,21 +50,25 @@ class Played(NamedTuple):
 
 
 @app.command()
-def words(text: Lines, lines: int = 50, voice: str = "auto", recognizer: str = "base") -> None:
-    """A recognizer's word errors in the live voice. The second pace keeps it near its top speed."""
+def words(text: Lines, lines: int = 40, voice: str = "auto", recognizer: str = "base") -> None:
+    """A recognizer's word errors in the live voice. The last row has whole clauses at the natural pace."""
     sentences = text.read_text(encoding="utf-8").splitlines()[:lines]
     print("| Words a minute | Mean speed | Words spoken | Word errors |\n| --- | --- | --- | --- |")
     with Translator(recognizer=recognizer) as translator:
         lease = block_on(translator.engine.voices.lease(voice, "en"))
-        for pace in (150, 200):
-            played = [each for each in simulate(_typed(sentences, pace), lease.model) if each.sound]
+        for pace in (150, 200, None):
+            script = Script(is_live=bool(pace))
+            played = [x for x in simulate(_typed(sentences, pace or 150), lease.model, script) if x.sound]
             said = " ".join(each.text for each in played)
             with translator.stream("en", source="en", audio="pcm16", pace="recording") as stream:
                 stream.send_audio(_as_heard(played, lease.model.sample_rate).tobytes())
                 stream.end()
                 heard = [Timed(each.text, each.end) for each in stream if isinstance(each, abreast.Heard)]
             errors = error_rate([Recording(np.zeros(0, np.int16), said)], [heard])
-            print(f"| {pace} | {_mean_speed(played):.2f} | {len(said.split())} | {errors:.1f}% |", flush=True)
+            print(
+                f"| {pace or 'not live'} | {_mean_speed(played):.2f} | {len(said.split())} | {errors:.1f}% |",
+                flush=True,
+            )
 
 
 @app.command()
@@ -93,7 +97,8 @@ def lag(
         with Translator(recognizer=recognizer) as translator:
             with translator.stream("en", idle_flush_ms=0, **options) as stream:
                 timeline = speak(stream, [Clip(sound, "", "")]).timeline
-            played = simulate(timeline, (_ := block_on(translator.engine.voices.lease("auto", "en"))).model)
+            lease = block_on(translator.engine.voices.lease("auto", "en"))
+            played = simulate(timeline, lease.model, Script())
     delays = [each for each in voice_delays(timeline, played) if each.said_at < 60 * minutes]
     print("\n| Minute | Words | Median, s | 90th percentile, s |\n| --- | --- | --- | --- |")
     by_minute = [(at + 1, list(each)) for at, each in groupby(delays, lambda delay: int(delay.said_at // 60))]
@@ -120,9 +125,9 @@ def listeners(text: Lines, count: int = 200, seconds: float = 40) -> None:
             print(f"| {audience} | {own:.3f} | {voice:.3f} | {share:.0%} |", flush=True)
 
 
-def simulate(timeline: Timeline, voice: Synthesizer) -> list[Played]:
+def simulate(timeline: Timeline, voice: Synthesizer, script: Script) -> list[Played]:
     """The live voice's decisions, on the timeline's clock. A clause takes the voice's cost on one core."""
-    script, played, now = Script(), list[Played](), 0.0
+    played, now = list[Played](), 0.0
     for at, event in [*timeline, (float("inf"), None)]:
         while now < at:
             if not isinstance(clause := script.next(now), Clause):

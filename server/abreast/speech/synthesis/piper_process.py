@@ -9,7 +9,7 @@ import os
 import sys
 import time
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import onnxruntime
 from piper import PiperConfig, PiperVoice, SynthesisConfig
@@ -17,6 +17,8 @@ from piper import PiperConfig, PiperVoice, SynthesisConfig
 _FIXED_SHARE = 0.26
 """Of a clause's length, `length_scale` does not change this much, since each phoneme's is rounded up."""
 _VOLUME = 0.8
+_STEADY: dict[str, Any] = {"noise_scale": 0.3, "noise_w_scale": 0.1}
+"""With less chance in it than by default, a short phrase is easier to understand."""
 _TRIAL = "1 2 3 4 5 6 7 8."
 
 
@@ -31,7 +33,7 @@ def load(path: Path, threads: int) -> PiperVoice:
 
 def say(voice: PiperVoice, text: str, speed: float) -> bytes:
     scale = voice.config.length_scale * (1 / speed - _FIXED_SHARE) / (1 - _FIXED_SHARE)
-    chunks = voice.synthesize(text, SynthesisConfig(length_scale=scale, volume=_VOLUME))
+    chunks = voice.synthesize(text, SynthesisConfig(length_scale=scale, volume=_VOLUME, **_STEADY))
     return b"".join(chunk.audio_int16_bytes for chunk in chunks)
 
 

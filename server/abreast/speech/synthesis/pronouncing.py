@@ -66,8 +66,7 @@ def pronounceable(text: str, language: str) -> str:
         text = _MEASURE.sub(lambda found: _measure(found, data, base), text)
     for pattern, replacement in _english_rules() if base == tags.ENGLISH else ():
         text = regex.sub(pattern, replacement, text)
-    text = _ABBREVIATION.sub(r"\1", text)
-    return f"{text}," if text[-1].isalnum() else text  # Piper takes its melody from the last mark.
+    return _ABBREVIATION.sub(r"\1", text)
 
 
 def _price(found: regex.Match[str], data: LanguageData, language: str) -> str:

@@ -25,7 +25,11 @@ _CALM_BACKLOG, _FULL_BACKLOG = 1, 4
 _SHORT_CLAUSE, _LONG_CLAUSE = 1.5, 5
 _SHORT_PHRASE = 0.5
 """Rather than fall silent, the voice says a part of a clause, if that is at least so long."""
+_PHRASE = 1.2
+"""It waits for this much while words come steadily, since a longer phrase is easier to understand."""
 
+_STEADY_GAPS = (0.25, 0.6)
+"""Typed words come so many seconds apart. Recognized ones come in bursts, too far apart to wait for."""
 _TURN = 2
 """An open sentence with no new words for so long is said as far as it goes, and others may go first."""
 _MOST_COUNTED = 100
@@ -76,7 +80,7 @@ class Script:
         """When a listener will have heard all the sound so far."""
         self.lines: dict[Key, ScriptLine] = {}
         self._characters_a_second = CHARACTERS_A_SECOND
-        self._newest = self._skip_before = -math.inf
+        self._newest = self._next_word_by = self._skip_before = -math.inf
 
     def restore(self, key: Key, language: str, text: str, spoken: int, now: float) -> None:
         """A segment of which another connection has said a part."""
@@ -90,7 +94,8 @@ class Script:
                 line.arrivals.clear()
             line.text += text
             line.arrivals.append((len(line.text), now))
-            self._newest = now
+            is_steady = _STEADY_GAPS[0] < now - self._newest < _STEADY_GAPS[1]
+            self._newest, self._next_word_by = now, now + _STEADY_GAPS[1] * is_steady
 
     def finish(self, key: Key, language: str, text: str, now: float) -> None:
         """`text` is the whole segment's."""
@@ -130,7 +135,9 @@ class Script:
             if since < self._skip_before and (skipped := self._skipped(line)):
                 return Clause(line, line.spoken, skipped, since, is_skipped=True)
             if text := self._cut(line, now):
-                return Clause(line, line.spoken, text, since, self._speed(max(now, self.plays_until) - since))
+                return Clause(line, line.spoken, text, since, self._speed(since, now))
+            if now < self._next_word_by:
+                return self._next_word_by
             return line.arrivals[-1][1] + _TURN if self.is_live else math.inf
         return math.inf
 
@@ -164,8 +171,8 @@ class Script:
             return text[:end]
         if now >= line.arrivals[-1][1] + _TURN:  # The speaker has paused, or gone.
             return text
-        end = end_of_phrase(text, most)
-        return text[:end] if end >= self._characters(_SHORT_PHRASE) else ""
+        end, least = end_of_phrase(text, most), _PHRASE if now < self._next_word_by else _SHORT_PHRASE
+        return text[:end] if end >= self._characters(least) else ""
 
     def _skipped(self, line: ScriptLine) -> str:
         """The rest of a sentence, since a part of one may mislead. An endless one loses its old words."""
@@ -175,9 +182,11 @@ class Script:
             return ""
         return line.text[line.spoken : max(end for end, at in line.arrivals if at < self._skip_before)]
 
-    def _speed(self, lag: float) -> float:
+    def _speed(self, since: float, now: float) -> float:
         if not self.is_live:
             return 1
+        on_purpose = _PHRASE if now < self._next_word_by else 0
+        lag = max(0, max(now, self.plays_until) - since - on_purpose)
         lines = islice(self.lines.values(), _MOST_COUNTED)
         seconds = lag + sum(line.waiting for line in lines) / self._characters_a_second
         urgency = (seconds - _CALM_BACKLOG) / (_FULL_BACKLOG - _CALM_BACKLOG)

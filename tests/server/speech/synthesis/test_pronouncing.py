@@ -14,7 +14,7 @@ ENGLISH = {
     "Dr. J. K. Lee met Henry VIII.": "Dr J K Lee met Henry the eighth.",
     "No. 5 in World War II.": "number 5 in World War 2.",
     "Call 555-1234 about 5G, COVID-19 or Malcolm X.": "Call 555-1234 about 5G, COVID-19 or Malcolm X.",
-    " we *went* [[h]]": "we went h,",
+    " we *went* [[h]]": "we went h",
     "[…]": "",
 }
 
