@@ -84,7 +84,7 @@ def test_a_correction_after_stop_is_recorded_and_looks_saved_only_then(visit, ca
         assert client.talks() == []
 
 
-def test_a_correction_that_cannot_reach_its_viewers_says_so(visit, cable):
+def test_a_correction_that_cannot_reach_its_viewers_says_so(visit, cable, translator):
     page = visit(cable.url)
     say(page, "Good mourning.")
     publish(page, "hall")
@@ -94,7 +94,7 @@ def test_a_correction_that_cannot_reach_its_viewers_says_so(visit, cable):
     expect(finished(page)).to_have_count(2)
     stop_publishing(page)
     edit(page, 0, "Save", "Good morning.")
-    expect(finished(page).first).to_have_text("Guten Morgen.")
+    expect(finished(page).first).to_have_text(translator.translate("Good morning.", "de"))
     expect(page.locator("#problem")).to_be_empty()  # Nobody else ever had it.
     edit(page, 1, "Withdraw")
     expect(finished(page)).to_have_count(1)

@@ -9,7 +9,7 @@ import { languageName } from "./languages.js";
 import { acrossReloads, preference, setPreference } from "./memory.js";
 import { Microphone } from "./microphone.js";
 import { Notices, reasonOf } from "./notices.js";
-import { connect, persist } from "./server.js";
+import { connect } from "./server.js";
 import { Side } from "./side.js";
 import { Speech } from "./speech.js";
 import { showProblem } from "./status.js";
@@ -181,22 +181,14 @@ function offerControls() {
   face(preference("facing") ?? matchMedia("(pointer: coarse) and (orientation: portrait)").matches);
 }
 
-/** @template T @param {() => Promise<T>} request */
-function waitForServer(request) {
-  return persist(request, () => notices.connection("reconnecting")).catch((error) => {
-    notices.failed(error);
-    throw error;
-  });
-}
-
 offerControls();
 restoreControls(["record", "glossary"]);
 const visitor = connect();
-const [languages, [model], voiced] = await waitForServer(() =>
+const [languages, [model], voiced] = await notices.waitFor(() =>
   Promise.all([visitor.languages(), visitor.models(), visitor.voiced()]),
 );
 for (const { code } of languages) if (!voiced.includes(code)) voiceless.add(code);
-await waitForServer(() => access.token());
+await notices.waitFor(() => access.token());
 notices.connection("ready");
 showProblem(microphone.notice);
 if (offerTwoLanguages(languages, model.pairs[0], languagesChanged)) {

@@ -2,7 +2,7 @@
 /** @import { Behind, Loading } from "../client/types.js" */
 /** @import { State } from "./status.js" */
 import { byId, setText } from "./dom.js";
-import { isServerReady } from "./server.js";
+import { isServerReady, persist } from "./server.js";
 import { showProblem, showState } from "./status.js";
 
 const CHECK_MS = 3000;
@@ -22,6 +22,14 @@ export class Notices {
 
   constructor() {
     void this.#watchServer();
+  }
+
+  /** For a request that the page cannot start without. @template T @param {() => Promise<T>} request */
+  waitFor(request) {
+    return persist(request, () => this.connection("reconnecting")).catch((error) => {
+      this.failed(error);
+      throw error;
+    });
   }
 
   /** @param {State} state @param {AbreastError} [cause] */

@@ -18,7 +18,7 @@ import { offerPresenting } from "./presenting.js";
 import { Publishing } from "./publishing.js";
 import { restoreControls } from "./tab.js";
 import { Replay } from "./replay.js";
-import { connect, persist } from "./server.js";
+import { connect } from "./server.js";
 import { Speech } from "./speech.js";
 import { showProblem } from "./status.js";
 import { Transcript } from "./transcript.js";
@@ -107,7 +107,7 @@ const inputs = {
 const transcript = new Transcript(acrossReloads("transcript", () => transcript.captions));
 
 const visitor = connect();
-const listings = await waitForServer(() =>
+const listings = await notices.waitFor(() =>
   Promise.all([visitor.models(), visitor.catalogue(), visitor.languages()]),
 );
 const pair = new PairChoice(...listings, () => {
@@ -115,14 +115,6 @@ const pair = new PairChoice(...listings, () => {
   settingsChanged();
   inputs.dictate.restart();
 });
-
-/** @template T @param {() => Promise<T>} request */
-function waitForServer(request) {
-  return persist(request, () => notices.connection("reconnecting")).catch((error) => {
-    notices.failed(error);
-    throw error;
-  });
-}
 
 /** The slider's last stop is the whole sentence. */
 function chosenK() {
@@ -277,5 +269,5 @@ restoreControls([
 captions.restore(transcript.captions);
 offerTranscript();
 showMeters({ language: "", text: "" }, []);
-await waitForServer(() => access.token());
+await notices.waitFor(() => access.token());
 start();
