@@ -9,7 +9,7 @@ NEW_PLUGINS := -p no:platformdirs -p no:huggingface_hub
 # They also wait for those processes, so two cores can keep three workers busy.
 pytest = OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(1)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
-.PHONY: serve test agents floors lint dev
+.PHONY: serve test agents firefox floors lint dev
 
 serve: .venv/installed
 	$(BIN)/abreast serve $(ARGS)
@@ -22,6 +22,11 @@ agents: dev
 	$(PYTHON) -m venv $(AGENTS)
 	$(AGENTS)/bin/pip install --quiet --upgrade --requirement tests/agents/requirements.txt
 	AGENTS_PYTHON=$(AGENTS)/bin/python $(BIN)/pytest tests/agents/check_frameworks.py
+
+# From 1.65 on, Playwright sends a command that Firefox ESR 153 does not know.
+firefox: dev
+	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/firefox "playwright==1.64.*"
+	TEST_BROWSER=firefox PYTHONPATH=.venv/firefox $(BIN)/pytest tests/server/web $(ARGS)
 
 # The server's requirements are the oldest that it allows. The tests' own tools come from .venv.
 floors: dev

@@ -55,7 +55,10 @@ def expect_accessible(page):
     """By axe-core's rules: dark on a desktop, and light on a phone, where nothing may stick out."""
     page.evaluate((node_tools() / "node_modules/axe-core/axe.min.js").read_text("utf-8"))
     for theme, size in [("dark", {"width": 1280, "height": 800}), ("light", PHONE)]:
-        page.emulate_media(color_scheme=theme)
+        if page.context.browser.browser_type.name == "firefox":  # It cannot be told the system's theme.
+            page.evaluate("theme => document.documentElement.dataset.theme = theme", theme)
+        else:
+            page.emulate_media(color_scheme=theme)
         page.set_viewport_size(size)
         expect(page.locator("html")).to_have_attribute("data-theme", theme)
         violations = page.evaluate("axe.run({ preload: false, resultTypes: ['violations'] })")["violations"]

@@ -10,6 +10,7 @@ from abreast.engine import Engine
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from tests.support import needs
+from tests.support.firefox import IN_FIREFOX, firefox
 from tests.support.remote import Shouter
 from tests.support.running import PATIENCE, serving_here
 from tests.support.voices import fake_voices
@@ -29,6 +30,11 @@ def browser(browser_flags):
     # The shell is twice as quick, but has no microphone and cannot share a tab.
     shell = None if browser_flags else shutil.which("chromium-headless-shell")
     with sync_playwright() as playwright:
+        if IN_FIREFOX:
+            values = dict(flag.partition("=")[::2] for flag in browser_flags)
+            with firefox(playwright, values.get("--use-file-for-fake-audio-capture")) as browser:
+                yield browser
+            return
         yield playwright.chromium.launch(
             executable_path=shell or needs.program("chromium"),
             args=QUIET + browser_flags,

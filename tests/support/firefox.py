@@ -1,0 +1,62 @@
+"""Stock Firefox, which Playwright drives over WebDriver BiDi."""
+
+import os
+import shutil
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from tests.support import needs
+from tests.support.running import eventually
+
+IN_FIREFOX = os.environ.get("TEST_BROWSER") == "firefox"
+PREFERENCES = {
+    "network.dns.disabled": True,  # It would call its maker. Our pages are at 127.0.0.1.
+    "dom.ipc.processPrelaunch.enabled": False,
+}
+
+
+def firefox_program():
+    return shutil.which("firefox") or needs.program("firefox-esr")
+
+
+@contextmanager
+def firefox(playwright, recording=None):
+    """With a `recording`, it has a microphone that plays that over and over."""
+    with ExitStack() as held:
+        environment = os.environ | (held.enter_context(_sound_card(recording)) if recording else {})
+        browser = playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=firefox_program(),
+            firefox_user_prefs=PREFERENCES,
+            env=environment,
+        )
+        held.callback(browser.close)
+        yield browser
+
+
+@contextmanager
+def _sound_card(recording):
+    """Firefox's own fake microphone only hums, so it gets a PulseAudio server of its own."""
+    with TemporaryDirectory() as folder:
+        socket = Path(folder, "socket")
+        own = {"PULSE_SERVER": f"unix:{socket}"}
+        modules = [
+            "null-sink sink_name=loudspeaker",
+            "null-sink sink_name=room",
+            "remap-source master=room.monitor source_name=microphone",
+            f"native-protocol-unix auth-anonymous=1 socket={socket}",
+        ]
+        server = [needs.program("pulseaudio"), "-n", "--exit-idle-time=-1", "--use-pid-file=false"]
+        server += [f"--load=module-{each}" for each in modules]
+        player = ["sh", "-c", 'while paplay --device=room "$0"; do :; done', recording]
+        environment = os.environ | own | {"HOME": folder, "XDG_RUNTIME_DIR": folder}
+        with subprocess.Popen(server, env=environment) as sound:
+            try:
+                eventually(socket.exists)
+                playing = subprocess.Popen(player, env=environment)
+                yield own
+            finally:
+                sound.terminate()
+        playing.wait()
