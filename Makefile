@@ -25,7 +25,7 @@ agents: dev
 
 # From 1.65 on, Playwright sends a command that Firefox ESR 153 does not know.
 firefox: dev
-	$(BIN)/pip install --quiet --upgrade --no-deps --target .venv/firefox "playwright==1.64.*"
+	$(BIN)/pip install --quiet --upgrade --target .venv/firefox "playwright==1.64.*"
 	TEST_BROWSER=firefox PYTHONPATH=.venv/firefox $(BIN)/pytest tests/server/web $(ARGS)
 
 # The server's requirements are the oldest that it allows. The tests' own tools come from .venv.

@@ -1,6 +1,7 @@
 """Stock Firefox, which Playwright drives over WebDriver BiDi."""
 
 import os
+import re
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -15,6 +16,13 @@ PREFERENCES = {
     "network.dns.disabled": True,  # It would call its maker. Our pages are at 127.0.0.1.
     "dom.ipc.processPrelaunch.enabled": False,
 }
+
+
+def is_browsers_own(error):
+    """Firefox reports a broken connection as if the page had thrown it."""
+    return re.match(
+        "Firefox can.t establish a connection|The connection to .* was interrupted", error.message
+    )
 
 
 def firefox_program():

@@ -10,7 +10,7 @@ from abreast.engine import Engine
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from tests.support import needs
-from tests.support.firefox import IN_FIREFOX, firefox
+from tests.support.firefox import IN_FIREFOX, firefox, is_browsers_own
 from tests.support.remote import Shouter
 from tests.support.running import PATIENCE, serving_here
 from tests.support.voices import fake_voices
@@ -54,7 +54,7 @@ def visit(browser):
     context = browser.new_context(locale="en-US")
     context.set_default_timeout(PATIENCE * 1000)
     faults = []
-    context.on("weberror", lambda event: faults.append(event.error))
+    context.on("weberror", lambda event: is_browsers_own(event.error) or faults.append(event.error))
     context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
     context.on("request", lambda request: "//127.0.0.1:" in request.url or faults.append(request.url))
 

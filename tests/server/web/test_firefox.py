@@ -1,4 +1,4 @@
-"""A short visit in stock Firefox, over bare WebDriver BiDi. `make firefox` runs all the pages' tests in it."""
+"""A short visit in stock Firefox, over bare WebDriver BiDi. `make firefox` runs the other tests in it."""
 
 import json
 import subprocess
@@ -11,6 +11,12 @@ from tests.support.firefox import PREFERENCES, firefox_program
 from tests.support.running import PATIENCE, eventually
 
 FINISHED = "document.querySelector('#rows li:not(.open) .target')?.textContent ?? ''"
+OPENAI_SOCKET = """new Promise((resolve, reject) => {
+  const offer = ["realtime", "openai-insecure-api-key.any"];
+  const socket = new WebSocket(`ws://${location.host}/v1/realtime/translations`, offer);
+  socket.onmessage = (message) => resolve(JSON.parse(message.data).type);
+  socket.onerror = reject;
+})"""
 ENTER = "\ue007"
 
 
@@ -68,13 +74,14 @@ def tab(tmp_path):
             browser.terminate()
 
 
-def test_the_speakers_and_the_viewers_pages_show_a_translation(tab, url):
+def test_the_pages_show_a_translation_and_a_script_can_open_a_realtime_session(tab, url):
     tab.open(url)
-    eventually(lambda: tab.evaluate("document.querySelector('[role=status]').textContent") == "Live")
-    tab.evaluate("document.querySelector('textarea').focus()")
+    eventually(lambda: tab.evaluate("document.querySelector('[role=status]').textContent") == "Ready")
+    tab.evaluate("""document.querySelector('[aria-label="Text to translate"]').focus()""")
     tab.type(f"The house is small.{ENTER}")
     assert "Haus" in eventually(lambda: tab.evaluate(FINISHED))
     with Client(url) as client, client.stream("de", channel="hall") as stream:
         stream.send_text("The house is small.", final=True)
         tab.open(f"{url}/watch/hall?language=de")
         assert "Haus" in eventually(lambda: tab.evaluate(FINISHED))
+    assert tab.evaluate(OPENAI_SOCKET) == "session.created"

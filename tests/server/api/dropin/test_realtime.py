@@ -14,6 +14,7 @@ from openai.types.audio import TranscriptionStreamEvent
 from pydantic import BaseModel, TypeAdapter
 
 from abreast import Translator
+from abreast.api.dropin.realtime.codec import RealtimeCodec
 from abreast.api.dropin.realtime.g711 import as_pcm16
 from abreast.api.dropin.realtime.sessions import ServerVad
 from abreast.api.dropin.realtime.turns import TurnFinder
@@ -306,6 +307,25 @@ def test_a_session_counts_as_a_stream_before_it_has_sent_anything(engine):
         assert (event["error"]["code"], close_code) == ("overloaded", 1013)
         server.should_exit = True
         assert until_closed(first)[1] == 1012
+
+
+def test_answers_do_not_pile_up_for_a_client_that_reads_nothing(engine, monkeypatch):
+    def note(codec, session):
+        adopt(codec, session)
+        piles.append(codec.unsent_answers)
+
+    piles, adopt = [], RealtimeCodec._adopt
+    monkeypatch.setattr(RealtimeCodec, "_adopt", note)
+    large = {"audio": {"input": {"transcription": {"keywords": [f"{n:0200}" for n in range(200)]}}}}
+    with (
+        serving_here(engine) as server,
+        open_socket(server.url, "intent=transcription", TRANSCRIPTIONS, max_queue=1) as socket,
+    ):
+        for session in [large, *[{}] * 400]:
+            send(socket, "session.update", session=session)
+        eventually(lambda: max(piles, default=0) >= 50 or len(piles) == 401)
+        assert {receive(socket)["type"] for _ in range(402)} == {"session.created", "session.updated"}
+    assert max(piles) <= 51
 
 
 def test_a_silent_session_is_closed(engine):

@@ -53,6 +53,10 @@ class RealtimeCodec(ABC, Generic[Session]):
         self._answers: deque[Frame] = deque()
         """To the client's events. They go out before the next notice, which a `Ping` provides."""
 
+    @property
+    def unsent_answers(self) -> int:
+        return len(self._answers)
+
     @abstractmethod
     def begin(self, query: Mapping[str, str], preset: Mapping[str, Any]) -> None:
         """Sets `session`. `preset` has the settings that came in a client secret."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 def _mu_law() -> NDArray[np.int_]:
     codes = np.arange(256) ^ 0xFF
     sizes = ((((codes & 0x0F) << 3) + 0x84) << (codes >> 4 & 7)) - 0x84
-    return np.where(codes & 0x80, -sizes, sizes)
+    return np.asarray(np.where(codes & 0x80, -sizes, sizes))
 
 
 def _a_law() -> NDArray[np.int_]:

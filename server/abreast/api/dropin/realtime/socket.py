@@ -20,6 +20,8 @@ from abreast.errors import BusyError, InputError
 
 _SUBPROTOCOL, _KEY_PREFIX = "realtime", "openai-insecure-api-key."
 """A browser cannot set a header, so it offers its key as a further subprotocol."""
+_MOST_UNSENT_ANSWERS, _POLL_SECONDS = 50, 0.01
+"""A tiny update is answered with all the settings, so a client that does not read is not read from."""
 
 
 class RealtimeSocket(Wire):
@@ -44,6 +46,8 @@ class RealtimeSocket(Wire):
     async def receive(self, limit: int | None = None) -> Frame:
         if self.codec.change:  # What follows an update is for the next stream.
             await asyncio.Future()
+        while self.codec.unsent_answers > _MOST_UNSENT_ANSWERS:
+            await asyncio.sleep(_POLL_SECONDS)
         frame, self._first_frame = self._first_frame, None
         return await super().receive(limit) if frame is None else frame
 
