@@ -20,9 +20,7 @@ PREFERENCES = {
 
 def is_browsers_own(error):
     """Firefox reports a broken connection as if the page had thrown it."""
-    return re.match(
-        "Firefox can.t establish a connection|The connection to .* was interrupted", error.message
-    )
+    return re.match("Firefox can.t establish a conn|The connection to .* was interrupted", error.message)
 
 
 def firefox_program():
@@ -31,9 +29,9 @@ def firefox_program():
 
 @contextmanager
 def firefox(playwright, recording=None):
-    """With a `recording`, it has a microphone that plays that over and over."""
+    """Its microphone plays the `recording` over and over."""
     with ExitStack() as held:
-        environment = os.environ | (held.enter_context(_sound_card(recording)) if recording else {})
+        environment = os.environ | held.enter_context(_sound_card(recording))
         browser = playwright.firefox.launch(
             channel="moz-firefox",
             executable_path=firefox_program(),
@@ -46,7 +44,7 @@ def firefox(playwright, recording=None):
 
 @contextmanager
 def _sound_card(recording):
-    """Firefox's own fake microphone only hums, so it gets a PulseAudio server of its own."""
+    """Firefox plays nothing without one, and its fake microphone only hums."""
     with TemporaryDirectory() as folder:
         socket = Path(folder, "socket")
         own = {"PULSE_SERVER": f"unix:{socket}"}
@@ -58,7 +56,9 @@ def _sound_card(recording):
         ]
         server = [needs.program("pulseaudio"), "-n", "--exit-idle-time=-1", "--use-pid-file=false"]
         server += [f"--load=module-{each}" for each in modules]
-        player = ["sh", "-c", 'while paplay --device=room "$0"; do :; done', recording]
+        player = (
+            ["sh", "-c", 'while paplay --device=room "$0"; do :; done', recording] if recording else ["true"]
+        )
         environment = os.environ | own | {"HOME": folder, "XDG_RUNTIME_DIR": folder}
         with subprocess.Popen(server, env=environment) as sound:
             try:
