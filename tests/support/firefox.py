@@ -56,9 +56,7 @@ def _sound_card(recording):
         ]
         server = [needs.program("pulseaudio"), "-n", "--exit-idle-time=-1", "--use-pid-file=false"]
         server += [f"--load=module-{each}" for each in modules]
-        player = (
-            ["sh", "-c", 'while paplay --device=room "$0"; do :; done', recording] if recording else ["true"]
-        )
+        player = ["sh", "-c", 'while [ "$0" ] && paplay --device=room "$0"; do :; done', recording or ""]
         environment = os.environ | own | {"HOME": folder, "XDG_RUNTIME_DIR": folder}
         with subprocess.Popen(server, env=environment) as sound:
             try:
