@@ -73,6 +73,7 @@ class OpenInput(NamedTuple):
     ends: Reason | None = None
     answer: FlushKind | None = None
     """The client's message that is still to be answered."""
+    is_followed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,7 @@ class LaggingWord(NamedTuple):
     is_attached: bool
     held: Count
     said: Said | None
+    is_followed: bool = False
 
 
 class Lagging(NamedTuple):

@@ -25,6 +25,7 @@ _AFTER_SPEECH = to_frames(0.2)
 _GRACE = to_frames(1.6)
 """A live guess may lack the words of so much of the newest sound, since the next one usually has them."""
 _RETRIES = 3
+_SURE = 0.7
 _LEAD_IN = to_frames(1)
 _NO_SPEECH, _UNLIKELY = 0.6, 0.3
 """A window's first words are dropped if the model thinks that nobody speaks, and also doubts them."""
@@ -80,11 +81,12 @@ class Utterance:
             self._restart_at(window.quietest(len(window) - _LONGEST_OVERLAP, len(window) - _SHORTEST_OVERLAP))
 
     def count_safe(self, deadline: int) -> int:
-        """A guessed word is safe if cross-attention puts its end before that frame.
+        """A word is safe if the model is sure of it, or if cross-attention puts its end before that frame.
 
         The last word always waits, because its punctuation depends on what follows it.
         """
-        return sum(1 for _ in takewhile(lambda word: word.end <= deadline, self.transcript.tail[:-1]))
+        words = self.transcript.tail[:-1]
+        return len(list(takewhile(lambda x: x.end <= deadline or math.prod(x.probabilities) >= _SURE, words)))
 
     def settle(self, pace: Pace) -> Steps[None]:
         """Commit everything."""
