@@ -9,10 +9,10 @@ from typing import Any
 
 DEFAULT_MODEL = "t5-small-live"
 """The latest edition. `t5-small-live@1` is the first, and `t5-small-live@1/backward` its backward model."""
-LATEST_EDITION = 4
+LATEST_EDITION = 5
 FIRST_EDITION = f"{DEFAULT_MODEL}@1"
 FOLDER = Path(__file__).with_name("adapters") / DEFAULT_MODEL
-_BACKWARD_WEIGHTS = {"4": 0.3}
+_BACKWARD_WEIGHTS = {"5": 0.3}
 """By edition, as in the recipes' `[export]`. Earlier ones have no backward model that helps."""
 
 _NAME = re.compile(rf"{DEFAULT_MODEL}(?:@(?P<edition>[0-9]+)(?:/(?P<direction>backward))?)?")

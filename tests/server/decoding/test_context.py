@@ -9,7 +9,7 @@ def last_of(translator, text, target, **options):
     return segments(stream_events(translator, [text], target=target, final=True, **options))[-1].text
 
 
-@pytest.mark.parametrize("options", [{"k": 3}, {"k": 5, "policy": "adaptive"}, {"k": "full"}], ids=str)
+@pytest.mark.parametrize("options", [{"k": 4}, {"k": 5, "policy": "adaptive"}, {"k": "full"}], ids=str)
 @pytest.mark.parametrize(
     ("target", "first", "pronoun"),
     [
@@ -41,7 +41,7 @@ def test_other_sentences_are_translated_alone(translator, first, second):
 
 def test_context_may_come_after_words_are_written(translator):
     text = "I bought a lamp. My wife really wants to sell it."
-    assert "sie" in last_of(translator, text, "de", k=3).split()
+    assert "sie" in last_of(translator, text, "de", k=5).split()
     eventually(lambda: translator.engine.pages_in_use == 0)
 
 

@@ -85,6 +85,16 @@ def test_it_keeps_negations_and_genders(translator, target, text, pattern, k):
     assert re.search(pattern, translator.translate(text, target, k=k))
 
 
+@pytest.mark.parametrize("k", [3, "full"])
+def test_it_greets_as_people_do(translator, k):
+    greetings = ["Good morning.", "Good morning, ladies and gentlemen.", "Good evening, Mr. Miller."]
+    assert translator.translate(greetings, "de", k=k) == [
+        "Guten Morgen.",
+        "Guten Morgen, meine Damen und Herren.",
+        "Guten Abend, Herr Miller.",
+    ]
+
+
 def test_a_recognizers_text_gets_its_punctuation_back(translator):
     bare = [without_punctuation(each).lower() for each in SENTENCES]
     ours, stock = (translator.translate(bare, "de", model=name) for name in (DEFAULT_MODEL, DEFAULT_BASE))
