@@ -4,7 +4,8 @@
  */
 
 const TYPE = "audio/mpeg";
-const canFeed = "MediaSource" in window && !("ManagedMediaSource" in window) && MediaSource.isTypeSupported(TYPE);
+const mayFeed = "MediaSource" in window && !("ManagedMediaSource" in window);
+const canFeed = mayFeed && MediaSource.isTypeSupported(TYPE);
 
 /**
  * The element gets `error` or `ended` when the stream breaks.
@@ -14,6 +15,8 @@ const canFeed = "MediaSource" in window && !("ManagedMediaSource" in window) && 
 export function attachEndless(audio, url, signal, began) {
   if (!canFeed) {
     audio.src = url;
+    // Firefox cannot be handed MP3, and its own loader would go on for ever while it is paused.
+    if (mayFeed) signal.addEventListener("abort", () => (audio.removeAttribute("src"), audio.load()));
     return audio.addEventListener("playing", began, { once: true, signal });
   }
   const source = new MediaSource();
