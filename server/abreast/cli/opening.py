@@ -22,6 +22,10 @@ class StreamOpener:
     listeners: list[Callable[[Event], None]] = field(default_factory=list)
     """Each gets every event, starting with `Ready`, before it is written. None of them may wait."""
     _fetching: set[str] = field(default_factory=set)
+    _stream: Stream | None = None
+
+    def is_connected(self) -> bool:
+        return (stream := self._stream) is not None and stream.outage is None
 
     @contextmanager
     def open(self, talk: str | None = None) -> Iterator[tuple[Stream, Iterator[Event]]]:
@@ -35,7 +39,11 @@ class StreamOpener:
             if talk := stream.ready.talk:
                 typer.echo(f"The talk is kept at {site}/v1/talks/{talk}", err=True)
             self._pass_on(stream.ready)
-            yield stream, map(self._pass_on, stream)
+            self._stream = stream
+            try:
+                yield stream, map(self._pass_on, stream)
+            finally:
+                self._stream = None
 
     def _pass_on(self, event: Event) -> Event:
         for listener in self.listeners:

@@ -149,7 +149,8 @@ def stream(
     with ExitStack() as held:
         held.enter_context(stop.on_signals())
         client = held.enter_context(Client(url, api_key=api_key, resume_seconds=patience))
-        opener = StreamOpener(client, url, target, options, [stop.note_news])
+        opener = StreamOpener(client, url, target, options)
+        stop.is_connected = opener.is_connected
         if options["voice"]:
             opener.listeners.append(held.enter_context(voice_output(voice_path, others=[file, path])))
         opener.listeners.append(StreamRelay(held.enter_context(open_pushers(push or ())), label).take)

@@ -23,6 +23,8 @@ _RELAYED_SCHEMES = ("srt://", "rist://", "udp://", "rtp://")
 """The wheel lacks the first two. On the others a new sender may bring new tracks, and PyAV would hang."""
 _PROBING = {"analyzeduration": "1000000"}
 """In microseconds. FFmpeg would wait for up to 90 seconds for a track that may never come."""
+_REGROUPING = ["-af", "asetnsamples=1024"]
+"""A sound card may give a few samples at a time, and each packet costs us as much as a long one."""
 _ONE_SECOND = struct.pack("ll", 1, 0)
 _RISING_STAMPS = "if(N,PREV_OUTPTS+if(gt(PTS,PREV_INPTS),PTS-PREV_INPTS,3600/TB),0)"
 """No container takes a step back in time, so one becomes a leap that is just as hard to believe."""
@@ -93,7 +95,7 @@ class FeedOpener:
             errors = held.enter_context(TemporaryFile(buffering=0))
             # In a session of its own, Ctrl-C does not reach it before we have stopped.
             self._relay = subprocess.Popen(
-                [*command, "-i", source.address, *_RELAY_OUTPUT],
+                [*command, "-i", source.address, *_REGROUPING * (source.format in DEVICES), *_RELAY_OUTPUT],
                 stdout=far.fileno(),
                 stderr=errors,
                 start_new_session=True,

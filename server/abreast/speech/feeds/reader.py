@@ -1,5 +1,6 @@
 """Reads a feed into a buffer, and connects again whenever it breaks."""
 
+import errno
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -12,15 +13,15 @@ from av.container import InputContainer
 
 from abreast.errors import InputError
 from abreast.speech.feeds.buffer import Sound, SoundBuffer
-from abreast.speech.feeds.opening import FeedOpener
+from abreast.speech.feeds.opening import DEVICES, FeedOpener
 from abreast.speech.feeds.source import RAW_PCM, FeedSource
 from abreast.speech.feeds.timing import HOLD_SECONDS, FeedClock, Piece
 from abreast.speech.media.reading import RATES, Converter, sound_track
 from abreast.speech.media.samples import SAMPLE_RATE
 
 _RETRY_SECONDS = 1
-_UNSTAMPED = ("mp3", "aac", "ac3", "eac3", "wav")
-"""As with raw PCM, their timestamps are only FFmpeg's count of what has come."""
+_UNSTAMPED = ("mp3", "aac", "ac3", "eac3", "wav", *DEVICES)
+"""As with raw PCM, their timestamps are not the sender's, but made by FFmpeg as the sound comes."""
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class FeedReader:
         self._clock = FeedClock[av.AudioFrame](source.stall_seconds)
         self._converter, self._sample, self._expected = Converter(), 0, 0.0
         self._is_last_connection = source.is_standard_input
+        self._heard_at = 0.0
         self._held_up = 0.0
         """The seconds for which a full buffer has kept it waiting, which are no pause of the feed's."""
         self._trouble: str | None = ""
@@ -76,6 +78,7 @@ class FeedReader:
 
     def _read_connection(self) -> str | None:
         """Returns what went wrong, in words that hold nothing of the address."""
+        self._heard_at = self._now()
         try:
             with self._opener.open() as container:
                 if container.format.name != "hls":
@@ -87,10 +90,11 @@ class FeedReader:
                     began = monotonic()
                     self._pieces.put(piece)
                     self._held_up += monotonic() - began
-        except (av.error.ExitError, TimeoutError):
-            return f"no sound came for {self._source.stall_seconds} seconds"
         except (av.FFmpegError, OSError) as error:
-            return error.strerror or "it cannot be read"
+            if self._has_stalled:  # FFmpeg has several names for that.
+                return f"no sound came for {self._source.stall_seconds} seconds"
+            is_tls = error.errno == errno.EIO and self._source.address.startswith(("https:", "rtmps:"))
+            return (error.strerror or "it cannot be read") + " (is its certificate trusted?)" * is_tls
         except IndexError:  # PyAV's way to end a feed that has gained a track.
             return "its tracks have changed"
         return None
@@ -103,23 +107,28 @@ class FeedReader:
         for other in container.streams:  # Of a playlist's variants, only one is then downloaded.
             other.discard = av.stream.Discard.default if other is track else av.stream.Discard.all
         kind = self._source.format or container.format.name
-        is_stamped, heard_at = kind not in _UNSTAMPED and not RAW_PCM.fullmatch(kind), self._now()
+        is_stamped, self._heard_at = kind not in _UNSTAMPED and not RAW_PCM.fullmatch(kind), self._now()
         while True:
             with suppress(av.InvalidDataError):  # Reading goes on after the damage.
                 for packet in container.demux(track):
                     for frame in _frames_of(track, packet):
-                        heard_at, stamp = self._now(), frame.time if is_stamped else None
+                        self._heard_at, stamp = self._now(), frame.time if is_stamped else None
                         landmark = hash(bytes(packet)) if frame.to_ndarray().any() else stamp
-                        yield Piece(frame, frame.samples / frame.rate, stamp, heard_at, landmark)
+                        yield Piece(frame, frame.samples / frame.rate, stamp, self._heard_at, landmark)
                     if self._closed.is_set():
                         return
-                    self._require_sound_since(heard_at)
+                    self._require_sound()
                 return
-            self._require_sound_since(heard_at)
+            self._require_sound()
 
-    def _require_sound_since(self, heard_at: float) -> None:
-        if self._now() - heard_at > self._source.stall_seconds and not self._source.is_standard_input:
+    def _require_sound(self) -> None:
+        if self._has_stalled:
             raise TimeoutError
+
+    @property
+    def _has_stalled(self) -> bool:
+        source = self._source
+        return self._now() - self._heard_at >= source.stall_seconds and not source.is_standard_input
 
     def _now(self) -> float:
         return monotonic() - self._held_up

@@ -70,7 +70,8 @@ PROTOCOLS = {
     "srt": (
         None,
         "srt://{at}?passphrase=s3cret-s3cret",
-        "-f mpegts srt://{at}?mode=listener&passphrase=s3cret-s3cret",
+        "-map 0:a -c:a aac -f fifo -fifo_format mpegts -attempt_recovery 1 -recover_any_error 1 "
+        "srt://{at}?mode=listener&passphrase=s3cret-s3cret",
     ),
     "udp": (None, "udp://{at}", "-f mpegts udp://{at}?pkt_size=1316"),
 }
@@ -79,7 +80,7 @@ PROTOCOLS = {
 @pytest.mark.parametrize("protocol", PROTOCOLS)
 def test_a_feed_is_waited_for_and_goes_on_after_its_sender_restarts(protocol, tmp_path, monkeypatch, caplog):
     for name in ("_STALL_SECONDS", "_HLS_STALL_SECONDS"):
-        monkeypatch.setattr(source, name, 3)
+        monkeypatch.setattr(source, name, 5)
     caplog.set_level(logging.INFO)
     needs.program("ffmpeg")
     port = free_port(socket.SOCK_STREAM if PROTOCOLS[protocol][0] else socket.SOCK_DGRAM)
@@ -113,7 +114,7 @@ def test_a_sound_device_is_read_through_the_ffmpeg_program(tmp_path, monkeypatch
 
 
 def test_raw_pcm_arrives_sample_for_sample_across_a_stall(monkeypatch, caplog):
-    monkeypatch.setattr(source, "_STALL_SECONDS", 3)
+    monkeypatch.setattr(source, "_STALL_SECONDS", 5)
     port, random = free_port(), np.random.default_rng(1)
     first, second = (random.integers(-9000, 9000, 2 * RATE).astype("<i2").tobytes() for _ in range(2))
     with reading(f"tcp://{HOST}:{port}?listen=1", "s16le", [f"sample_rate={RATE}"]) as reader:

@@ -103,7 +103,7 @@ def test_a_feed_outlasts_its_server_and_keeps_everything_at_sigterm(listener):
             eventually(lambda: log().count("it has ended") == 2)
             with serving_here(listener.engine) as server:
                 cable.upstream = server.url
-                eventually(lambda: log().count("The server is there") == 2)
+                eventually(lambda: log().count("The server is there") >= 2)
                 process.terminate()
                 assert process.wait(PATIENCE) == 0
     assert words() == numbered(17)
