@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from time import time
 from typing import NamedTuple
 
 from abreast.errors import BusyError, InputError, quote
@@ -39,6 +40,8 @@ class Hearing(NamedTuple):
     """The tags of those that it listens for, by its codes."""
     familiar: tuple[str, ...]
     """The codes of those that are expected."""
+    asked_at: float
+    """In Unix time. A microphone may have been on since then, while the recognizer was loading."""
 
 
 class Recognizers:
@@ -92,6 +95,7 @@ class Recognizers:
         return (yield from self._lease_best(name))[1]
 
     def lease_for(self, routes: Routes, name: str | None) -> Waiting[Hearing]:
+        asked_at = time()
         (entry, lease), source = (yield from self._lease_best(name)), routes[0].pair.source
         with ExitStack() as on_failure:
             on_failure.callback(lease.release)
@@ -99,7 +103,7 @@ class Recognizers:
             languages = detectable or {lease.model.code_for(source): source}
             on_failure.pop_all()
         familiar = lease.model.tags_by_code(routes.detector.familiar if routes.detector else ())
-        return Hearing(entry.name, lease, languages, tuple(familiar))
+        return Hearing(entry.name, lease, languages, tuple(familiar), asked_at)
 
     def _candidates(self, name: str | None) -> list[Entry]:
         """Unless someone has chosen one, a smaller size that is on disk stands in for the default."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby, pairwise
-from time import perf_counter
+from time import perf_counter, time
 
 from abreast.errors import InputError
 from abreast.options import StreamOptions
@@ -90,6 +90,10 @@ class SoundInput(Input):
     def add_sound(self, pcm: bytes | bytearray | memoryview) -> None:
         samples = pcm if isinstance(pcm, bytes) else copy_samples(memoryview(pcm))
         self._sound.add_sound(self._next_message - 1, samples)
+        # Sound that waited for the stream to open was spoken before that, and a talk must show it there.
+        began = max(time() - self._sound.seconds_added, self._hearing.asked_at)
+        if began < self._clock.zero:
+            self._clock = replace(self._clock, zero=began)
 
     def add_correction(self, request: Correct) -> None:
         """It need not wait for the sound before it."""
@@ -177,9 +181,9 @@ class SoundInput(Input):
         self._keep_pace()
         recognized = yield from self._listener.hear(portion)
         self._give_out(recognized, "idle" if self._pauses_end else None)
-        if (time := self._listener.time) >= self._progress + PROGRESS_SECONDS:
+        if (heard := self._listener.time) >= self._progress + PROGRESS_SECONDS:
             with self.sending:
-                self._progress = time - time % PROGRESS_SECONDS
+                self._progress = heard - heard % PROGRESS_SECONDS
                 self._note_place()
                 self._downstream.emit(Progress(self._progress))
 
@@ -264,8 +268,8 @@ class SoundInput(Input):
         followed = [each._replace(is_followed=bool(after.word)) for each, after in pairwise(inputs)]
         return [*followed, *inputs[-1:]]
 
-    def _arrival_of(self, time: float) -> float | None:
-        return self._sound.arrival_of(time) if self._is_spoken_now else None
+    def _arrival_of(self, second: float) -> float | None:
+        return self._sound.arrival_of(second) if self._is_spoken_now else None
 
     def _pass_on(self, each: OpenInput) -> None:
         word = (Attached(each.word) if each.is_attached else each.word) or None

@@ -33,9 +33,8 @@ def cores_for_a_speaker(recognizer: Recognizer) -> float:
         _WINDOW_PAGES * PAGE_SIZE,
         to_frames(LIVE.step + LIVE.revise) + recognizer.network.config.padding,
     )
-    frames = range(end - wanted, end)
+    frames = range(end - wanted, end)  # What the cache holds before them changes no time.
     try:
-        _seconds(encoding(range(end)), tries=1)
         encoder = _seconds(encoding(frames)) / LIVE.step
         branch = Branch(state.new_slots(_ROWS_A_CALL), [0] * _ROWS_A_CALL, [Mask.TEXT] * _ROWS_A_CALL)
         decoder = _seconds(recognizer.decode(Decode(state, [branch]))) * _CALLS_A_SECOND
@@ -44,5 +43,5 @@ def cores_for_a_speaker(recognizer: Recognizer) -> float:
     return (encoder + decoder) * _OTHER_WORK
 
 
-def _seconds(call: Call, tries: int = _TRIES) -> float:
-    return least_seconds(lambda: call.runner([call.request]), tries, work_clock())
+def _seconds(call: Call) -> float:
+    return least_seconds(lambda: call.runner([call.request]), _TRIES, work_clock())

@@ -3,21 +3,25 @@
 import asyncio
 import json
 import sys
+import time
 from contextlib import ExitStack, closing
+from queue import SimpleQueue
 
 import httpx
 import numpy as np
 import pytest
 import soundfile
 
-from abreast import InputError
+from abreast import Done, InputError
 from abreast.engine import Engine
+from abreast.options import StreamOptions
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
+from abreast.registry.waiting import block_on
 from abreast_client import AbreastError, AsyncClient, Client
 from tests.support.audio import FIRST, SECOND, SOUND, assert_whole, frames, of_kind, play, stalled
 from tests.support.hub import stand_in_hub
-from tests.support.running import eventually, metric, run, serving_here
+from tests.support.running import eventually, metric, run, serving_here, until
 from tests.support.sockets import open_socket, receive, receive_until, refusal, send, until_closed
 from tests.support.speech import bare, silence, spoken
 from tests.support.whisper import save_whisper
@@ -173,6 +177,20 @@ def test_an_audio_stream_counts_for_what_its_recognizer_costs(listener, monkeypa
         for _ in range(int(admission.capacity / weight) - 1):
             speak()
         assert refusal(open_socket(server.url, QUERY)) == ("overloaded", 1013)
+
+
+def test_sound_that_waited_for_the_recognizer_is_dated_from_when_it_was_spoken(listener):
+    engine, options, events = listener.engine, StreamOptions.parse({"target": "en", **SOUND}), SimpleQueue()
+    for waited, queued, early in [(100, 4, 4), (3, 20, 3)]:  # The second is a file.
+        routes = block_on(engine.route(options))
+        hearing = block_on(engine.hearing(options, routes))._replace(asked_at=time.time() - waited)
+        sound, before = spoken("Good morning.").ljust(len(silence(queued)), b"\0"), time.time()
+        stream = engine.open_stream(options, events.put, routes=routes, hearing=hearing)
+        stream.send_audio(sound)
+        after = time.time()
+        stream.end()
+        zero = of_kind(until(events, Done), "Segment")[0].said[0].zero
+        assert min(before - early, hearing.asked_at + waited - early) - 0.01 <= zero <= after - early
 
 
 def test_a_recognizer_is_fetched_while_others_are_served_and_then_kept_in_the_budget(
