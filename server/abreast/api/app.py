@@ -33,7 +33,7 @@ Live text uses the WebSocket at `/v1/stream?target=de&k=5`, which OpenAPI cannot
 `{"type": "text", "text": "..."}` as text arrives and `{"type": "end"}` at the end, and read `delta` messages.
 The project's `docs/protocol.md` has every message and option.
 
-OpenAI's realtime clients use the WebSockets at `/v1/realtime/translations` and `/v1/realtime?intent=transcription`.
+OpenAI's clients use the WebSockets at `/v1/realtime/translations` and `/v1/realtime?intent=transcription`.
 """
 
 
