@@ -4,6 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.support.firefox import IN_FIREFOX, take_download
 from tests.support.node import node_tools
 
 PHONE = {"width": 360, "height": 700}
@@ -29,6 +30,9 @@ def press(page, name):
 
 
 def download(page, name):
+    if IN_FIREFOX:
+        press(page, name)
+        return take_download(page.context.browser)
     with page.expect_download() as started:
         press(page, name)
     return started.value.suggested_filename, Path(started.value.path()).read_text("utf-8")
@@ -55,7 +59,7 @@ def expect_accessible(page):
     """By axe-core's rules: dark on a desktop, and light on a phone, where nothing may stick out."""
     page.evaluate((node_tools() / "node_modules/axe-core/axe.min.js").read_text("utf-8"))
     for theme, size in [("dark", {"width": 1280, "height": 800}), ("light", PHONE)]:
-        if page.context.browser.browser_type.name == "firefox":  # It cannot be told the system's theme.
+        if IN_FIREFOX:  # It cannot be told the system's theme.
             page.evaluate("theme => document.documentElement.dataset.theme = theme", theme)
         else:
             page.emulate_media(color_scheme=theme)

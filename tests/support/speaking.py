@@ -5,11 +5,14 @@ import json
 from playwright.sync_api import expect
 
 from abreast_client import Client
+from tests.support.firefox import IN_FIREFOX
 from tests.support.pages import links, press
 from tests.support.running import eventually
 
 
 def box(page):
+    if IN_FIREFOX:  # In a tab without the focus, Playwright puts the caret at the start.
+        page.bring_to_front()
     return page.get_by_label("Text to translate")
 
 

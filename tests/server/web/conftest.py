@@ -10,12 +10,17 @@ from abreast.engine import Engine
 from abreast.registry.model import load_model
 from abreast.registry.settings import CatalogueSettings
 from tests.support import needs
-from tests.support.firefox import IN_FIREFOX, firefox, is_browsers_own
+from tests.support.firefox import CHANGE_AFTER_FILL, CHROMIUM_ONLY, IN_FIREFOX, firefox, is_browsers_own
 from tests.support.remote import Shouter
 from tests.support.running import PATIENCE, serving_here
 from tests.support.voices import fake_voices
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+def pytest_runtest_setup(item):
+    if IN_FIREFOX and (lack := CHROMIUM_ONLY.get(item.originalname)):
+        pytest.skip(f"in Firefox, Playwright cannot {lack}")
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +58,8 @@ def visit(browser):
     """Opens pages, and fails the test if one throws, breaks its policy or asks another host for anything."""
     context = browser.new_context(locale="en-US")
     context.set_default_timeout(PATIENCE * 1000)
+    if IN_FIREFOX:
+        context.add_init_script(CHANGE_AFTER_FILL)
     faults = []
     context.on("weberror", lambda event: is_browsers_own(event.error) or faults.append(event.error))
     context.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
@@ -60,8 +67,8 @@ def visit(browser):
 
     def visit(url, script=None):
         page = context.new_page()
-        if script:
-            page.add_init_script(script)
+        if script:  # Firefox would run it on the blank page too.
+            page.add_init_script(f"if (location.host) {{{script}}}" if IN_FIREFOX else script)
         page.goto(url)
         return page
 

@@ -60,6 +60,7 @@ def test_rows_are_edited_and_withdrawn_for_all_also_after_a_reload(visit, url):
 def test_backspace_reaches_back_past_a_space_and_a_full_stop(visit, url):
     page = visit(url)
     viewer = visit(record(page, "hall")[0])
+    page.bring_to_front()
     box = page.get_by_label("Text to translate")
     box.press_sequentially("The hoise ")
     box.press("Backspace")

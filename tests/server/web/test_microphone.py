@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.cable import Cable
+from tests.support.firefox import IN_FIREFOX
 from tests.support.pages import download, expect_accessible, expect_state, finished, links, press, publish
 from tests.support.running import eventually, serving
 from tests.support.speech import silence, spoken, tiny_recognizer
@@ -49,7 +50,7 @@ def server(default_bundle):
 
 def open_microphone(visit, url, script=WATCH_DEVICES, permitted=True):
     page = visit(url, script)
-    if permitted:
+    if permitted and not IN_FIREFOX:
         page.context.grant_permissions(["microphone"])
     page.get_by_label("Microphone", exact=True).check()
     return page

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from abreast_client import Client
 from tests.support.cable import Cable
 from tests.support.pages import download, expect_state, finished, links, press, publish, say, unfinished
-from tests.support.running import serving_here
+from tests.support.running import eventually, serving_here
 from tests.support.speaking import box
 
 # Chrome on Android: in a continuous session, each growing guess is a final result of its own.
@@ -26,7 +26,9 @@ WAKE_LOCK = """
 window.locks = 0;
 navigator.wakeLock.request = async () => (locks++, { release: () => locks-- });
 """
-LABEL = "cell => getComputedStyle(cell, '::before').content"
+LABEL = """cell => getComputedStyle(cell, "::before").content
+  .replace("attr(data-label)", `"${cell.dataset.label}"`) // Firefox leaves it unresolved.
+"""
 
 
 @pytest.fixture
@@ -261,7 +263,8 @@ def test_a_viewer_mends_a_name_and_keeps_choices_and_the_screen_on(visit, server
         viewer.goto(f"{server}/watch/choices")
         expect(viewer.get_by_label("Language")).to_have_value("fr")
         expect(viewer.get_by_role("button", name="Show original")).to_have_attribute("aria-pressed", "true")
-        expect(viewer.locator("#rows")).to_have_css("font-size", f"{size * 1.25:g}px")
+        measure = "rows => parseFloat(getComputedStyle(rows).fontSize)"
+        eventually(lambda: viewer.locator("#rows").evaluate(measure) == pytest.approx(size * 1.25, abs=0.001))
         expect_state(viewer, "Live")
         assert viewer.evaluate("locks") == 1
     expect_state(viewer, "No speaker")

@@ -38,8 +38,9 @@ def test_a_talk_by_keyboard_alone(page):
     page.get_by_label("Wait for").press("Home")
     page.keyboard.press("ArrowRight")
     expect(page.get_by_label("Wait for")).to_have_attribute("aria-valuetext", "2 words")
-    for _ in ("Model", "To", "From", "End sentence", "Text to translate"):
-        page.keyboard.press("Shift+Tab")
+    for _ in ("Model", "To", "From", "End sentence", "Text to translate", "In Firefox, a panel that scrolls"):
+        if page.evaluate("document.activeElement.id") != "typed":
+            page.keyboard.press("Shift+Tab")
     page.keyboard.type("The house is smell")
     expect(unfinished(page, "source", "committed")).to_have_text("The house is")
     expect(unfinished(page, "source", "draft")).to_have_text("smell")
