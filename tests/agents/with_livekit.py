@@ -77,7 +77,7 @@ async def main():
                 await live(use_realtime=True),
                 await live(model="gpt-live-transcribe"),
             ],
-            "speech_seconds": [await speech(model="tts-1")],
+            "speech_seconds": [await speech(), await speech(model="tts-1")],
             "translation": await example(),
         }
     print(json.dumps(found))

@@ -1,18 +1,18 @@
 """OpenAI's `/v1/audio/speech`."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, suppress
+from base64 import b64encode
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import ExitStack
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import BeforeValidator, Field
-from starlette.types import Receive, Scope, Send
 
 from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, read_fields
 from abreast.api.dropin.openai_answers import refusal
-from abreast.api.live.wire import ClientLeftError, deliver
+from abreast.api.dropin.streamed import EVENT_STREAM, StreamedAnswer, as_event
 from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service
@@ -48,7 +48,7 @@ class SpeechFields(Fields):
     language: LanguageTag | None = None
     response_format: Literal["mp3", "opus", "aac", "flac", "wav", "pcm"] = "mp3"
     speed: float = Field(1, ge=0.25, le=4)
-    stream_format: Literal["audio"] = "audio"
+    stream_format: Literal["audio", "sse"] = "audio"
 
     def choose_voice(self, voices: Voices) -> tuple[str, str]:
         """Its name, and the text's language."""
@@ -81,62 +81,38 @@ def speech_routes(service: Service) -> APIRouter:
                 yield encoded
         yield await asyncio.to_thread(writer.finish)
 
-    async def begin(fields: SpeechFields, held: ExitStack) -> tuple[bytes, AsyncIterator[bytes]]:
-        voices = service.engine.voices
-        lease = await wait_for(voices.lease(*await asyncio.to_thread(fields.choose_voice, voices)))
-        held.callback(lease.release)
-        return await anext(chunks := speak(fields, lease.model)), chunks
+    async def body(fields: SpeechFields, request: Request) -> AsyncGenerator[bytes, None]:
+        if len(requests) >= (limit := service.settings.max_recordings):
+            raise BusyError(
+                "overloaded", f"the server is speaking {limit} texts, which is its limit", _RETRY_SECONDS
+            )
+        voices, as_events = service.engine.voices, fields.stream_format == "sse"
+        with ExitStack() as held:
+            requests.add(request)
+            held.callback(requests.remove, request)
+            lease = await wait_for(voices.lease(*await asyncio.to_thread(fields.choose_voice, voices)))
+            held.callback(lease.release)
+            async for sound in speak(fields, lease.model):
+                yield _sound_event(sound) if as_events else sound
+        if as_events:
+            usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}  # Nothing is billed.
+            yield as_event({"type": "speech.audio.done", "usage": usage})
 
-    @router.post("/v1/audio/speech")
+    @router.post("/v1/audio/speech", openapi_extra=SpeechFields.in_docs({"input": "Good morning."}))
     async def speech(request: Request) -> Response:
+        """Say a text."""
         service.authorize(request)
         service.require_ready()
         fields = SpeechFields.parse(await read_fields(service, request))
         if not any(map(str.isalnum, fields.input)):
             raise InputError("invalid_request", "input has no words to say")
-        if len(requests) >= (limit := service.settings.max_recordings):
-            raise BusyError(
-                "overloaded", f"the server is speaking {limit} texts, which is its limit", _RETRY_SECONDS
-            )
-        with ExitStack() as held:
-            requests.add(request)
-            held.callback(requests.remove, request)
-            first, rest = await first_of(begin(fields, held), departure(request), service.drain.deadline())
-            kind = _MEDIA_TYPES.get(fields.response_format, f"audio/{fields.response_format}")
-            return _Speech(service, request, kind, first, rest, held.pop_all())
+        chunks = body(fields, request)
+        first = await first_of(anext(chunks), departure(request), service.drain.deadline())
+        kind = _MEDIA_TYPES.get(fields.response_format, f"audio/{fields.response_format}")
+        return StreamedAnswer(service, EVENT_STREAM if fields.stream_format == "sse" else kind, first, chunks)
 
     return router
 
 
-class _Speech(Response):
-    """If it fails on the way, the body is left unfinished, so that no client takes a part for the whole."""
-
-    def __init__(
-        self,
-        service: Service,
-        request: Request,
-        kind: str,
-        first: bytes,
-        rest: AsyncIterator[bytes],
-        held: ExitStack,
-    ) -> None:
-        super().__init__()
-        self._service, self._request, self._held = service, request, held
-        self._kind, self._first, self._rest = kind, first, rest
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def write(body: bytes, more: bool = True) -> None:
-            await deliver(
-                send({"type": "http.response.body", "body": body, "more_body": more}), self._service
-            )
-
-        async def write_all() -> None:
-            await write(self._first)
-            async for chunk in self._rest:
-                await write(chunk)
-            await write(b"", more=False)
-
-        with self._held, suppress(InputError, ClientLeftError):
-            headers = [(b"content-type", self._kind.encode())]
-            await send({"type": "http.response.start", "status": 200, "headers": headers})
-            await first_of(write_all(), departure(self._request), self._service.drain.deadline())
+def _sound_event(sound: bytes) -> bytes:
+    return as_event({"type": "speech.audio.delta", "audio": b64encode(sound).decode()})

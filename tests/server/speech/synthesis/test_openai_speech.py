@@ -1,6 +1,8 @@
 """`/v1/audio/speech`, through OpenAI's own client."""
 
+import base64
 import io
+import json
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import av
@@ -67,6 +69,14 @@ def test_what_cannot_be_said_is_refused(speech, options, code, words):
     with pytest.raises(openai.BadRequestError, match=words) as caught:
         hear(speech, **options)
     assert caught.value.code == code
+
+
+def test_the_same_sound_may_come_as_events(speech):
+    request = {"model": "gpt-4o-mini-tts", "voice": "ash", "input": ENGLISH, "response_format": "pcm"}
+    lines = speech.create(**request, stream_format="sse").text.split("\n\n")[:-1]
+    *deltas, done = (json.loads(line.removeprefix("data: ")) for line in lines)
+    assert ({each["type"] for each in deltas}, done["type"]) == ({"speech.audio.delta"}, "speech.audio.done")
+    assert b"".join(base64.b64decode(each["audio"]) for each in deltas) == speech.create(**request).content
 
 
 def test_it_needs_a_key_and_keeps_to_its_limit(engine, said):
