@@ -78,14 +78,13 @@ def test_a_cut_connection_changes_no_word_and_keeps_the_clock(listening, tmp_pat
             f"const paths = {json.dumps(list(map(str, paths)))}, expectsDrop = {json.dumps(bool(disturb))};"
         )
         events = script(cable.url, given + DISTURBED_SPEECH, disturb=disturb or (lambda: None))
-        return {
-            kind: [each for each in events if each["type"] == kind] for kind in ("heard", "delta", "segment")
-        }
+        found = {kind: [x for x in events if x["type"] == kind] for kind in ("heard", "delta", "segment")}
+        return found | {"heard": [word for each in found["heard"] for word in each["words"]]}
 
     with Cable(listening) as cable:
         undisturbed, disturbed = speak(cable), speak(cable, cable.cut)
     # The sound that is sent again is encoded in one piece, which can move a word by a frame or two,
-    # and change its confidence a little.
+    # and change its confidence a little. It may then come in the message before or after.
     assert disturbed == with_approximate_times(undisturbed)
     heard, segments = undisturbed["heard"], undisturbed["segment"]
     assert "".join(each["text"] for each in heard) == " ".join(each["source"] for each in segments)

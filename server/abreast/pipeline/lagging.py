@@ -22,9 +22,7 @@ class LaggingSegments:
         self._open += [read] if read.word else []
         if read.end:
             words = tuple(
-                LaggingWord(
-                    str(each.word), isinstance(each.word, Attached), each.held, said, each.is_followed
-                )
+                LaggingWord(str(each.word), isinstance(each.word, Attached), each.held, said)
                 for each, said in zip(self._open, placed.said, strict=True)
             )
             self._open = []
@@ -48,10 +46,7 @@ class LaggingSegments:
 
 
 def reads_of(lagging: Lagging) -> Iterator[StreamRead]:
-    reads = [
-        Read(Attached(x.text) if x.is_attached else x.text, held=x.held, is_followed=x.is_followed)
-        for x in lagging.words
-    ]
+    reads = [Read(Attached(x.text) if x.is_attached else x.text, held=x.held) for x in lagging.words]
     last = Read(None) if lagging.ends_alone else reads.pop()
     said = tuple(word.said for word in lagging.words if word.said)
     for read in [*reads, Read(last.word, lagging.reason, last.held, lagging.is_implied)]:

@@ -73,7 +73,6 @@ class OpenInput(NamedTuple):
     ends: Reason | None = None
     answer: FlushKind | None = None
     """The client's message that is still to be answered."""
-    is_followed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,7 +116,6 @@ class LaggingWord(NamedTuple):
     is_attached: bool
     held: Count
     said: Said | None
-    is_followed: bool = False
 
 
 class Lagging(NamedTuple):

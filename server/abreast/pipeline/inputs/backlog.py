@@ -28,7 +28,6 @@ class Item(NamedTuple):
     """Of words that came before."""
     language: str | None = None
     """If a recognizer detected it."""
-    is_followed: bool = False
 
     @property
     def place(self) -> ResumePoint:

@@ -31,7 +31,6 @@ class DecodeStage(Stage[Protected, Decoded]):
         self._committed, self._earlier = committed, earlier
         self._invents_digits = backend.capabilities.habits.invents_digits
         self._restorer: Restorer | None = None
-        self._may_write = False
         self._decoder, self._read = backend.open(Context(earlier, self._allows_digits)), 0
 
     def take(self, event: Protected) -> Events[Decoded]:
@@ -42,9 +41,8 @@ class DecodeStage(Stage[Protected, Decoded]):
         self._read = len(event.shown)
         for count, word in enumerate(words, 1):
             yield from decoder.read(word, is_last and count == len(words))
-            self._may_write = not committed
-            yield from self._write(event.read)
-        yield from self._write(event.read)  # The last of a group may show the model no word.
+            if not committed:
+                yield from decoder.write()
         if committed and (is_last or len(event.source) >= committed[-1].read):
             self._committed = ()
             yield Adopted(committed)
@@ -69,11 +67,6 @@ class DecodeStage(Stage[Protected, Decoded]):
 
     def close(self) -> None:
         self._decoder.close()
-
-    def _write(self, read: Read) -> Events[str]:
-        if self._may_write and not read.is_followed:
-            self._may_write = False
-            yield from self._decoder.write()
 
     def _allows_digits(self) -> bool:
         """Asked at each step, so it reflects every word that has been restored before that step."""

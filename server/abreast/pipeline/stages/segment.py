@@ -55,7 +55,6 @@ class SegmentStage(Stage[Item, StreamRead]):
         else:
             reads = self.segmenter.end(event.end) if event.end else []
         for read in reads:
-            read = replace(read, is_followed=True) if event.is_followed and not read.end else read
             if read.word:
                 word = self._held.popleft()
                 self._said += filter(None, [word.said])

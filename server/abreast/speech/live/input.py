@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import groupby
 from time import perf_counter, time
 
 from abreast.errors import InputError
@@ -265,8 +265,7 @@ class SoundInput(Input):
             elif isinstance(event, Pause) and pause:
                 # With its last word, if it can be: the model then knows the end.
                 inputs.append((inputs.pop() if inputs else OpenInput())._replace(ends=pause))
-        followed = [each._replace(is_followed=bool(after.word)) for each, after in pairwise(inputs)]
-        return [*followed, *inputs[-1:]]
+        return inputs
 
     def _arrival_of(self, second: float) -> float | None:
         return self._sound.arrival_of(second) if self._is_spoken_now else None
@@ -275,17 +274,7 @@ class SoundInput(Input):
         word = (Attached(each.word) if each.is_attached else each.word) or None
         said, answer = timing.said(self._clock, each.start, each.end), _ANSWERS[each.answer]
         language = each.language if self._is_detected else None
-        self._add(
-            Item(
-                perf_counter(),
-                word,
-                each.ends,
-                said,
-                answer=answer,
-                language=language,
-                is_followed=each.is_followed,
-            )
-        )
+        self._add(Item(perf_counter(), word, each.ends, said, answer=answer, language=language))
 
     def _add(self, item: Item) -> None:
         with self.sending:

@@ -37,8 +37,6 @@ class Read:
     """How many later words had come by the time that it was let through."""
     implied: bool = field(default=False, compare=False)
     """Whether the end is a sentence's that no punctuation shows."""
-    is_followed: bool = field(default=False, compare=False)
-    """Whether the next word was recognized with this one. The model then reads that before it writes."""
 
 
 class Segmenter:

@@ -4,7 +4,7 @@ import math
 import os
 import shutil
 import threading
-from itertools import accumulate, count, groupby, pairwise
+from itertools import count, groupby, pairwise
 
 import numpy as np
 import pytest
@@ -38,10 +38,10 @@ from tests.support.speech import bare, deafen, silence, spoken
 
 
 def test_speech_is_translated_as_its_words_would_be_if_typed(listener):
-    events = play(listener, [talk()], k="full")
+    events = play(listener, [talk()], k=3)
     assert_whole(events, f"{FIRST} {SECOND}")
     segments = of_kind(events, "Segment")
-    with listener.stream("de", k="full", segment="manual") as typed:
+    with listener.stream("de", k=3, segment="manual") as typed:
         for each in segments:
             typed.send_text(each.source, final=True)
         typed.end()
@@ -55,13 +55,6 @@ def test_speech_is_translated_as_its_words_would_be_if_typed(listener):
     assert segments[-1].start == pytest.approx(len(spoken(FIRST)) / 32_000 + 1.5, abs=0.3)
     assert [each.time for each in of_kind(events, "Progress")] == [*range(2, len(talk()) // 32_000 + 1, 2)]
     assert eventually(lambda: listener.engine.pages_in_use == 0)
-
-
-def test_words_that_are_recognized_together_are_all_read_before_any_is_translated(listener):
-    events = play(listener, [spoken("We are going to the city today, because we need some bread.")], k=1)
-    groups = [len(each.words) for each in of_kind(events, "Heard")]
-    assert max(groups) > 1
-    assert [each.read for each in of_kind(events, "Delta")] == list(accumulate(groups))
 
 
 def test_events_do_not_depend_on_how_the_sound_is_cut(listener):
