@@ -59,7 +59,8 @@ def count_admitted(url: str, to: str) -> int:
     admitted = 0
     with Client(url) as client, ExitStack() as held, suppress(AbreastError):
         for admitted in count():  # noqa: B007
-            held.enter_context(client.stream(to, audio="pcm16"))
+            stream = held.enter_context(client.stream(to, audio="pcm16"))
+            stream.send_audio(bytes(2 * _FRAME))  # A silent stream does not count.
     return admitted
 
 
