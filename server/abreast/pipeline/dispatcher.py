@@ -2,9 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import replace
-from time import perf_counter
 
 from abreast.errors import InputError
 from abreast.options import StreamOptions
@@ -26,7 +24,7 @@ from abreast.pipeline.stages.detect import DetectStage
 from abreast.pipeline.stages.segment import SegmentStage, StreamRead
 from abreast.pipeline.stages.share import SharedHop
 from abreast.pipeline.translation import through_hop
-from abreast.registry.waiting import REPORT_SECONDS, Result, Waiting
+from abreast.pipeline.waiting import as_steps
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Steps, Task, Wait
 
@@ -182,7 +180,7 @@ class Dispatcher:
         if not self._routes.starts_from(language):
             # They need the models that they have. In a conversation, they also swap their languages.
             yield from self._until(self._outputs_are_idle)
-            yield from self._wait_for(self._routes.change_source(language))
+            yield from as_steps(self._routes.change_source(language), self._own.emit)
 
     def _answer(self, answer: Answer) -> Steps[None]:
         """A plain flush concerns only the speaker. The others follow all that any language gives out."""
@@ -224,7 +222,7 @@ class Dispatcher:
             corrections = [Correction(request.segment, "", "", language)] * len(self._outputs)
             if request.source:
                 waiting = self._routes.for_corrections(request.language or language)
-                with (yield from self._wait_for(waiting)) as routes:
+                with (yield from as_steps(waiting, self._own.emit)) as routes:
                     corrections = yield from translate_correction(request, routes, self._mode)
         except InputError as error:
             self._own.emit(Refused(error, request.segment))
@@ -242,21 +240,3 @@ class Dispatcher:
         while not condition():
             yield Wait()
         self._awaited = None
-
-    def _wait_for(self, waiting: Waiting[Result]) -> Steps[Result]:
-        """The task sleeps while a model is fetched, and tells the speaker how far that has got."""
-        with closing(waiting):
-            while True:
-                try:
-                    future, progress = next(waiting)
-                except StopIteration as stop:
-                    result: Result = stop.value
-                    return result
-                future.add_done_callback(lambda _: self.wake())
-                report_at = perf_counter()
-                while not future.done():
-                    if perf_counter() >= report_at:
-                        report_at = perf_counter() + REPORT_SECONDS
-                        if progress:
-                            self._own.emit(progress())
-                    yield Wait(report_at)

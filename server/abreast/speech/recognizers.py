@@ -60,6 +60,7 @@ class Recognizers:
 
     @property
     def default(self) -> str:
+        """It looks at the disk."""
         return self._candidates(None)[0].name
 
     @property
@@ -68,7 +69,7 @@ class Recognizers:
 
     def find(self, name: str | None) -> Entry:
         """A client can never name a path or a repository that the operator did not."""
-        name = self.default if name is None else name
+        name = self._own if name is None else name
         if entry := self.entries.get(name) or self.entries.get(SHORT_NAMES.get(name, name)):
             return entry
         available = ", ".join([*SHORT_NAMES, *(each for each in self.entries if each not in LISTED)])
@@ -109,7 +110,7 @@ class Recognizers:
         """Unless someone has chosen one, a smaller size that is on disk stands in for the default."""
         settings = self._registry.settings
         if name is not None or settings.recognizer:
-            return [self.find(self._own if name is None else name)]
+            return [self.find(name)]
         best, *smaller = reversed(LISTED.values())
         at_hand = [each for each in smaller if self.folder(each)]
         return [best, *at_hand] if settings.fetch or self.folder(best) or not at_hand else at_hand

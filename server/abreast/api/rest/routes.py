@@ -143,8 +143,9 @@ def _list(entry: Entry, state: State) -> CatalogueEntry:
 
 
 def _list_recognizers(recognizers: Recognizers) -> list[RecognizerInfo]:
+    default = recognizers.default
     return [
-        RecognizerInfo(name=name, state=recognizers.state(entry), default=name == recognizers.default)
+        RecognizerInfo(name=name, state=recognizers.state(entry), default=name == default)
         for name, entry in recognizers.entries.items()
     ]
 

@@ -26,6 +26,7 @@ _GRACE = to_frames(1.6)
 """A live guess may lack the words of so much of the newest sound, since the next one usually has them."""
 _RETRIES = 3
 _SURE = 0.7
+"""A word that is so likely needs no margin of sound after it."""
 _LEAD_IN = to_frames(1)
 _NO_SPEECH, _UNLIKELY = 0.6, 0.3
 """A window's first words are dropped if the model thinks that nobody speaks, and also doubts them."""

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from time import perf_counter
 
 from abreast.errors import InputError
 from abreast.pipeline.events import Unspoken, UnspokenReason, Voice
+from abreast.pipeline.waiting import as_steps
 from abreast.registry.pool import Lease
-from abreast.registry.waiting import Result, Waiting
+from abreast.registry.waiting import Waiting
 from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Steps, Task, Wait, wait_for
 from abreast.speech.synthesis.script import Clause, Script
@@ -84,7 +85,7 @@ class VoiceTrack:
             lease.release()
 
     def _run(self, emit: Callable[[Voice | Unspoken], None], languages: Sequence[str]) -> Steps[None]:
-        yield from _as_steps(self.prepare(languages))
+        yield from as_steps(self.prepare(languages))
         while True:
             while not self.has_room():
                 yield Wait(perf_counter() + _POLL_SECONDS)
@@ -105,7 +106,7 @@ class VoiceTrack:
         if clause.is_skipped:
             return self._leave_out(clause, Unspoken(segment, clause.text, "behind", _SKIPPED, clause.end))
         try:
-            synthesizer = yield from _as_steps(self._synthesizer(language))
+            synthesizer = yield from as_steps(self._synthesizer(language))
             sound = yield from wait_for(synthesizer.say(clause.text, clause.speed))
         except InputError as error:
             reason: UnspokenReason = "no_voice" if error.code == "no_voice" else "failed"
@@ -124,15 +125,3 @@ class VoiceTrack:
         if language not in self._leases:
             self._leases[language] = yield from self._voices.lease(self._name, language)
         return self._leases[language].model
-
-
-def _as_steps(waiting: Waiting[Result]) -> Steps[Result]:
-    with closing(waiting):
-        while True:
-            try:
-                future, _ = next(waiting)
-            except StopIteration as stop:
-                result: Result = stop.value
-                return result
-            with suppress(Exception):  # It is raised where the result is asked for.
-                yield from wait_for(future)
