@@ -16,6 +16,7 @@ from abreast_models.checkpoint import weight_shapes
 from abreast_models.export import export_bundle
 from abreast_models.export.dense import quantize_weights, to_panels
 from abreast_models.export.graph import Graph
+from abreast_models.export.native import checks
 from abreast_models.runtime import Device, Network
 from tests.support import builds, emulators, tiny
 from tests.support.graphs import predictions, random_pieces
@@ -28,22 +29,24 @@ def emulated(tmp_path_factory):
     return emulators.commands(tmp_path_factory.mktemp("emulated"))
 
 
+def one_operator(folder, kind, arrays):
+    graph, feed = Graph(None), {f"input_{place}": np.asarray(each) for place, each in enumerate(arrays)}
+    for name, array in feed.items():
+        graph.input(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
+    dtype = np.dtype(np.float16 if kind == "Store" else np.float32)
+    graph.output(graph.op(f"{kernels.DOMAIN}.{kind}", *feed), None, helper.np_dtype_to_tensor_dtype(dtype))
+    graph.save(folder / "graph.onnx")
+    return folder / "graph.onnx", feed
+
+
 @pytest.fixture
 def operate(tmp_path, emulated):
     """Runs one operator in each build that this processor can run or emulate, and requires the same bits."""
 
     def run(kind, *arrays):
-        graph, feed = Graph(None), {f"input_{place}": np.asarray(each) for place, each in enumerate(arrays)}
-        for name, array in feed.items():
-            graph.input(name, helper.np_dtype_to_tensor_dtype(array.dtype), None)
-        dtype = np.dtype(np.float16 if kind == "Store" else np.float32)
-        graph.output(
-            graph.op(f"{kernels.DOMAIN}.{kind}", *feed), None, helper.np_dtype_to_tensor_dtype(dtype)
-        )
-        graph.save(tmp_path / "graph.onnx")
+        graph, feed = one_operator(tmp_path, kind, arrays)
         first, *others = (
-            builds.device_with(build).open(tmp_path / "graph.onnx").run(None, feed)[0]
-            for build in builds.compiled()
+            builds.device_with(build).open(graph).run(None, feed)[0] for build in builds.compiled()
         )
         for other in others:
             np.testing.assert_array_equal(other, first)
@@ -81,6 +84,38 @@ def test_a_product_of_whole_numbers_is_exact_for_any_count_of_rows(operate, widt
     for count in (*range(10), 16, 19, 49):
         found = operate("ProjectRectified" if rectified else "Project", rows[:count].astype("f4"), *inputs)
         np.testing.assert_array_equal(found, expected[:count])
+
+
+def overflowing_product(rectified=False):
+    """Rows 2, 3 and 7 overflow 16 bits: in one output, in two that cancel out, and in all."""
+    rng, largest = np.random.default_rng(0), 255 if rectified else 127
+    weights, rows = rng.integers(-20, 21, (70, 96)).astype(np.int8), rng.integers(0, 40, (9, 96))
+    weights[5, :32] = weights[6, 32:64] = weights[:, 64:] = 63
+    weights[40, 32:64] = -63
+    rows[:, 64:], rows[:, 0] = 1, largest
+    rows[2, :32] = rows[3, 32:64] = rows[7, 64:] = largest
+    inputs = rows.astype("f4"), to_panels(weights), np.ones(70, "f4"), weights.sum(axis=1, dtype=np.int32)
+    return (*inputs, np.zeros(70, "f4")), weights, rows @ weights.T.astype(int)
+
+
+@pytest.mark.parametrize("kind", ["Project", "ProjectRectified"])
+def test_rows_whose_short_sums_overflow_are_done_again(operate, kind):
+    inputs, weights, expected = overflowing_product(kind == "ProjectRectified")
+    for count in (4, 5, 6, 7, 9):
+        found = operate(kind, inputs[0][:count], *inputs[1:], *checks(weights))
+        np.testing.assert_array_equal(found, expected[:count])
+
+
+def test_a_row_that_passes_the_checks_is_not_done_again(tmp_path):
+    if "avx2" not in builds.compiled():
+        pytest.skip("only x86 sums in 16 bits")
+    inputs, weights, expected = overflowing_product()
+    weights[5] = 0  # The checks are made blind to this output, so its overflow shows which way a row went.
+    factors, summed = checks(weights)
+    factors[:, 5] = 0
+    graph, feed = one_operator(tmp_path, "Project", [*inputs, factors, summed])
+    found = builds.device_with("avx2").open(graph).run(None, feed)[0]
+    assert np.argwhere(found != expected).tolist() == [[2, 5]]
 
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.1])

@@ -12,7 +12,7 @@ from abreast_models.export.graph import FLOAT, FLOAT16, Graph, Value
 Matrix = NDArray[np.float32]
 
 _SMALLEST_SCALE = 1e-20
-_PANEL, _GROUP = 32, 4
+PANEL, _GROUP = 32, 4
 
 
 class Dense(ABC):
@@ -123,8 +123,8 @@ DENSE: dict[Precision, type[Dense]] = {"int8": Int8Dense, "float16": Float16Dens
 
 def to_panels(weights: NDArray[np.int8]) -> NDArray[np.int8]:
     """[outputs, inputs] -> [outputs / 32, inputs / 4, 32, 4], padded with zeros: the order of their use."""
-    padded = np.pad(weights, [(0, -weights.shape[0] % _PANEL), (0, -weights.shape[1] % _GROUP)])
-    return padded.reshape(-1, _PANEL, padded.shape[1] // _GROUP, _GROUP).transpose(0, 2, 1, 3)
+    padded = np.pad(weights, [(0, -weights.shape[0] % PANEL), (0, -weights.shape[1] % _GROUP)])
+    return padded.reshape(-1, PANEL, padded.shape[1] // _GROUP, _GROUP).transpose(0, 2, 1, 3)
 
 
 def quantize_weights(matrix: Matrix) -> tuple[NDArray[np.int8], Matrix]:

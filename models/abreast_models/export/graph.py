@@ -88,11 +88,10 @@ class Graph:
         self._proto.node.append(helper.make_node(kind, names, [name], name, domain=domain, **attributes))
         return name
 
-    def add_input(self, value: Value, constant: ArrayLike) -> None:
-        """Give one more input to the node that makes `value`."""
-        next(node for node in reversed(self._proto.node) if node.name == value).input.append(
-            self.constant(constant)
-        )
+    def fill_input(self, value: Value, constant: ArrayLike) -> None:
+        """Give the node that makes `value` the optional input that was left empty."""
+        inputs = next(node for node in reversed(self._proto.node) if node.name == value).input
+        inputs[list(inputs).index("")] = self.constant(constant)
 
     def repeat(self, times: Value, step: Callable[[Value], Value], first: Value) -> Value:
         """`step` of `step` of ... `first`. A step takes and gives floats, and may read any earlier value."""

@@ -1,13 +1,17 @@
 """The same int8 graphs, in the operators of `abreast_models.kernels`."""
 
+import hashlib
+
 import numpy as np
+from numpy.typing import NDArray
 
 from abreast_models.config import Architecture
 from abreast_models.export.attention import Attention, Cache, Queries, Recurrence, WritableCache
-from abreast_models.export.dense import Int8Dense, Matrix, quantize_weights, to_panels
+from abreast_models.export.dense import PANEL, Int8Dense, Matrix, quantize_weights, to_panels
 from abreast_models.export.graph import INT64, Graph, Value
 from abreast_models.kernels import DOMAIN
 
+_CHECKS = 2
 _LANES = 8
 _WIDEST_HEAD = 256
 
@@ -24,7 +28,7 @@ class NativeDense(Int8Dense):
         return [self._product("Project", rows, matrix) for matrix in matrices]
 
     def add_bias(self, product: Value, bias: Matrix) -> Value:
-        self.graph.add_input(product, bias)  # The kernel adds it while the sums are still at hand.
+        self.graph.fill_input(product, bias)  # The kernel adds it while the sums are still at hand.
         return product
 
     def project_rectified(self, rows: Value, matrix: Matrix) -> Value:
@@ -45,7 +49,14 @@ class NativeDense(Int8Dense):
     def _product(self, kind: str, rows: Value, matrix: Matrix) -> Value:
         weights, scales = quantize_weights(matrix)
         sums = weights.sum(axis=1, dtype=np.int32)
-        return self.graph.op(f"{DOMAIN}.{kind}", rows, to_panels(weights), scales, sums)
+        return self.graph.op(f"{DOMAIN}.{kind}", rows, to_panels(weights), scales, sums, "", *checks(weights))
+
+
+def checks(weights: NDArray[np.int8]) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """To check a product with: odd factors for the outputs, and the weights summed by them."""
+    padded = -(-len(weights) // PANEL) * PANEL
+    factors = np.frombuffer(hashlib.shake_128().digest(4 * _CHECKS * padded), "<i4").reshape(_CHECKS, -1) | 1
+    return factors, np.einsum("cn,nk->ck", factors[:, : len(weights)], weights, dtype=np.int32)
 
 
 class NativeQueries(Queries):

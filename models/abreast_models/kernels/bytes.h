@@ -1,5 +1,7 @@
 // Sums of products of inputs and signed weights. In `add_products`, each lane adds its four products.
 #pragma once
+#include <string.h>
+
 #include "floats.h"
 
 #ifdef __aarch64__
@@ -49,3 +51,18 @@ INLINE Sums add_products(Sums sums, Sums inputs, Sums weights) {
 
 #define add_unshifted_products add_products
 #endif
+
+enum { PANEL = 32, GROUP = 4, GROUP_BYTES = PANEL * GROUP, SUMS_A_VECTOR = sizeof(Sums) / 4 };
+enum { VECTORS = PANEL / SUMS_A_VECTOR, CHECKS = 2 };
+
+INLINE int32_t group_at(const uint8_t *bytes) {
+    int32_t group;
+    memcpy(&group, bytes, GROUP);
+    return group;
+}
+
+// Memory that is wanted next, and how far into it to get with each step through the inputs.
+typedef struct {
+    const int8_t *next;
+    int64_t pace;
+} Prefetch;

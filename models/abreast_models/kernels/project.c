@@ -9,17 +9,13 @@
 #include "operator.h"
 #ifdef __AMX_INT8__
 #include "amx.h"
+#elif defined __x86_64__ && !defined __AVX512VNNI__
+#define SUMS_IN_SHORTS
+#include "shorts.h"
 #endif
 
-enum { PANEL = 32, GROUP = 4, GROUP_BYTES = PANEL * GROUP, SUMS_A_VECTOR = sizeof(Sums) / 4 };
-enum { VECTORS = PANEL / SUMS_A_VECTOR, TURN = 8 / VECTORS };  // Eight sums at a time hide their latency.
+enum { TURN = 8 / VECTORS };  // Eight sums at a time hide their latency.
 enum { SPARSE_COST = 2 };  // A listed group costs about two of a dense tile's.
-
-INLINE int32_t group_at(const uint8_t *bytes) {
-    int32_t group;
-    memcpy(&group, bytes, GROUP);
-    return group;
-}
 
 // Spreads a row over the bytes, about `zero`. Returns what one step stands for.
 static float quantize(const float *row, int64_t width, int zero, uint8_t *bytes) {
@@ -33,12 +29,6 @@ static float quantize(const float *row, int64_t width, int zero, uint8_t *bytes)
     for (int64_t i = 0; i < width; i += LANES) store_bytes(bytes + i, scaled(load(row + i), inverse), zero);
     return step;
 }
-
-// Memory that is wanted next, and how far into it to get with each group of inputs.
-typedef struct {
-    const int8_t *next;
-    int64_t pace;
-} Prefetch;
 
 // `count` rows times two vectors' worth of a panel. With `count` a constant, the sums stay in registers.
 INLINE void multiply_rows(const int count, const uint8_t *rows, int64_t width, const int8_t *weights,
@@ -95,22 +85,61 @@ INLINE void scale_rows_back(const Call *call, const int32_t *sums, int64_t top, 
             scale_back(call, sums, row, first, call->size['n'] - first, steps[row], zero);
 }
 
-static void project_densely(const Call *call, uint8_t *bytes, const float *steps, int zero) {
-    const int64_t count = call->size['r'], width = call->size['k'];
-    for (int64_t i = 0; INPUT_SHIFT && i < count * width; i++) bytes[i] -= INPUT_SHIFT;
+static void project_densely(const Call *call, uint8_t *bytes, int64_t start, int64_t count, const float *steps,
+                            int zero) {
+    const int64_t width = call->size['k'];
+    for (int64_t i = 0; INPUT_SHIFT && i < count * width; i++) bytes[start * width + i] -= INPUT_SHIFT;
     // The next panel is fetched evenly over all the passes through this one.
-    const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (PANEL / 2 / SUMS_A_VECTOR);
+    const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (VECTORS / 2);
     for (int64_t first = 0; first < call->size['n']; first += PANEL) {
         const int8_t *panel = (const int8_t *)call->in[1] + first * width;
         Prefetch prefetch = {panel + PANEL * width, (GROUP_BYTES + passes - 1) / passes};
-        for (int64_t top = 0; top < count; top += TILE_ROWS) {
+        for (int64_t top = start; top < start + count; top += TILE_ROWS) {
             int32_t sums[TILE_ROWS * PANEL];
-            const int64_t end = least(top + TILE_ROWS, count);
+            const int64_t end = least(top + TILE_ROWS, start + count);
             multiply_tile(end - top, bytes + top * width, width, panel, &prefetch, sums);
             scale_rows_back(call, sums, top, end, first, steps, zero - INPUT_SHIFT);
         }
     }
 }
+
+#ifdef SUMS_IN_SHORTS
+enum { FEWEST_ROWS_IN_SHORTS = 4, WIDEST_IN_SHORTS = 8192 };
+
+// Rows that overflow are done again.
+static const char *project_in_shorts(const Call *call, uint8_t *bytes, const float *steps, int zero) {
+    const int64_t count = call->size['r'], width = call->size['k'];
+    const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (VECTORS / 2);
+    Checksum(*checksums)[CHECKS] = aligned_alloc(sizeof(Checksum), count * sizeof *checksums);
+    if (!checksums) return "out of memory";
+    memset(checksums, 0, count * sizeof *checksums);
+    for (int64_t first = 0; first < call->size['n']; first += PANEL) {
+        const int8_t *panel = (const int8_t *)call->in[1] + first * width;
+        Prefetch prefetch = {panel + PANEL * width, (BLOCK * PANEL + passes - 1) / passes};
+        Shorts starts[WIDEST_IN_SHORTS / BLOCK * BLOCK_VECTORS];
+        find_starts(panel, width, zero, starts);
+        for (int64_t top = 0; top < count; top += TILE_ROWS) {
+            Sums sums[TILE_ROWS * VECTORS];
+            const int64_t end = least(top + TILE_ROWS, count);
+            for (int i = 0; i < VECTORS; i += 2)
+#pragma GCC unroll 8
+                for (int constant = 1; constant <= TILE_ROWS; constant++)
+                    if (end - top == constant)
+                        multiply_in_shorts(constant, bytes + top * width, width, panel + i * sizeof(Sums),
+                                           starts + i, &prefetch, sums + i);
+            for (int64_t row = top; row < end; row++)
+                add_to_checksums(call, sums + (row - top) * VECTORS, first, checksums[row]);
+            scale_rows_back(call, (const int32_t *)sums, top, end, first, steps, 0);
+        }
+    }
+    for (int64_t row = 0, end; row < count; row = end + 1) {
+        for (end = row; end < count && !adds_up(call, bytes + end * width, zero, checksums[end]);) end++;
+        if (end > row) project_densely(call, bytes, row, end - row, steps, zero);
+    }
+    free(checksums);
+    return NULL;
+}
+#endif
 
 #ifdef __AMX_INT8__
 // The unit always takes 16 rows, so it reads spare ones after the last. Their sums are dropped.
@@ -212,16 +241,20 @@ static const char *project(const Call *call, int zero) {
     for (int64_t row = 0; row < count; row++)
         steps[row] = quantize((const float *)call->in[0] + row * width, width, zero, bytes + row * width);
     const int64_t length = list_room ? list_groups(bytes, count, width, lists) : count * groups;
+    const char *failure = NULL;
     if (length * SPARSE_COST < count * groups)
         project_sparsely(call, lists, length, steps);
 #ifdef __AMX_INT8__
     else if (count >= FEWEST_AMX_ROWS && width % AMX_BYTES == 0)
         project_by_amx(call, bytes, steps, zero);
+#elif defined SUMS_IN_SHORTS
+    else if (call->in[6] && count >= FEWEST_ROWS_IN_SHORTS && width % BLOCK == 0 && width <= WIDEST_IN_SHORTS)
+        failure = project_in_shorts(call, bytes, steps, zero);
 #endif
     else
-        project_densely(call, bytes, steps, zero);
+        project_densely(call, bytes, 0, count, steps, zero);
     free(bytes);
-    return NULL;
+    return failure;
 }
 
 static const char *project_signed(const Call *call) { return project(call, 128); }
@@ -230,10 +263,14 @@ static const char *project_rectified(const Call *call) { return project(call, 0)
 static const char *check(Call *call) {
     const int64_t *size = call->size;
     bool fits = size['k'] % LANES == 0 && size['g'] * GROUP == size['k'] && size['p'] * PANEL >= size['n'];
+    if (call->in[6] && (size['x'] != CHECKS || size['m'] < size['p'] * PANEL)) return "the checks do not fit";
     return fits && size['c'] == PANEL && size['b'] == GROUP ? NULL : "the weights are not in panels";
 }
 
-// Rows, weights, each output's scale, the sum of its weights, and its bias.
-#define INPUTS {{FLOAT, "rk"}, {INT8, "pgcb"}, {FLOAT, "n"}, {INT32, "n"}, {FLOAT, "n", .optional = true}}
+// Rows, weights, each output's scale, the sum of its weights, and its bias. Then for each check, a factor for
+// each output, and for each input the sum of its weights times those.
+#define INPUTS \
+    {{FLOAT, "rk"}, {INT8, "pgcb"}, {FLOAT, "n"}, {INT32, "n"}, {FLOAT, "n", .optional = true}, \
+     {INT32, "xm", .optional = true}, {INT32, "xk", .optional = true}}
 const Operator PROJECT = {"Project", INPUTS, {FLOAT, "rn"}, check, project_signed};
 const Operator PROJECT_RECTIFIED = {"ProjectRectified", INPUTS, {FLOAT, "rn"}, check, project_rectified};
