@@ -43,7 +43,7 @@ from abreast_models.runtime import DeviceName, Network
 from abreast_models.tags import AUTO, ENGLISH, is_same_language
 
 MAX_DEFAULT_THREADS = 8
-"""Workers share one interpreter lock between batches, so a larger machine is better used by replicas."""
+"""Workers share one interpreter lock between batches, so a larger machine needs more processes."""
 _AFRESH = Resume()
 
 

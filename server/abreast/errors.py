@@ -11,6 +11,10 @@ class InputError(ValueError):
         super().__init__(message)
         self.code = code
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For another process. Each subclass takes other arguments, so none is called."""
+        return _restore, (type(self), *self.args), vars(self)
+
 
 class BusyError(InputError):
     """Good input that cannot be taken now, and may be sent again after `retry_after` seconds."""
@@ -24,6 +28,10 @@ class EngineError(RuntimeError):
     """The engine failed, or was closed, with work unfinished."""
 
     code = "internal_error"
+
+
+def _restore(kind: type[InputError], *arguments: object) -> InputError:
+    return kind.__new__(kind, *arguments)
 
 
 def quote(text: str, limit: int = 40) -> str:

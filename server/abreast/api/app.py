@@ -16,6 +16,7 @@ from abreast.api.channels.viewers import viewer_routes
 from abreast.api.dropin import dropin_routes
 from abreast.api.errors import install_error_handlers
 from abreast.api.live.routes import socket_routes
+from abreast.api.operations.peers import Peers
 from abreast.api.operations.requests import ID_HEADER, RequestLog
 from abreast.api.operations.settings import Settings
 from abreast.api.operations.sites import SiteGuard
@@ -37,9 +38,9 @@ OpenAI's clients use the WebSockets at `/v1/realtime/translations` and `/v1/real
 """
 
 
-def create_app(engine: Engine, settings: Settings | None = None) -> FastAPI:
+def create_app(engine: Engine, settings: Settings | None = None, peers: Peers | None = None) -> FastAPI:
     """The caller owns the engine, and closes it."""
-    service = Service(engine, settings or Settings())
+    service = Service(engine, settings or Settings(), peers)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -14,7 +14,9 @@ from abreast.api.operations.admission import Admission
 from abreast.api.operations.bulk import Bulk
 from abreast.api.operations.drain import Drain
 from abreast.api.operations.metrics import Metrics, PairMetrics
+from abreast.api.operations.peers import Peers
 from abreast.api.operations.settings import Settings
+from abreast.api.operations.usage import Figure
 from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.schemas import Translation
@@ -36,14 +38,19 @@ logger = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
+    def __init__(self, engine: Engine, settings: Settings, peers: Peers | None = None) -> None:
         self.engine, self.settings = engine, settings
+        self.peers = peers = peers or Peers(Access(settings))
         engine.registry.fetcher.is_live = True
-        self.access, self.admission, self.drain = Access(settings), Admission(engine, settings), Drain()
+        self.access, self.usage = peers.access, peers.usage
+        self.admission, self.drain = Admission(engine, settings, self.usage), Drain(self.usage)
         self.bulk = Bulk(self.admission.has_speakers)
-        self.channels = _open_channels(settings)
+        self.channels = _open_channels(settings, peers)
         url, days = settings.database, settings.keep_talks_days
-        self.archive = Archive(url.get_secret_value() if url else None, days and days * 24 * 3600)
+        self.archive = Archive(
+            url.get_secret_value() if url else None, days and days * 24 * 3600, peers.ask_all
+        )
+        peers.answer(self.archive.settle, self.archive.in_progress)
         self._jobs: set[Job] = set()
         for network in (each for model in engine.models for each in model.networks):
             network.warm_up()
@@ -52,9 +59,9 @@ class Service:
         self.metrics.follow(
             ready=lambda: engine.scheduler.is_running and not self.drain.has_begun,
             speakers=lambda: self.admission.speakers,
-            speaker_capacity=lambda: self.admission.capacity,
+            speaker_capacity=lambda: self.usage.own[Figure.CAPACITY],
             behind=lambda: sum(each.is_behind for each in self.admission.streams),
-            viewers=lambda: self.channels.viewers,
+            viewers=lambda: self.usage.own[Figure.VIEWERS],
             unstored=lambda: self.archive.backlog,
             live_words=lambda: sum(each.backlog for each in self.admission.streams),
             batch_words=lambda: sum(job.words_left for job in self._jobs),
@@ -162,12 +169,12 @@ class Service:
         return await self.bulk.collect(size, _translations(lines, translated, metrics))
 
 
-def _open_channels(settings: Settings) -> Channels:
+def _open_channels(settings: Settings, peers: Peers) -> Channels:
     if settings.redis_url is None:
-        return Channels(settings.max_viewers)
+        return peers.channels
     from abreast.channels.redis_hub import RedisChannels  # Others start faster without it.
 
-    return RedisChannels(settings.max_viewers, settings.redis_url.get_secret_value())
+    return RedisChannels(settings.redis_url.get_secret_value())
 
 
 def size_for_bulk(texts: Sequence[str]) -> int:

@@ -5,20 +5,19 @@ from contextlib import asynccontextmanager
 from time import time
 
 from abreast.channels.events import Published, TalkDeleted
-from abreast.channels.room import Room, Viewer
+from abreast.channels.room import LogEntry, Room, Viewer
 from abreast.channels.sitting import Sitting, Ticket
 from abreast.channels.timeline import Timeline
-from abreast.errors import BusyError
 
 _MOST_IDLE_ROOMS = 1000
 """They remember their last sitting, so that an older one cannot be resumed."""
 
 SittingChange = Callable[[Sitting | None, float], Sitting | None]
+"""It may be run in another process, so it must be one that can be pickled."""
 
 
 class Channels:
-    def __init__(self, max_viewers: int) -> None:
-        self.viewers, self._max_viewers = 0, max_viewers
+    def __init__(self) -> None:
         self._rooms: dict[str, Room] = {}
         """The least recently used come first."""
 
@@ -40,12 +39,11 @@ class Channels:
     async def update(self, name: str, change: SittingChange) -> Sitting | None:
         """In one atomic step. `change` is given the latest sitting and the time, and None changes nothing."""
         if sitting := change(await self.sitting(name), self.now()):
-            self._room(name).apply(sitting)
+            self._apply(name, sitting)
         return sitting
 
     async def append(self, name: str, entry: Published | TalkDeleted) -> None:
-        if room := self._rooms.get(name):
-            room.apply(entry)
+        self._apply(name, entry)
 
     async def purge(self, name: str, is_doomed: Callable[[Published], bool]) -> None:
         """Remove entries that the rooms have been told to drop. One process has no other copy."""
@@ -58,18 +56,12 @@ class Channels:
     async def watch(
         self, name: str, ticket: Ticket, language: str | None, is_counted: bool = True
     ) -> AsyncIterator[Viewer]:
-        if is_counted and self.viewers >= self._max_viewers:
-            raise BusyError("overloaded", f"the server has all its {self._max_viewers} viewers", 5)
-        self.viewers += is_counted
-        try:
-            async with self._current_room(name) as room:
-                room.join(viewer := Viewer(ticket, language, is_counted))
-                try:
-                    yield viewer
-                finally:
-                    room.viewers.remove(viewer)
-        finally:
-            self.viewers -= is_counted
+        async with self._current_room(name) as room:
+            room.join(viewer := Viewer(ticket, language, is_counted))
+            try:
+                yield viewer
+            finally:
+                room.viewers.remove(viewer)
 
     async def timeline(self, name: str, ticket: Ticket, language: str | None) -> Timeline:
         """What a viewer who connected now would be let see, which may be nothing."""
@@ -91,6 +83,12 @@ class Channels:
         finally:
             if not (room.sitting or room.viewers):
                 del self._rooms[name]
+
+    def _apply(self, name: str, entry: LogEntry) -> None:
+        if isinstance(entry, Sitting):
+            self._room(name).apply(entry)
+        elif room := self._rooms.get(name):
+            room.apply(entry)
 
     def _room(self, name: str) -> Room:
         if name not in self._rooms and len(self._rooms) > _MOST_IDLE_ROOMS:

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from time import perf_counter
 from typing import NoReturn
 
@@ -120,7 +121,8 @@ class Publisher:
                 return
             wanted = Sitting(self.sitting.name, self.sitting.group, self.sitting.secret)
             sitting = await self._channels.update(
-                wanted.name, lambda latest, now: attend(latest, wanted, self.speaker, arrival, now, waited)
+                wanted.name,
+                partial(attend, wanted=wanted, speaker=self.speaker, arrival=arrival, waited=waited),
             )
             if sitting and (speaker := sitting.speaker(self.speaker.stream)):
                 self.sitting, self.speaker, self._is_present, self._is_replaced = (
@@ -134,5 +136,5 @@ class Publisher:
         async with self._turn:
             self._is_present = False
             self._is_replaced = not await self._channels.update(
-                self.sitting.name, lambda latest, now: leave(latest, self.speaker, how, now)
+                self.sitting.name, partial(leave, speaker=self.speaker, how=how)
             )

@@ -37,8 +37,8 @@ logger = logging.getLogger(__name__)
 
 
 class RedisChannels(Channels):
-    def __init__(self, max_viewers: int, url: str) -> None:
-        super().__init__(max_viewers)
+    def __init__(self, url: str) -> None:
+        super().__init__()
         try:
             self.redis: Any = Redis.from_url(
                 url,

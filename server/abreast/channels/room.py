@@ -67,7 +67,7 @@ class Room:
     def join(self, viewer: Viewer) -> None:
         if viewer.ticket.is_spent(self.sitting):
             raise sitting_over()
-        self._refresh()
+        self.refresh()
         self.viewers.add(viewer)
         if not self._admit(viewer):
             viewer.offer(self._blank)
@@ -92,6 +92,25 @@ class Room:
                 if entry.caption.segment >= self._cleared_before(entry.caption.stream):
                     self._show(entry, self.sitting)
 
+    def refresh(self) -> None:
+        """Time alone changes a sitting, so this runs again at its next deadline."""
+        if not (sitting := self.sitting):
+            return
+        if (now := self._clock()) >= sitting.forgotten_at:
+            self._histories.clear()
+            self._timelines.clear()
+        if (status := sitting.status(now)) != self._status:
+            self._status = status
+            for viewer in self.viewers:
+                if viewer.is_admitted:
+                    viewer.offer(status)
+                else:
+                    self._admit(viewer)
+        self.close()
+        deadlines = (sitting.open_until, sitting.forgotten_at, *(each.until for each in sitting.speakers))
+        if waits := [deadline - now for deadline in deadlines if deadline > now]:
+            self._timer = asyncio.get_running_loop().call_later(min(waits), self.refresh)
+
     def close(self) -> None:
         if self._timer:
             self._timer.cancel()
@@ -112,26 +131,7 @@ class Room:
         for speaker in sitting.speakers:
             if speaker.cleared_before > self._cleared_before(speaker.stream):
                 self._clear(ChannelClear(speaker.stream, speaker.cleared_before))
-        self._refresh()
-
-    def _refresh(self) -> None:
-        """Time alone changes a sitting, so this runs again at its next deadline."""
-        if not (sitting := self.sitting):
-            return
-        if (now := self._clock()) >= sitting.forgotten_at:
-            self._histories.clear()
-            self._timelines.clear()
-        if (status := sitting.status(now)) != self._status:
-            self._status = status
-            for viewer in self.viewers:
-                if viewer.is_admitted:
-                    viewer.offer(status)
-                else:
-                    self._admit(viewer)
-        self.close()
-        deadlines = (sitting.open_until, sitting.forgotten_at, *(each.until for each in sitting.speakers))
-        if waits := [deadline - now for deadline in deadlines if deadline > now]:
-            self._timer = asyncio.get_running_loop().call_later(min(waits), self._refresh)
+        self.refresh()
 
     def _admit(self, viewer: Viewer) -> bool:
         if self.sitting and self._status.sitting and viewer.ticket.admits(self.sitting):

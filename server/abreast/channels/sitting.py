@@ -125,10 +125,10 @@ def sitting_over() -> InputError:
 
 def attend(
     latest: Sitting | None,
+    now: float,
     wanted: Sitting,
     speaker: Presence,
     arrival: Arrival,
-    now: float,
     waited: float = 0,
 ) -> Sitting:
     """The channel's sitting with the speaker in it. `wanted` is the one that it was last in, or a new one.
@@ -161,7 +161,7 @@ def attend(
     return replace(sitting, open_until=later, listed_until=later, reserved_until=later)
 
 
-def leave(latest: Sitting | None, speaker: Presence, how: Departure, now: float) -> Sitting | None:
+def leave(latest: Sitting | None, now: float, speaker: Presence, how: Departure) -> Sitting | None:
     """None if the speaker's place is already another connection's, or its sitting has been replaced."""
     known = latest.speaker(speaker.stream) if latest else None
     if not (latest and known and known.connection == speaker.connection):

@@ -4,16 +4,18 @@ import inspect
 import ipaddress
 import logging
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Annotated, Any, get_origin
 
 import typer
 
 from abreast.api.operations.settings import Settings
 from abreast.api.operations.upkeep import tune_interpreter
+from abreast.api.processes.balance import share_threads
 from abreast.cli.models import lease, options_for, wait_with_bars
-from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords, Threads
+from abreast.cli.parameters import MODEL_HELP, Device, DeviceChoice, MaxSegmentWords
 from abreast.engine import Engine
 from abreast.registry.model import Model, load_model
 from abreast.registry.settings import CatalogueSettings
@@ -72,7 +74,20 @@ def serve(
         int, typer.Option(envvar="ABREAST_PORT", parser=_port, metavar="N", help="0 picks a free port.")
     ] = _DEFAULT_PORT,
     device: Device = DeviceChoice.CPU,
-    threads: Threads = None,
+    threads: Annotated[
+        int | None,
+        typer.Option(
+            envvar="ABREAST_THREADS", min=1, help="Worker threads in all. By default, one a core, up to 32."
+        ),
+    ] = None,
+    processes: Annotated[
+        int | None,
+        typer.Option(
+            envvar="ABREAST_PROCESSES",
+            min=1,
+            help="They share the threads and the weights. By default, one for every four cores.",
+        ),
+    ] = None,
     max_segment_words: MaxSegmentWords = DEFAULT_MAX_WORDS,
     preload: Annotated[
         list[str] | None,
@@ -86,6 +101,7 @@ def serve(
 ) -> None:
     """Serve live and batch translation over WebSocket and HTTP."""
     from abreast.api.operations.logs import configure_logs  # The other commands start faster without these.
+    from abreast.api.processes.supervisor import Supervisor
     from abreast.api.server import create_server, listen
 
     given = {name: value for name, value in flags.items() if value is not None}
@@ -98,36 +114,61 @@ def serve(
     _allow_many_sockets()
     # Typer would split the variable at spaces, which a path may hold.
     names = models or [name for name in os.environ.get("ABREAST_MODEL", "").split(",") if name]
-    loaded = [load_model(name.strip(), device.value, catalogue.fusion) for name in names or [DEFAULT_MODEL]]
-    engine = Engine(
-        loaded, threads=threads, max_segment_words=max_segment_words, catalogue=not names, settings=catalogue
-    )
-    with closing(engine), ExitStack() as held:
-        for wanted in filter(None, map(str.strip, ",".join(preload or ()).split(","))):
-            if wanted in engine.voices.entries:
-                held.callback(wait_with_bars(engine.voices.lease(wanted, language_of_voice(wanted))).release)
-            else:
-                held.enter_context(lease(engine, options_for(engine, wanted)))
-        if catalogue.recognizer:
-            held.callback(wait_with_bars(engine.recognizer()).release)
-        listener = held.enter_context(listen(host, port))
-        server = create_server(engine, settings)
-        for model in loaded:
-            _log_loaded(model)
+
+    @contextmanager
+    def open_engine(threads: int | None, is_first: bool) -> Iterator[Engine]:
+        loaded = [
+            load_model(name.strip(), device.value, catalogue.fusion) for name in names or [DEFAULT_MODEL]
+        ]
+        engine = Engine(
+            loaded,
+            threads=threads,
+            max_segment_words=max_segment_words,
+            catalogue=not names,
+            settings=catalogue,
+        )
+        with closing(engine), ExitStack() as held:
+            _preload(engine, preload or [], held)
+            for model in loaded if is_first else ():
+                _log_loaded(model)
+            yield engine
+
+    def announce(listener: socket.socket, is_open: bool, workers: str, speakers: int) -> None:
         bound, port, *_ = listener.getsockname()
-        if server.service.access.is_open and not ipaddress.ip_address(bound).is_loopback:
+        if is_open and not ipaddress.ip_address(bound).is_loopback:
             opened = "use it, and read its talks" if settings.allow_network else "translate with it"
             logger.warning("Anyone who can reach this address can %s: see --api-key-file", opened)
-        address, speakers = f"[{host}]" if ":" in host else host, server.service.admission.capacity
-        logger.info(
-            "Serving at http://%s:%d with %d threads, for %d speakers",
-            address,
-            port,
-            engine.threads,
-            speakers,
-        )
-        tune_interpreter()
-        server.run([listener])
+        address = f"[{host}]" if ":" in host else host
+        logger.info("Serving at http://%s:%d with %s, for %d speakers", address, port, workers, speakers)
+
+    if shares := share_threads(threads, processes, on_cpu=device is DeviceChoice.CPU):
+        supervisor = Supervisor(settings, shares, open_engine)
+
+        def open_port(speakers: int) -> socket.socket:
+            workers = f"{sum(shares)} threads in {len(shares)} processes"
+            announce(listener := listen(host, port), supervisor.access.is_open, workers, speakers)
+            return listener
+
+        supervisor.run(open_port)
+    else:
+        with open_engine(threads, is_first=True) as engine, listen(host, port) as listener:
+            server = create_server(engine, settings)
+            service = server.service
+            announce(
+                listener, service.access.is_open, f"{engine.threads} threads", service.admission.capacity
+            )
+            tune_interpreter()
+            server.run([listener])
+
+
+def _preload(engine: Engine, lists: list[str], held: ExitStack) -> None:
+    for wanted in filter(None, map(str.strip, ",".join(lists).split(","))):
+        if wanted in engine.voices.entries:
+            held.callback(wait_with_bars(engine.voices.lease(wanted, language_of_voice(wanted))).release)
+        else:
+            held.enter_context(lease(engine, options_for(engine, wanted)))
+    if engine.registry.settings.recognizer:
+        held.callback(wait_with_bars(engine.recognizer()).release)
 
 
 def _log_loaded(model: Model) -> None:

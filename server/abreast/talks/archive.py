@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -46,9 +46,19 @@ class _Waiting(NamedTuple):
     outcome: asyncio.Future[InputError | None]
 
 
+async def _ask_oneself(question: Callable[..., Awaitable[Result]], *arguments: object) -> list[Result]:
+    return [await question(*arguments)]
+
+
 class Archive:
-    def __init__(self, url: str | None, keep_seconds: float | None = None) -> None:
-        self._address, self._keep_seconds = locate(url), keep_seconds
+    def __init__(
+        self,
+        url: str | None,
+        keep_seconds: float | None = None,
+        ask_all: Callable[..., Awaitable[list[Any]]] = _ask_oneself,
+    ) -> None:
+        """`ask_all` calls `settle` or `in_progress` on the archive of each of the server's processes."""
+        self._address, self._keep_seconds, self._ask_all = locate(url), keep_seconds, ask_all
         self._waiting: deque[_Waiting] = deque()
         self._writing: asyncio.Task[None] | None = None
         self._chores: list[asyncio.Task[NoReturn]] = []
@@ -58,7 +68,7 @@ class Archive:
         self.failure: DatabaseError | None = None
         """Set from a failed write until all that waits has been written."""
         self.live: dict[str, Recording] = {}
-        """Those that this replica is making, by their connections."""
+        """Those that this process is making, by their connections."""
         self._started_at = time()
 
     @property
@@ -77,24 +87,33 @@ class Archive:
     async def ask(self, question: Callable[["TalkStore"], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._readers, lambda: question(self._store))
 
-    async def summary(self, owner: str, talk: str) -> Summary:
-        """Refuses a talk whose latest changes cannot be stored now."""
+    async def settle(self, owner: str, talk: str) -> set[str]:
+        """Refuses a talk whose latest changes cannot be stored now. Returns the recording connections."""
         if outcomes := [each.outcome for each in self._waiting if each.recording[:2] == (talk, owner)]:
             await self.wait_briefly(outcomes[-1])
             if self.failure and not outcomes[-1].done():
                 raise DatabaseError(f"the end of this talk is not stored yet, as {self.failure.cause}")
+        return set(self.live)
+
+    async def in_progress(self, owner: str) -> tuple[set[str], dict[str, Recording]]:
+        """The connections that are recording, and the owner's talks that wait for the database."""
+        held = {x.talk: x for x, *_ in self._waiting if x.owner == owner} if self.failure else {}
+        return set(self.live), held
+
+    async def summary(self, owner: str, talk: str) -> Summary:
+        live = set[str]().union(*await self._ask_all(self.settle, owner, talk))
         if self.is_unused:
             raise unknown_talk(talk)
-        live = set(self.live)
         return await self.ask(lambda store: store.summary(owner, talk, live))
 
     async def summaries(self, owner: str, limit: int, before: str | None) -> list[Summary]:
         """Talks that wait for the database are unfinished. Clearing a full disk needs the list."""
-        if self.is_unused:
+        live, held = set[str](), dict[str, Recording]()
+        for connections, talks in await self._ask_all(self.in_progress, owner):
+            live, held = live | connections, held | talks
+        if self.is_unused and not held:
             return []
-        live = set(self.live)
         found = await self.ask(lambda store: store.summaries(owner, limit, before, live))
-        held = {x.talk: x for x, *_ in self._waiting if x.owner == owner} if self.failure else {}
         found = [replace(each, unfinished=True) if held.pop(each.id, None) else each for each in found]
         if not before:
             found += [

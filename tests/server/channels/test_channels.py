@@ -159,7 +159,7 @@ def test_a_qr_code_is_only_for_the_viewer_page(server):
 def test_a_stalled_viewer_is_dropped_and_history_is_bounded():
     async def main():
         room, stalled, keen = Room("hall", lambda: 0), Viewer(Ticket(), "de"), Viewer(Ticket(), "de")
-        sitting = attend(None, Sitting("hall", "", "s"), Presence("t", "c", "en", ("de",)), Arrival.NEW, 0)
+        sitting = attend(None, 0, Sitting("hall", "", "s"), Presence("t", "c", "en", ("de",)), Arrival.NEW)
         room.apply(sitting)
         for viewer in (stalled, keen):
             room.join(viewer)

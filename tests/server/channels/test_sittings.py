@@ -363,6 +363,6 @@ def test_taking_over_in_mid_sentence_loses_nothing_and_reports_no_loss(venue):
 
 def test_waiting_for_a_model_after_a_change_of_settings_is_not_absence():
     own, speaker = Sitting("room", "", "secret"), Presence("stream", "first", "en", ("de",))
-    ended = leave(attend(None, own, speaker, Arrival.NEW, 0), speaker, Departure.ENDED, 10)
-    assert attend(ended, own, speaker, Arrival.AFRESH, 200, waited=189).id == own.id
-    assert attend(ended, own, speaker, Arrival.AFRESH, 200, waited=1).id != own.id
+    ended = leave(attend(None, 0, own, speaker, Arrival.NEW), 10, speaker, Departure.ENDED)
+    assert attend(ended, 200, own, speaker, Arrival.AFRESH, waited=189).id == own.id
+    assert attend(ended, 200, own, speaker, Arrival.AFRESH, waited=1).id != own.id

@@ -3,8 +3,9 @@
 import asyncio
 import io
 import re
-from collections.abc import Awaitable, Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
+from functools import partial
 from typing import Annotated, NoReturn
 from urllib.parse import urlencode
 
@@ -19,15 +20,17 @@ from abreast.api.errors import REFUSALS
 from abreast.api.live.commands import Ping
 from abreast.api.live.json_codec import JsonCodec, error_message
 from abreast.api.live.wire import Wire, deliver
+from abreast.api.operations.usage import Figure
 from abreast.api.racing import first_of
 from abreast.api.schemas import CHANNEL_NAME, CHANNEL_RULE, Channel
 from abreast.api.service import Service
 from abreast.channels.events import CaughtUp, ChannelEvent
 from abreast.channels.room import Viewer
 from abreast.channels.sitting import Ticket
-from abreast.errors import InputError
+from abreast.errors import BusyError, InputError
 
 _KEEPALIVE_SECONDS = 15
+_RETRY_SECONDS = 5
 _EVENT_HEADERS = [
     (b"content-type", b"text/event-stream; charset=utf-8"),
     (b"cache-control", b"no-store"),
@@ -76,7 +79,19 @@ def viewer_routes(service: Service) -> APIRouter:
 def watch(
     connection: HTTPConnection, service: Service, name: str, language: str | None
 ) -> AbstractAsyncContextManager[Viewer]:
-    return service.channels.watch(name, *admit(connection, service, name, language))
+    """The viewer is checked now, and joins later."""
+    return _watching(service, name, *admit(connection, service, name, language))
+
+
+@asynccontextmanager
+async def _watching(
+    service: Service, name: str, ticket: Ticket, language: str | None
+) -> AsyncIterator[Viewer]:
+    limit = service.settings.max_viewers
+    refusal = partial(BusyError, "overloaded", f"the server has all its {limit} viewers", _RETRY_SECONDS)
+    with service.usage.within(Figure.VIEWERS, limit, refusal):
+        async with service.channels.watch(name, ticket, language) as viewer:
+            yield viewer
 
 
 def admit(

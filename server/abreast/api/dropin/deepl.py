@@ -98,7 +98,6 @@ class LanguagesFields(Fields):
 
 def deepl_routes(service: Service) -> APIRouter:
     router = router_with_errors(service, lambda error: {"message": str(error)})
-    characters_translated = 0
 
     async def read(request: Request) -> dict[str, object]:
         return await read_authorized(service, request, "auth_key")
@@ -107,12 +106,11 @@ def deepl_routes(service: Service) -> APIRouter:
     @router.post("/v2/translate", openapi_extra=DeepLFields.in_docs(_EXAMPLE))
     async def translate(request: Request) -> dict[str, object]:
         """Translate texts, or HTML or XML."""
-        nonlocal characters_translated
         fields = DeepLFields.parse(await read(request))
         fields.refuse_what_cannot_be_honoured()
         options = Options(source=fields.source_lang or tags.AUTO, target=fields.target_lang)
         texts, sources = await translate_documents(service, request, fields.texts, options, fields.dialect)
-        characters_translated += sum(map(len, fields.text))
+        service.usage.bill(sum(map(len, fields.text)))
         about = {}
         if fields.model_type:
             about["model_type_used"] = "latency_optimized"
@@ -134,7 +132,7 @@ def deepl_routes(service: Service) -> APIRouter:
     @router.post("/v2/usage", include_in_schema=False)
     async def usage(request: Request) -> dict[str, int]:
         await read(request)
-        return {"character_count": characters_translated, "character_limit": NO_LIMIT}
+        return {"character_count": service.usage.bill(), "character_limit": NO_LIMIT}
 
     @router.get("/v2/languages")
     @router.post("/v2/languages", include_in_schema=False)

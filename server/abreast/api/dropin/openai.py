@@ -22,7 +22,7 @@ from abreast.api.dropin.openai_answers import (
     refusal,
 )
 from abreast.api.dropin.streamed import EVENT_STREAM, StreamedAnswer, as_event
-from abreast.api.dropin.uploads import Uploads
+from abreast.api.dropin.uploads import receive_upload
 from abreast.api.racing import Result, first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service
@@ -88,13 +88,13 @@ class AudioFields(Fields):
 
 
 def openai_routes(service: Service) -> APIRouter:
-    router, uploads = router_with_errors(service, refusal, 401), Uploads(service.settings)
+    router = router_with_errors(service, refusal, 401)
 
     async def handle(request: Request, is_translation: bool) -> Response:
         service.authorize(request)
         service.require_ready()
         async with AsyncExitStack() as held:
-            file, values = await held.enter_async_context(uploads.receive(request))
+            file, values = await held.enter_async_context(receive_upload(service, request))
             fields = AudioFields.parse(values)
             fields.check(is_translation)
             recording = MediaFile(file, "the file", service.settings.max_recording_seconds, fields.language)

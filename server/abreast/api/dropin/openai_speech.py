@@ -4,6 +4,7 @@ import asyncio
 from base64 import b64encode
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import ExitStack
+from functools import partial
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
@@ -13,6 +14,7 @@ from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, read_fields
 from abreast.api.dropin.openai_answers import refusal
 from abreast.api.dropin.streamed import EVENT_STREAM, StreamedAnswer, as_event
+from abreast.api.operations.usage import Figure
 from abreast.api.racing import first_of
 from abreast.api.rest.body import departure
 from abreast.api.service import Service
@@ -65,7 +67,7 @@ class SpeechFields(Fields):
 
 
 def speech_routes(service: Service) -> APIRouter:
-    router, requests = router_with_errors(service, refusal, 401), set[Request]()
+    router = router_with_errors(service, refusal, 401)
     turn = asyncio.Lock()
     """One clause of all these requests at a time, so that a live voice never waits behind more."""
 
@@ -81,15 +83,12 @@ def speech_routes(service: Service) -> APIRouter:
                 yield encoded
         yield await asyncio.to_thread(writer.finish)
 
-    async def body(fields: SpeechFields, request: Request) -> AsyncGenerator[bytes, None]:
-        if len(requests) >= (limit := service.settings.max_recordings):
-            raise BusyError(
-                "overloaded", f"the server is speaking {limit} texts, which is its limit", _RETRY_SECONDS
-            )
+    async def body(fields: SpeechFields) -> AsyncGenerator[bytes, None]:
+        limit = service.settings.max_recordings
+        problem = f"the server is speaking {limit} texts, which is its limit"
+        too_many = partial(BusyError, "overloaded", problem, _RETRY_SECONDS)
         voices, as_events = service.engine.voices, fields.stream_format == "sse"
-        with ExitStack() as held:
-            requests.add(request)
-            held.callback(requests.remove, request)
+        with service.usage.within(Figure.SPOKEN_TEXTS, limit, too_many), ExitStack() as held:
             lease = await wait_for(voices.lease(*await asyncio.to_thread(fields.choose_voice, voices)))
             held.callback(lease.release)
             async for sound in speak(fields, lease.model):
@@ -106,7 +105,7 @@ def speech_routes(service: Service) -> APIRouter:
         fields = SpeechFields.parse(await read_fields(service, request))
         if not any(map(str.isalnum, fields.input)):
             raise InputError("invalid_request", "input has no words to say")
-        chunks = body(fields, request)
+        chunks = body(fields)
         first = await first_of(anext(chunks), departure(request), service.drain.deadline())
         kind = _MEDIA_TYPES.get(fields.response_format, f"audio/{fields.response_format}")
         return StreamedAnswer(service, EVENT_STREAM if fields.stream_format == "sse" else kind, first, chunks)

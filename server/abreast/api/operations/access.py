@@ -72,6 +72,10 @@ class Access:
     def is_open(self) -> bool:
         return not self._keys
 
+    @property
+    def key_count(self) -> int:
+        return len(self._keys)
+
     def speaker(self, connection: HTTPConnection, key: str | None = None) -> Caller:
         """Someone who may translate. `key` is one that came some other way than in a header."""
         if (caller := self._identify(connection, key)).channel:
@@ -122,8 +126,7 @@ class Access:
 
     def _identify(self, connection: HTTPConnection, key: str | None = None) -> Caller:
         if self.is_open:
-            is_remote = connection.client is not None and _is_loopback(connection.client.host) is False
-            return Caller(is_stranger=is_remote and not self._trusts_network)
+            return Caller(is_stranger=_is_remote(connection) and not self._trusts_network)
         if key := _credential(connection, key):
             # Digests are all of one length, and every one is compared.
             digest = hashlib.sha256(key.encode(errors="replace")).digest()
@@ -162,6 +165,14 @@ def _host_name(host: str) -> str:
     with suppress(ValueError):
         return urlsplit(f"//{host}").hostname or host
     return host
+
+
+def _is_remote(connection: HTTPConnection) -> bool:
+    """A client that has reset its connection has no address any more, but its request can be read."""
+    if connection.client:
+        return _is_loopback(connection.client.host) is False
+    reached, _ = connection.scope.get("server") or ("", 0)
+    return _is_loopback(reached) is not None
 
 
 def _is_loopback(host: str) -> bool | None:

@@ -1,14 +1,16 @@
 """Decides, before any work is done, whether there is room for it."""
 
 import asyncio
-import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from time import monotonic
+from typing import NamedTuple
 
 from abreast.api.operations.access import Caller
 from abreast.api.operations.settings import Settings
+from abreast.api.operations.usage import Figure, Usage
 from abreast.engine import Engine
 from abreast.errors import BusyError, InputError
 from abreast.options import Options
@@ -62,15 +64,25 @@ class AdmittedStream:
         return bool(self.stream and self.stream.input.is_behind)
 
 
+class _SpeakerLoad(NamedTuple):
+    speaking: float
+    speakers: float
+    """With the streams that have only just opened."""
+    opening_streams: float
+
+
 class Admission:
-    def __init__(self, engine: Engine, settings: Settings) -> None:
-        self._settings, self._engine = settings, engine
+    def __init__(self, engine: Engine, settings: Settings, usage: Usage | None = None) -> None:
+        """The operator's limits hold for all processes together, and a measured capacity for this one."""
+        self._settings, self._engine, self._usage = settings, engine, usage or Usage()
         self._capacities: dict[str, int] = {}
         """By fingerprint, so that a model which is dropped and loaded again is not timed again."""
         engine.registry.on_load.append(self._measure)
         for model in engine.models:
             self._measure(model)
         self.capacity = self._capacities[engine.models[0].fingerprint]
+        sharers = len(self._usage.rows) if settings.max_speakers else 1
+        self._usage.own[Figure.CAPACITY] = self.capacity / sharers
         self._listener_weights: dict[str, float] = {}
         engine.recognizers.on_load.append(self._measure_recognizer)
         for recognizer in engine.recognizers.loaded:
@@ -81,40 +93,47 @@ class Admission:
             self._measure_voice(synthesizer)
         self._channel_voices: set[VoiceTrack] = set()
         self.streams: set[AdmittedStream] = set()
-        self._queued_characters = 0
-        self._buckets: dict[int, tuple[float, float]] = {}
 
     @property
     def speakers(self) -> float:
-        now = monotonic()
-        opening = (each for each in self.streams if each.is_opening(now) and not each.is_speaking(now))
-        return self._speaking() + sum(admitted.weight for admitted in opening)
+        """This process's."""
+        self.report()
+        return self._usage.own[Figure.SPEAKING] + self._usage.own[Figure.OPENING]
+
+    def report(self) -> None:
+        """Bring this process's figures up to date. Time alone changes them."""
+        now, own = monotonic(), self._usage.own
+        speaking = {each for each in self.streams if each.is_speaking(now)}
+        opening = [each.weight for each in self.streams - speaking if each.weight and each.is_opening(now)]
+        voices = (track for track in self._channel_voices if track.silent_seconds < SPEAKING_SECONDS)
+        own[Figure.SPEAKING] = sum(each.weight for each in speaking) + sum(map(self._weight_of_voice, voices))
+        own[Figure.OPENING], own[Figure.OPENING_STREAMS] = sum(opening), len(opening)
+        own[Figure.CACHE_BYTES] = self._engine.cache_bytes
 
     def has_speakers(self) -> bool:
         now = monotonic()
         return any(admitted.is_speaking(now) for admitted in self.streams)
 
     def count_request(self, caller: Caller) -> None:
-        """A token bucket for each key, which holds a minute's requests."""
-        if caller.key is None:
-            return
-        limit, now = self._settings.requests_per_minute, monotonic()
-        left, then = self._buckets.get(caller.key, (limit, now))
-        left = min(limit, left + (now - then) * limit / 60)
-        if left < 1:
-            wait = math.ceil((1 - left) * 60 / limit)
-            raise BusyError("rate_limited", f"a key may make {limit} requests a minute", wait)
-        self._buckets[caller.key] = (left - 1, now)
+        if caller.key is not None:
+            self._usage.count_request(caller.key, self._settings.requests_per_minute)
 
     @contextmanager
     def stream(self, caller: Caller) -> Iterator[AdmittedStream]:
-        admitted = AdmittedStream(caller)
-        self._require_room(admitted)
-        self.streams.add(admitted)
-        try:
+        settings, usage = self._settings, self._usage
+        with ExitStack() as held:
+            if caller.key is not None:
+                most = settings.max_streams_per_key
+                refusal = _refusal(f"a key may have {most} streams open", "too_many_streams")
+                held.enter_context(usage.within(Figure.STREAMS_OF_KEY + caller.key, most, refusal))
+            refusal = _refusal(f"the server has all its {settings.max_streams} streams open")
+            held.enter_context(usage.within(Figure.STREAMS, settings.max_streams, refusal))
+            self._require_cache()
+            self._require_capacity(self._load().speaking, 0)
+            self.streams.add(admitted := AdmittedStream(caller))
+            held.callback(self.report)
+            held.callback(self.streams.remove, admitted)
             yield admitted
-        finally:
-            self.streams.remove(admitted)
 
     @contextmanager
     def voice(self, track: VoiceTrack) -> Iterator[None]:
@@ -150,18 +169,19 @@ class Admission:
         If a crowd of new streams is all that is in the way, it waits to see whether they speak.
         """
         weight, until = self.weight_of(routes, hearing, track), monotonic() + _OPENING_SECONDS
-        while (now := monotonic()) < until and self._is_over_capacity(self.speakers, weight):
-            if sum(each.is_opening(now) for each in self.streams if each.weight) <= _FEW_OPENING:
-                self._require_capacity(self.speakers, weight)
-            self._require_capacity(self._speaking(), weight)
+        while self._is_over_capacity((load := self._load()).speakers, weight) and monotonic() < until:
+            is_crowd = load.opening_streams > _FEW_OPENING
+            self._require_capacity(load.speaking if is_crowd else load.speakers, weight)
             await asyncio.sleep(_POLL_SECONDS)
-        self._require_capacity(self._speaking(), weight)
+        self._require_capacity(load.speaking, weight)
         admitted.weight, admitted.heard_at = weight, monotonic()
+        self.report()
 
     def enforce_cache_limit(self) -> None:
-        """Past the limit, the streams with the longest open segments have to go."""
-        if (excess := self._engine.cache_bytes - self._settings.max_cache_mb * 1e6) <= 0:
+        """Past the limit, each process frees its share: its streams with the longest open segments go."""
+        if (total := self._cache_bytes()) <= (limit := self._settings.max_cache_mb * 1e6):
             return
+        excess = (total - limit) * self._usage.own[Figure.CACHE_BYTES] / total
         held = {admitted: admitted.stream.cache_bytes for admitted in self.streams if admitted.stream}
         for admitted in sorted(held, key=held.__getitem__, reverse=True):
             if excess > 0 and held[admitted]:
@@ -183,13 +203,9 @@ class Admission:
         limit, size = self._settings.max_queued_characters, size * options.beam
         size *= 2 if options.backward_weight else 1
         room = limit if size <= limit * _SMALL_SHARE else int(limit * _LARGE_SHARE)
-        if self._queued_characters + (size := min(size, room)) > room:
-            raise BusyError("overloaded", "too much batch work is waiting", _RETRY_SECONDS)
-        self._queued_characters += size
-        try:
+        refusal = _refusal("too much batch work is waiting")
+        with self._usage.within(Figure.QUEUED_CHARACTERS, room, refusal, min(size, room)):
             yield
-        finally:
-            self._queued_characters -= size
 
     def _measure(self, model: Model) -> None:
         if model.fingerprint not in self._capacities:
@@ -214,39 +230,34 @@ class Admission:
         """In a conversation, only one of its voices speaks at a time."""
         return max((self._voice_weights[each.name] for each in track.synthesizers), default=0)
 
-    def _require_room(self, admitted: AdmittedStream) -> None:
-        settings, key = self._settings, admitted.caller.key
-        if (
-            key is not None
-            and sum(each.caller.key == key for each in self.streams) >= settings.max_streams_per_key
-        ):
-            problem = f"a key may have {settings.max_streams_per_key} streams open"
-            raise BusyError("too_many_streams", problem, _RETRY_SECONDS)
-        if len(self.streams) >= settings.max_streams:
-            raise BusyError(
-                "overloaded", f"the server has all its {settings.max_streams} streams open", _RETRY_SECONDS
-            )
-        self._require_cache()
-        self._require_capacity(self._speaking(), admitted.weight)
+    def _cache_bytes(self) -> float:
+        self._usage.own[Figure.CACHE_BYTES] = self._engine.cache_bytes
+        return self._usage.total(Figure.CACHE_BYTES)
 
     def _require_cache(self) -> None:
-        if self._engine.cache_bytes > self._settings.max_cache_mb * 1e6:
+        if self._cache_bytes() > self._settings.max_cache_mb * 1e6:
             raise cache_is_full()
 
-    def _speaking(self) -> float:
-        now = monotonic()
-        voices = (track for track in self._channel_voices if track.silent_seconds < SPEAKING_SECONDS)
-        speaking = sum(admitted.weight for admitted in self.streams if admitted.is_speaking(now))
-        return speaking + sum(map(self._weight_of_voice, voices))
+    def _load(self) -> _SpeakerLoad:
+        """What counts against `capacity`."""
+        self.report()
+        read = self._usage.total if self._settings.max_speakers else self._usage.own.__getitem__
+        speaking = read(Figure.SPEAKING)
+        return _SpeakerLoad(speaking, speaking + read(Figure.OPENING), read(Figure.OPENING_STREAMS))
 
     def _is_over_capacity(self, speakers: float, weight: float) -> bool:
         return speakers > 0 and speakers + weight > self.capacity
 
     def _require_capacity(self, speakers: float, weight: float) -> None:
         if self._is_over_capacity(speakers, weight):
-            problem = f"the server is carrying all its {self.capacity} speakers"
+            capacity = self._settings.max_speakers or round(self._usage.total(Figure.CAPACITY))
+            problem = f"the server is carrying all its {capacity} speakers"
             share = f", and this stream would count as {weight:.0f}" if weight >= 2 else ""
             raise BusyError("overloaded", problem + share, _RETRY_SECONDS)
+
+
+def _refusal(problem: str, code: str = "overloaded") -> Callable[[], BusyError]:
+    return partial(BusyError, code, problem, _RETRY_SECONDS)
 
 
 def cache_is_full() -> BusyError:

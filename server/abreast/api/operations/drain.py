@@ -5,14 +5,15 @@ from collections.abc import Callable
 from time import monotonic
 from typing import NoReturn
 
+from abreast.api.operations.usage import Figure, Usage
 from abreast.errors import BusyError
 
 
 class Drain:
-    def __init__(self) -> None:
-        self.has_begun = False
+    def __init__(self, usage: Usage) -> None:
+        self._usage, self.has_begun = usage, False
         self._is_over = False
-        self._waiting: dict[asyncio.Future[None], bool] = {}
+        self._waiting: set[asyncio.Future[None]] = set()
 
     def require_open(self) -> None:
         if self.has_begun:
@@ -21,17 +22,19 @@ class Drain:
     async def deadline(self, is_work: bool = True) -> NoReturn:
         """Every connection runs this beside its own tasks. A viewer is not work: no one waits for it."""
         future = asyncio.get_running_loop().create_future()
-        self._waiting[future] = is_work
+        self._waiting.add(future)
         try:
             if not self._is_over:
-                await future
+                with self._usage.counting(Figure.WORK, is_work):
+                    await future
         finally:
-            del self._waiting[future]
+            self._waiting.remove(future)
         raise _restarting()
 
     async def run(self, seconds: float, must_hurry: Callable[[], bool]) -> None:
+        """It waits for the other processes' work too, since their speakers may have viewers here."""
         self.has_begun, until = True, monotonic() + seconds
-        while any(self._waiting.values()) and monotonic() < until and not must_hurry():
+        while self._usage.total(Figure.WORK) and monotonic() < until and not must_hurry():
             await asyncio.sleep(0.05)
         self._is_over = True
         if self._waiting:

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel, ValidationError
 
 from abreast.api.dropin.languages import list_languages
@@ -132,7 +132,7 @@ def open_routes(service: Service) -> APIRouter:
     @router.get("/metrics", response_class=Response)
     async def prometheus_metrics() -> Response:
         """Metrics in Prometheus's text format."""
-        return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(await service.peers.exposition(service.metrics), media_type=CONTENT_TYPE_LATEST)
 
     return router
 

@@ -1,66 +1,21 @@
 """A channel's voice, as an endless MP3 stream: in one process, and across Redis."""
 
 import asyncio
-import threading
 from contextlib import ExitStack, contextmanager
 
-import av
 import httpx
-import numpy as np
 import pytest
 
 from abreast.api.channels import broadcast
 from tests.support.databases import redis_server
-from tests.support.running import PATIENCE, eventually, metric, serving_here
+from tests.support.listening import listening
+from tests.support.running import eventually, metric, serving_here
 from tests.support.sockets import open_socket, receive, receive_until, send
-from tests.support.voices import PITCHES, pitch_of
 
 ROOM = "/v1/channels/room"
 KEYS = ["board", "rival"]
 
 pytestmark = pytest.mark.usefixtures("_unhurried")
-
-
-class Listener:
-    def __init__(self, response):
-        self.response, self.mp3, self.has_ended, self.is_leaving = response, b"", False, False
-
-    def read(self):
-        for chunk in self.response.iter_raw():
-            self.mp3 += chunk
-            if self.is_leaving:
-                return
-        self.has_ended = True
-
-    def pitches(self):
-        """Those of the voices that it has heard."""
-        codec = av.CodecContext.create("mp3float", "r")
-        frames = [frame for packet in codec.parse(self.mp3) for frame in codec.decode(packet)]
-        sounds = [frame.to_ndarray()[0] for frame in frames]
-        return {pitch_of(each, frames[0].rate) for each in sounds if np.abs(each).mean() > 0.45}
-
-    def hears(self, locale):
-        return eventually(lambda: self.pitches() & {PITCHES[locale]})
-
-    def waits_a_second(self):
-        size = len(self.mp3)
-        eventually(lambda: len(self.mp3) > size + 8000)
-
-
-@contextmanager
-def listening(url, key="board", **query):
-    headers = {"Authorization": f"Bearer {key}"} if "token" not in query else {}
-    with httpx.stream(
-        "GET", f"{url}{ROOM}/audio", params=query, headers=headers, timeout=PATIENCE
-    ) as response:
-        assert (response.status_code, response.headers["content-type"]) == (200, "audio/mpeg")
-        listener = Listener(response)
-        (thread := threading.Thread(target=listener.read)).start()
-        try:
-            yield listener
-        finally:
-            listener.is_leaving = True
-            thread.join(PATIENCE)
 
 
 @contextmanager
