@@ -1,6 +1,7 @@
 """Our own operators compute what the standard ones do, and stay within their tensors."""
 
 import ctypes
+import math
 import random
 import subprocess
 from dataclasses import replace
@@ -217,6 +218,34 @@ def test_queries_that_see_the_same_keys_attend_together_as_they_would_alone(oper
     np.testing.assert_allclose(operate("AttendTogether", *inputs), operate("Attend", *inputs), atol=2e-5)
 
 
+def sound_inputs(queries, cache, visible):
+    """Queries that all see the same keys, on pages that are out of order."""
+    same = {"owners": 0, "visible": visible, "positions": visible // 2}
+    table = [np.random.default_rng(0).permutation(len(cache) // 2)]
+    changes = {name: [each] * len(queries) for name, each in same.items()}
+    return attention_inputs(queries=queries.astype("f4"), cache=cache.astype("f2"), table=table, **changes)
+
+
+@pytest.mark.parametrize(("count", "visible"), [(1, 17), (2, 131), (3, 64), (4, 1), (9, 64), (37, 150)])
+def test_attention_with_rounded_factors_stays_close(operate, count, visible):
+    cache = normal(20, HEADS, PAGE, 64) * np.geomspace(0.2, 1, 20)[:, None, None, None]
+    inputs = sound_inputs(normal(count, HEADS * 64) / 4, cache, visible)
+    found, expected = operate("AttendRounded", *inputs), operate("Attend", *inputs)
+    assert np.linalg.norm(found - expected) < 1e-3 * np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize("size", [0, 1e-4, 65504])
+def test_rounded_factors_of_any_size_do_not_overflow(operate, size):
+    inputs = sound_inputs(np.full((8, HEADS * 64), size), np.full((20, HEADS, PAGE, 64), -size), 160)
+    np.testing.assert_allclose(operate("AttendRounded", *inputs), float(np.float16(-size)), rtol=1e-5)
+
+
+def test_gelu_is_that_of_the_error_function(operate):
+    rows = np.concatenate([np.linspace(-8, 8, 1598), [-1e30, 1e30]]).astype("f4").reshape(-1, 8)
+    expected = rows * np.vectorize(math.erfc)(-rows / math.sqrt(2)) / 2
+    np.testing.assert_allclose(operate("Gelu", rows), expected, rtol=0, atol=2e-6)
+
+
 def test_rows_are_normalized_and_chosen_outputs_projected(operate):
     rows, gain, matrix = normal(3, 24), normal(24), normal(5, 24)
     expected = rows / np.sqrt(np.mean(rows**2, axis=1, keepdims=True) + 0.5) * gain
@@ -251,6 +280,8 @@ CACHE, PLACED = normal(4, HEADS, PAGE, HEAD_WIDTH).astype(np.float16), normal(1,
         ("Attend", attention_inputs(visible=[0, 1, 16]), "outside the cache"),
         ("Attend", attention_inputs(positions=[0, 1]), "shapes disagree"),
         ("Attend", attention_inputs(biases=normal(HEADS, 10)), "do not fit"),
+        ("AttendRounded", attention_inputs(visible=[49, 1, 16]), "outside the cache"),
+        ("Gelu", (normal(1, 12),), "width does not fit"),
         ("Store", (CACHE, PLACED, [2], [0]), "outside the cache"),
         ("Store", (CACHE, PLACED, [0], [-1]), "outside the cache"),
         ("Store", (CACHE, normal(1, 8), [0], [0]), "do not fit"),

@@ -25,7 +25,7 @@ def save_whisper(folder, width=32):
     config = WhisperConfig(
         vocab_size=256 + len(SPECIAL),
         d_model=width,
-        init_std=0.15,
+        init_std=0.15 * (32 / width) ** 0.5,
         decoder_start_token_id=PIECES["startoftranscript"],
         begin_suppress_tokens=None,
         **dict.fromkeys(["pad_token_id", "bos_token_id", "eos_token_id"], PIECES["endoftext"]),

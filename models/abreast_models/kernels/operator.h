@@ -33,7 +33,7 @@ typedef struct {
 } Operator;
 
 extern const Operator NORMALIZE, PROJECT, PROJECT_RECTIFIED, PROJECT_CHOSEN, SOFTMAX, STORE, ATTEND, RECUR;
-extern const Operator ATTEND_TOGETHER;
+extern const Operator ATTEND_ROUNDED, ATTEND_TOGETHER, GELU;
 
 // Only in the build for AMX: whether we may use the unit, and it gives the same sums as the vectors do.
 bool amx_works(void);

@@ -54,7 +54,7 @@ class NativePages(Pages):
     def attend(self, queries: Value, cache: Value) -> Value:
         # The operator biases keys by their distance from a position: here, from the first sparse key.
         bias = np.tile(np.array([0, SPARSE_BIAS, SPARSE_BIAS], np.float32), (self._heads, 1))
-        return self._op(f"{DOMAIN}.AttendTogether", queries, cache, *self._view, bias)
+        return self._op(f"{DOMAIN}.AttendRounded", queries, cache, *self._view, bias)
 
     def _store(self, cache: Value, keys_and_values: Value, name: str) -> Value:
         return self._op(f"{DOMAIN}.Store", cache, keys_and_values, *self._places, name=name)

@@ -12,6 +12,7 @@ from abreast_models.export.graph import FLOAT, INT64, Graph, Value
 from abreast_models.export.native import NativeDense
 from abreast_models.families.whisper.attention import NativePages, Pages, StandardPages
 from abreast_models.families.whisper.bundle import WhisperConfig
+from abreast_models.kernels import DOMAIN
 
 Linear = tuple[Matrix, Matrix]
 """A weight and its bias."""
@@ -31,7 +32,7 @@ class WhisperGraph:
         self._graph, self._op, self._config, self._weights = graph, graph.op, config, weights
         self._architecture, self._kind = config.architecture, cache_type(precision)
         self._dense = (NativeDense if native else DENSE[precision])(graph)
-        self._pages = NativePages if native else StandardPages
+        self._pages, self._is_native = NativePages if native else StandardPages, native
         self._alignment_heads = {
             layer: [head for _, head in pairs]
             for layer, pairs in groupby(config.alignment_heads, lambda pair: pair[0])
@@ -116,7 +117,7 @@ class WhisperGraph:
             weight, bias = self._linear(f"encoder.{name}")
             weight = weight.transpose(0, 2, 1).reshape(len(weight), -1)
             rows = op("Flatten", op("Gather", op("Pad", rows, [0, 0, 1, 0]), taps))
-            rows = op("com.microsoft.BiasGelu", *self._dense.project(rows, weight), bias)
+            rows = self._activate(rows, weight, bias)
         return rows
 
     def _attend_to_self(self, hidden: Value, name: str, pages: Pages, layer: int) -> Value:
@@ -130,8 +131,13 @@ class WhisperGraph:
     def _feed_forward(self, hidden: Value, name: str) -> Value:
         weight, bias = self._linear(f"{name}.fc1")
         rows, (scaled,) = self._norm(hidden, f"{name}.final_layer_norm", weight)
-        inner = self._op("com.microsoft.BiasGelu", *self._dense.project(rows, scaled), bias)
-        return self._leave(hidden, inner, f"{name}.fc2")
+        return self._leave(hidden, self._activate(rows, scaled, bias), f"{name}.fc2")
+
+    def _activate(self, rows: Value, weight: Matrix, bias: Matrix) -> Value:
+        (product,) = self._dense.project(rows, weight)
+        if self._is_native:
+            return self._op(f"{DOMAIN}.Gelu", self._dense.add_bias(product, bias))
+        return self._op("com.microsoft.BiasGelu", product, bias)
 
     def _enter(self, hidden: Value, norm: str, *linears: Linear) -> list[Value]:
         rows, scaled = self._norm(hidden, norm, *(weight for weight, _ in linears))

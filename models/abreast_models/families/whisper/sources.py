@@ -22,7 +22,7 @@ PINNED_REVISIONS = {
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
 }
 SHORT_NAMES = {name.rpartition("-")[2]: name for name in PINNED_REVISIONS}
-EXPORT_VERSION = 2
+EXPORT_VERSION = 3
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _FILES = (CONFIG_FILE, *importer.SIDE_FILES, SAFETENSORS_FILE)
 

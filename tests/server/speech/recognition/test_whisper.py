@@ -31,7 +31,7 @@ BUILDS = [*kernels.usable_builds(), "off"]
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("whisper")
-    return folder, save_whisper(folder)
+    return folder, save_whisper(folder, width=128)  # Heads of Whisper's own width have their own kernel.
 
 
 @pytest.fixture
