@@ -16,7 +16,7 @@ _LONGEST_WORD, _LONGEST_LIVE_WORD, _FRAMES_A_BYTE = to_frames(1), to_frames(2), 
 def first_omission(
     window: Window, words: Sequence[Guessed], first: int, end: int, is_strict: bool
 ) -> int | None:
-    """The frame up to which the `words` can be trusted, if they leave out speech between those two.
+    """How many of the `words` can be trusted, if they leave out speech between those two frames.
 
     A large step `is_strict`. A small one seldom skips speech, so there a long or broken word is more
     often one with a breath or an "um" before it.
@@ -27,18 +27,18 @@ def first_omission(
         run = words[place : place + _SOUNDLESS_RUN]
         is_soundless = len(run) == _SOUNDLESS_RUN and run[-1].end - word.start < _SOUNDLESS_RUN
         if is_soundless and word.start < window.encoded - _SHORTEST_WORD:
-            return first
+            return place
         if lacks_words(window, first, min(word.start, end)):
-            return first
+            return place
         # The alignment gives every frame to some word, so a word may have taken in what was left out.
         parts = [min(each.stop, word.end) - max(each.start, word.start) for each in phrases]
         is_long = len(window.voiced(word.start, word.end)) > longest + _FRAMES_A_BYTE * len(
             word.text.encode()
         )
         if is_long or (is_strict and sum(part >= _SHORTEST_WORD for part in parts) > 1):
-            return first
+            return place
         first = word.end
-    return first if lacks_words(window, first, end) else None
+    return len(words) if lacks_words(window, first, end) else None
 
 
 def lacks_words(window: Window, first: int, end: int) -> bool:

@@ -109,30 +109,34 @@ class Utterance:
             if self._heard > window.encoded:
                 yield from window.encode(self._heard, to_frames(pace.revise))
             yield from self._decode(is_final)
-            if (trusted := self._trusted(len(window) if is_final else self._heard - _GRACE, pace)) is None:
+            if (count := self._trusted(len(window) if is_final else self._heard - _GRACE, pace)) is None:
                 break
+            # By their count, since the words after them may have no sound, and so end at the same frame.
+            words = transcript.tail[:count]
+            trusted = words[-1].end if words else self._done
             if pace.step > LIVE.step:
+                self._commit(count)
                 yield from self._go_over(trusted, LIVE._replace(window=pace.window), is_final)
                 return False
             if not (retries and (trusted or self._prompter.has_earlier_words)):
                 break
             # With no text before it, the model goes by the sound alone. A word that was really said
             # again is then heard again, and a loop is not.
-            transcript.tail = [word for word in transcript.tail if word.end <= trusted]
+            transcript.tail = words
             self._restart_at((transcript.has_looped and self._lead_in()) or trusted)
             self._prompter.forget()
             self._is_retry = True
         return True
 
     def _trusted(self, end: int, pace: Pace) -> int | None:
-        """The frame up to which the guess can be trusted, unless it has all the speech before `end`."""
+        """How many words of the guess can be trusted, unless it has all the speech before `end`."""
         transcript = self.transcript
         if not transcript.has_looped:
             return first_omission(
                 self.window, transcript.tail, self._done, max(end, 0), pace.step > LIVE.step
             )
         # A loop's words may be aligned with any amount of speech, and earlier text is its usual cause.
-        return self._done if transcript.committed or self._prompter.has_earlier_words else transcript.end
+        return 0 if transcript.committed or self._prompter.has_earlier_words else len(transcript.tail)
 
     def _lead_in(self) -> int:
         """Where the last committed words start. A window that opens inside a phrase may miss a word."""
@@ -143,7 +147,6 @@ class Utterance:
     def _go_over(self, frame: int, pace: Pace, is_final: bool) -> Steps[None]:
         """Hear the sound from that frame on as if it were live, so that a large step never loses more."""
         window, transcript = self.window, self.transcript
-        self._commit(sum(word.end <= frame for word in transcript.tail))
         transcript.tail, self._heard, is_speaking = [], frame, False
         for block in window.take_back(frame):
             window.extend(block.samples, block.voice)

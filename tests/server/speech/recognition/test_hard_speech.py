@@ -59,6 +59,24 @@ def test_what_a_large_step_leaves_out_is_heard_again_in_small_ones(hear, monkeyp
 
 
 @both_paces
+def test_words_without_sound_are_not_kept_with_those_before_them(hear, monkeypatch, pace):
+    guess, invented = Transcript.guess, []
+
+    def inventive(transcript, *arguments):
+        yield from guess(transcript, *arguments)
+        if len(transcript.tail) > 2 and not invented:
+            word = transcript.tail[0]
+            invented.extend([word._replace(text=" never", start=word.end)] * 3)
+            transcript.tail[1:1] = invented
+
+    monkeypatch.setattr(Transcript, "guess", inventive)
+    words = said(hear(spoken(SECOND), pace=pace))
+    assert invented
+    assert "never" not in words
+    assert words[-1] == "today"
+
+
+@both_paces
 def test_speech_that_gives_no_words_is_reported_in_its_place(hear, monkeypatch, pace):
     deafen(monkeypatch, 3, 6)
     first = spoken(FIRST).ljust(len(silence(3.5)), b"\0")
