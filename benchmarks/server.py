@@ -66,29 +66,42 @@ class Server:
         self.start_seconds = perf_counter() - started
         self.memory_samples: list[tuple[int, int]] = []
         """Resident and own bytes during `stream`."""
+        self._processes = [self._process, *self.children]
+
+    @property
+    def children(self) -> list[psutil.Process]:
+        """The processes that serve, if there are several."""
+        return [each for each in self._process.children() if each.cmdline() == self._process.cmdline()]
 
     @property
     def resident_bytes(self) -> int:
-        return int(self._process.memory_info().rss)
+        """The weights count once, however many processes have them."""
+        return self.own_bytes + max(map(_mapped_bytes, self._processes))
 
     @property
     def own_bytes(self) -> int:
         """Without what is mapped from files, which is the model and the libraries."""
-        memory = self._process.memory_info()
-        return int(memory.rss - getattr(memory, "shared", 0))
+        return sum(int(each.memory_info().rss) - _mapped_bytes(each) for each in self._processes)
+
+    @property
+    def proportional_bytes(self) -> int:
+        """It is slow to read, but it also counts once what the processes share since they forked."""
+        return sum(each.memory_full_info().pss for each in self._processes)
 
     @property
     def cpu_seconds(self) -> float:
-        times = self._process.cpu_times()
-        return float(times.user + times.system)
+        return float(sum(sum(each.cpu_times()[:2]) for each in self._processes))
 
     @property
     def voice_cpu_seconds(self) -> float:
         """Each voice has a process of its own."""
-        return float(sum(sum(child.cpu_times()[:2]) for child in self._process.children()))
+        voices = set(self._process.children(recursive=True)) - set(self._processes)
+        return float(sum(sum(each.cpu_times()[:2]) for each in voices))
 
     def idle_cpu_share(self, seconds: float = 5) -> float:
-        return float(self._process.cpu_percent(seconds)) / 100
+        before = self.cpu_seconds
+        time.sleep(seconds)
+        return (self.cpu_seconds - before) / seconds
 
     def metric(self, name: str) -> float:
         families = text_string_to_metric_families(httpx.get(f"{self.url}/metrics").text)
@@ -160,6 +173,10 @@ class Server:
             return http.get(f"{self.url}/readyz").is_success
         except httpx.TransportError:
             return False
+
+
+def _mapped_bytes(process: psutil.Process) -> int:
+    return int(getattr(process.memory_info(), "shared", 0))
 
 
 async def _send(

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -32,6 +33,7 @@ _KILLS = 10
 
 class Trial(StrEnum):
     FAILOVER = "failover"
+    CRASH = "crash"
     ENDURANCE = "endurance"
     FEED = "feed"
     OVERLOAD = "overload"
@@ -53,15 +55,22 @@ def main(
         int | None,
         typer.Option(help="What `benchmarks.capacity` found. By default, the server's own estimate."),
     ] = None,
+    size: Annotated[
+        float,
+        typer.Option(
+            min=0.01, help="Scales the kills, the endurance's words and drops, and the loads' time."
+        ),
+    ] = 1,
 ) -> None:
     """Print a Markdown table, and exit with 1 if a trial fails. The last three need a quiet machine."""
     workload = Workload.read(source, to, 5)
     trials: dict[Trial, Callable[[], Outcome]] = {
-        Trial.FAILOVER: lambda: failover(model, workload),
-        Trial.ENDURANCE: lambda: endurance(model, workload),
+        Trial.FAILOVER: lambda: failover(model, workload, math.ceil(_KILLS * size)),
+        Trial.CRASH: lambda: crashes(model, workload, math.ceil(_KILLS * size)),
+        Trial.ENDURANCE: lambda: endurance(model, workload, round(100_000 * size), round(5000 * size)),
         Trial.FEED: lambda: broken_feed(model),
-        Trial.OVERLOAD: lambda: overload(model, workload, carried),
-        Trial.BATCH: lambda: batch_beside_live(model, workload),
+        Trial.OVERLOAD: lambda: overload(model, _crowd(workload, size), carried),
+        Trial.BATCH: lambda: batch_beside_live(model, _crowd(workload, size)),
         Trial.ISOLATION: lambda: isolated(model, workload),
     }
     print("| Trial | Held | Figures |\n| --- | --- | --- |")
@@ -72,10 +81,10 @@ def main(
     raise typer.Exit(not all(outcome.held for outcome in outcomes))
 
 
-def failover(model: str, workload: Workload) -> Outcome:
+def failover(model: str, workload: Workload, kills: int) -> Outcome:
     """Speakers talk through HAProxy for as long as replicas are being killed and restarted."""
     options = ("--drain-seconds", "2")
-    with ExitStack() as running, ThreadPoolExecutor() as pool:
+    with ExitStack() as running:
         replicas = [Server(model, 1, options) for _ in range(2)]
         for index in range(len(replicas)):
             running.callback(lambda index: replicas[index].close(), index)
@@ -83,12 +92,33 @@ def failover(model: str, workload: Workload) -> Outcome:
         url = running.enter_context(haproxy([replica.url for replica in replicas], log=log))
 
         def disturb() -> None:
-            for turn in range(_KILLS + len(replicas)):
+            for turn in range(kills + len(replicas)):
                 time.sleep(3)
                 replica = replicas[turn % 2]
-                replica.close(kill=turn < _KILLS)
+                replica.close(kill=turn < kills)
                 replicas[turn % 2] = Server(model, 1, options, replica.port)
 
+        return _speak_through(disturb, url, workload, kills)
+
+
+def crashes(model: str, workload: Workload, kills: int) -> Outcome:
+    """The same with one server, whose processes are killed in turn."""
+    with closing(Server(model, 2, ("--processes", "2"))) as server:
+
+        def disturb() -> None:
+            for _ in range(kills):
+                time.sleep(3)
+                min(server.children, key=lambda each: each.create_time()).kill()
+                time.sleep(0.5)
+                while server.metric("speaker_capacity") < capacity:
+                    time.sleep(0.5)
+
+        capacity = server.metric("speaker_capacity")
+        return _speak_through(disturb, server.url, workload, kills)
+
+
+def _speak_through(disturb: Callable[[], None], url: str, workload: Workload, kills: int) -> Outcome:
+    with ThreadPoolExecutor() as pool:
         disturbing = pool.submit(disturb)
         scripts = [cycle(chain.from_iterable(hand)) for hand in workload.deal(_STREAMS)]
         spoken: list[list[str]] = [[] for _ in scripts]
@@ -114,12 +144,12 @@ def failover(model: str, workload: Workload) -> Outcome:
     equal = sum(a == b for (a, _), (b, _) in zip(disturbed, undisturbed, strict=True))
     resumes, words = sum(count for _, count in disturbed), sum(map(len, spoken))
     return Outcome(
-        equal == _STREAMS and resumes >= _KILLS,
+        equal == _STREAMS and resumes >= kills,
         f"{equal} of {_STREAMS} transcripts equal, {words} words, {resumes} resumes",
     )
 
 
-def endurance(model: str, workload: Workload, words: int = 100_000, drops: int = 5000) -> Outcome:
+def endurance(model: str, workload: Workload, words: int, drops: int) -> Outcome:
     """A tenth of each is the warm-up."""
     script = cycle(chain.from_iterable(workload.sentences))
 
@@ -186,24 +216,24 @@ def broken_feed(model: str) -> Outcome:
     )
 
 
-def overload(model: str, workload: Workload, carried: int | None) -> Outcome:
+def overload(model: str, crowd: Crowd, carried: int | None) -> Outcome:
     with closing(Server(model, limited=True)) as server:
         offered = 2 * (carried or int(server.metric("speaker_capacity")))
-        load = measure(_crowd(workload), server.url, offered)
+        load = measure(crowd, server.url, offered)
     return Outcome(
         load.refused > 0 and load.milliseconds(95) <= 500,
         f"{offered} offered, {load.refused} refused, p95 {load.milliseconds(95):.0f} ms",
     )
 
 
-def batch_beside_live(model: str, workload: Workload, sentences: int = 10_000) -> Outcome:
-    texts = [" ".join(words) for words in islice(cycle(workload.sentences), sentences)]
+def batch_beside_live(model: str, crowd: Crowd, sentences: int = 10_000) -> Outcome:
+    texts = [" ".join(words) for words in islice(cycle(crowd.sentences), sentences)]
     with ThreadPoolExecutor() as pool, closing(Server(model, options=("--drain-seconds", "0"))) as server:
-        alone = measure(_crowd(workload), server.url, _STREAMS).milliseconds(95)
-        job = pool.submit(Client(server.url).translate, texts, workload.target)
+        alone = measure(crowd, server.url, _STREAMS).milliseconds(95)
+        job = pool.submit(Client(server.url).translate, texts, crowd.target)
         time.sleep(1)
         waiting, started = server.metric("queued_words"), time.perf_counter()
-        beside = measure(_crowd(workload), server.url, _STREAMS).milliseconds(95)
+        beside = measure(crowd, server.url, _STREAMS).milliseconds(95)
         pace = (waiting - server.metric("queued_words")) / (time.perf_counter() - started)
         outlasted = not job.done()  # Closing the server then cancels it.
     return Outcome(
@@ -219,8 +249,8 @@ def isolated(model: str, workload: Workload) -> Outcome:
     return Outcome(held == len(harms), f"{held} of {len(harms)} loads did no more harm than they may")
 
 
-def _crowd(workload: Workload) -> Crowd:
-    return Crowd(workload.sentences, workload.target, {"k": workload.k}, seconds=30)
+def _crowd(workload: Workload, size: float) -> Crowd:
+    return Crowd(workload.sentences, workload.target, {"k": workload.k}, seconds=30 * size)
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ def _own_cache(tmp_path_factory):
         # No test reaches a public registry. One that needs the catalogue points it at a local stand-in.
         patch.setenv("ABREAST_FIREFOX_REGISTRY", "off")
         patch.setenv("ABREAST_FETCH", "false")
+        patch.setenv("ABREAST_PROCESSES", "1")  # The suite is the same on a machine with many cores.
         patch.setenv("ABREAST_DATABASE", f"sqlite:///{folder / 'talks.sqlite'}")
         yield
 

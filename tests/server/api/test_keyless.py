@@ -4,7 +4,10 @@ from socket import create_connection
 
 import httpx
 import pytest
+from starlette.requests import HTTPConnection
 
+from abreast.api.operations.access import Access
+from abreast.api.operations.settings import Settings
 from tests.support.running import serving_here
 from tests.support.sockets import open_socket, receive, refusal
 
@@ -49,6 +52,15 @@ def test_only_its_own_pages_and_listed_ones_may_use_http(url):
     for origin in ("https://stranger.example", "null", url + "0"):
         assert statuses(url, {"Origin": origin}) == {403}
         assert httpx.post(f"{url}/v1/translate", json=BODY, headers={"Origin": origin}).status_code == 403
+
+
+def test_a_client_that_has_reset_its_connection_is_not_taken_for_a_local_one():
+    def is_stranger(server):
+        scope = {"type": "http", "headers": [], "client": None, "server": server}
+        return Access(Settings()).speaker(HTTPConnection(scope)).is_stranger
+
+    assert is_stranger(("192.0.2.1", 8000))
+    assert not is_stranger(("/run/abreast.sock", None))
 
 
 def test_another_machine_may_translate_but_has_no_rooms_or_talks(url, tiny_translator):

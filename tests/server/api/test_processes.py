@@ -286,10 +286,11 @@ def test_a_process_that_crashes_is_replaced_and_takes_nothing_with_it(served):
             held.enter_context(served.socket_in(doomed, key="few"))
         viewer = held.enter_context(served.socket_in(survivor, "", ROOM, key="few"))
         point, before = say(speaker, "Before.")["resume"], counters(served.url)
+        started_at = metric(served.url, "abreast_process_start_time_seconds")
         doomed.kill()
         with pytest.raises(ConnectionClosed):
             receive(speaker)
-        eventually(lambda: metric(served.url, "abreast_process_restarts_total") == 1)
+        eventually(lambda: "Replacing a process" in served.process.read_log())
         with open_socket(served.url, f"{query}&resume=true", key="few") as resumed:
             send(resumed, "resume", point=point, afresh=True)
             say(resumed, "After.")
@@ -303,6 +304,7 @@ def test_a_process_that_crashes_is_replaced_and_takes_nothing_with_it(served):
     assert [key for key, value in before.items() if after[key] < value] == []
     words = ("abreast_words_in_total", "captions", "captions")
     assert after[words] == before[words] + 1
+    assert started_at < metric(served.url, "abreast_process_start_time_seconds") < 2 * started_at
     assert metric(served.url, "abreast_ready") == metric(served.url, "abreast_build_info") == 1
 
 

@@ -6,9 +6,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
+from time import monotonic
 from typing import Any
-
-from prometheus_client import CollectorRegistry, Counter
 
 from abreast.api.operations.usage import Figure, Usage
 from abreast.api.processes.balance import Burden
@@ -17,6 +16,8 @@ from abreast.api.processes.link import Link, ProcessGoneError, name_of, process_
 from abreast.api.processes.scrapes import Scrapes
 
 _PATIENCE_SECONDS = 3
+_SCRAPE_SECONDS = 0.25
+"""At least so long passes between two scrapes, since connections and captions wait for each."""
 
 
 @dataclass(eq=False)
@@ -32,9 +33,8 @@ class Family:
     def __init__(self, usage: Usage) -> None:
         self.children: set[Child] = set()
         self.channels, self._usage = LeadingChannels(self._tell_all), usage
-        registry = CollectorRegistry()
-        self.restarts = Counter("abreast_process_restarts_total", "Processes replaced.", registry=registry)
-        self._scrapes, self._scraping = Scrapes(registry), asyncio.Lock()
+        self._scrapes, self._scraping = Scrapes(), asyncio.Lock()
+        self._scraped_at, self._exposition = 0.0, b""
         channels = self.channels
         questions = (channels.update, channels.append, channels.catch_up)
         self.handlers = {name_of(x): x for x in (*questions, self.ask_all, self.ask_one, self.exposition)}
@@ -70,11 +70,15 @@ class Family:
         return await child.link.ask(name, *arguments)
 
     async def exposition(self, name: str) -> bytes:
-        """`name` is that of the children's scrape."""
-        async with self._scraping:  # Or an older scrape could overtake a newer one.
-            answers = await self._answers(name)
-            self._scrapes.latest |= {child: answers[child] for child in self.children & answers.keys()}
-            return self._scrapes.exposition()
+        """`name` is that of the children's scrape. Anyone may ask, so those who ask together share one."""
+        asked_at = monotonic()
+        async with self._scraping:
+            if self._scraped_at < asked_at:
+                await asyncio.sleep(self._scraped_at + _SCRAPE_SECONDS - monotonic())
+                self._scraped_at, answers = monotonic(), await self._answers(name)
+                self._scrapes.latest |= {child: answers[child] for child in self.children & answers.keys()}
+                self._exposition = self._scrapes.exposition()
+            return self._exposition
 
     async def _answers(self, name: str, *arguments: object) -> dict[Child, Any]:
         """A child that ends or hangs meanwhile is left out."""

@@ -19,15 +19,14 @@ _NOT_ADDED: dict[str, Callable[[Iterable[float]], float]] = {
     "abreast_build_info": max,
     "abreast_models_loaded": max,
     "abreast_model_memory_bytes": max,
-    "abreast_process_start_time_seconds": min,
+    "abreast_process_start_time_seconds": max,  # So that the alert on restarts sees a child's too.
 }
 
 
 class Scrapes(Collector):
-    def __init__(self, own: CollectorRegistry) -> None:
-        """`own` has the supervisor's metrics."""
-        ProcessCollector(namespace="abreast", registry=own)
-        self._own, self._retired = own, Scrape()
+    def __init__(self) -> None:
+        self._own, self._retired = CollectorRegistry(), Scrape()
+        ProcessCollector(namespace="abreast", registry=self._own)
         self.latest: dict[Hashable, Scrape] = {}
         """Of each child. One that does not answer in time is shown as it was."""
 

@@ -31,7 +31,7 @@ from abreast.errors import EngineError, InputError
 from abreast.text.warnings import load_identifier
 from abreast_models import ModelError
 
-FROZEN_SECONDS = 30
+_FROZEN_SECONDS = 30
 """A child whose event loop stands still for so long is killed."""
 _POLL_SECONDS = 0.02
 _LONGEST_PAUSE = 30
@@ -122,17 +122,17 @@ class Supervisor:
             logger.error(
                 "Replacing a process", extra={"fields": {"process": child.process.pid, "error": reason}}
             )
-            self._family.restarts.inc()
             pause = 0 if had_started else min(2 * pause + 1, _LONGEST_PAUSE)
             await first_of(asyncio.sleep(pause), self._is_stopping.wait())
 
     async def _freezing(self, child: Child) -> None:
         """It counts rounds and reads no clock, since the whole server may have been suspended."""
         rounds, last = 0, 0.0
-        while rounds < FROZEN_SECONDS:
+        while rounds < _FROZEN_SECONDS:
             await asyncio.sleep(1)
             reported_at = self._usage.rows[child.place][Figure.REPORTED_AT]
             rounds, last = rounds + 1 if reported_at == last > 0 else 0, reported_at
+        logger.error("A process hangs", extra={"fields": {"process": child.process.pid}})
 
     async def _fork(self, place: int) -> Child | None:
         """None if the server is stopping."""
