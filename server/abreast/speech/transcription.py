@@ -1,7 +1,7 @@
 """Recognizes a whole recording on the engine's workers, behind all live work."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, InvalidStateError
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
@@ -58,6 +58,8 @@ class Transcription:
         self.future: Future[RecognizedFile] = Future()
         self.language: Future[str | None] = Future()
         """A tag, long before the transcript is complete. None if none was given and nobody speaks."""
+        self.on_words: list[Callable[[Stretch], None]] = []
+        """Each is called on a worker, with the words as they are heard."""
         self._recording = recording
         self._listener = Listener(recognizer, replace(options, sample_rate=SAMPLE_RATE, pace=RECORDING))
         self._stretches: list[Stretch] = []
@@ -105,15 +107,20 @@ class Transcription:
     def _keep(self, events: list[Recognized]) -> None:
         for event in events:
             if isinstance(event, Unheard):
-                self._stretches.append(Stretch(None, [TimedWord(UNHEARD, event.start, event.end)]))
+                self._add(Stretch(None, [TimedWord(UNHEARD, event.start, event.end)]))
             elif isinstance(event, Transcribed):
-                if not self._stretches or self._stretches[-1].language != _tag(event.language):
-                    self._stretches.append(Stretch(_tag(event.language), []))
-                self._stretches[-1].words.extend(event.words)
+                self._add(Stretch(_tag(event.language), list(event.words)))
                 self._evidence.update(zip(event.words, event.evidence, strict=True))
                 self._votes[event.language] += len(event.words)
         if self._votes.total() >= _WORDS_TO_DECIDE and not self.language.done():
             self._decide_language()
+
+    def _add(self, new: Stretch) -> None:
+        if not (new.language and self._stretches and self._stretches[-1].language == new.language):
+            self._stretches.append(Stretch(new.language, []))
+        self._stretches[-1].words.extend(new.words)
+        for observer in self.on_words:
+            observer(new)
 
     def _decide_language(self) -> None:
         with suppress(InvalidStateError):

@@ -11,7 +11,6 @@ from pydantic import BeforeValidator
 
 from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list
-from abreast.api.dropin.following import FollowedTranscription
 from abreast.api.dropin.openai_answers import (
     AudioResult,
     Granularity,
@@ -29,6 +28,7 @@ from abreast.api.service import Service
 from abreast.api.waiting import wait_for
 from abreast.errors import EngineError, InputError
 from abreast.options import Options
+from abreast.speech.following import FollowedTranscription
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
 from abreast.text.formats.timed import Sentence

@@ -8,7 +8,6 @@ from time import perf_counter
 
 from abreast.speech.media.file import MediaFile
 from abreast.speech.recognition import Recognizer, SpeechOptions
-from abreast.speech.recognition.events import Recognized
 from abreast.speech.transcription import RecognizedFile, Stretch, Transcription
 from abreast.text.formats.timed import Sentence, TimedWord, sentences_of
 
@@ -27,6 +26,7 @@ class FollowedTranscription(Transcription):
         self._loop, self._started = loop, perf_counter()
         self._news: asyncio.Queue[Stretch | None] = asyncio.Queue()
         """Words as they are heard, and then None."""
+        self.on_words.append(self._report)
         self.future.add_done_callback(lambda _: self._report(None))
 
     async def finished(self) -> RecognizedFile:
@@ -51,15 +51,6 @@ class FollowedTranscription(Transcription):
         await self.finished()
         if held:
             yield language, sentences_of(held, language or "und")
-
-    def _keep(self, events: list[Recognized]) -> None:
-        first = max(len(self._stretches) - 1, 0)
-        known = sum(len(each.words) for each in self._stretches[first:])
-        super()._keep(events)
-        for language, words in self._stretches[first:]:
-            if new := words[known:]:
-                self._report(Stretch(language, new))
-            known = 0
 
     def _report(self, news: Stretch | None) -> None:
         with suppress(RuntimeError):  # The loop has closed, at shutdown.
