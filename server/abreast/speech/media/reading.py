@@ -1,6 +1,7 @@
 """Decodes a file's sound with PyAV."""
 
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import BinaryIO
 
@@ -31,12 +32,9 @@ def read_sound(
 ) -> Generator[bytes, None, None]:
     if file.seekable():
         require_ending(file, name)
-    with av.logging.Capture() as errors:
-        container = _open(file, name)
-    with container:
-        stream = sound_track(container, name, language)
-        inspector, size = Inspector(name, container, stream, errors), 0
-        for pcm in _mixed_down(_frames(container, stream, inspector, name)):
+    size = 0
+    with _decoding(file, name, language) as (frames, inspector):
+        for pcm in _mixed_down(frames):
             if (size := size + len(pcm)) > longest * BYTES_A_SECOND:
                 problem = f"{name} is longer than the limit of {clock_time(longest)}"
                 raise InputError("audio_too_long", problem)
@@ -50,11 +48,20 @@ def read_frames(
     file: BinaryIO, name: str, language: str | None
 ) -> Generator[av.AudioFrame | float, None, None]:
     """The sound of `read_sound`, before it is mixed down. A number is so many seconds of silence."""
+    with _decoding(file, name, language) as (frames, _):
+        yield from frames
+
+
+@contextmanager
+def _decoding(
+    file: BinaryIO, name: str, language: str | None
+) -> Iterator[tuple[Iterator[av.AudioFrame | float], Inspector]]:
     with av.logging.Capture() as errors:
         container = _open(file, name)
     with container:
         stream = sound_track(container, name, language)
-        yield from _frames(container, stream, Inspector(name, container, stream, errors), name)
+        inspector = Inspector(name, container, stream, errors)
+        yield _frames(container, stream, inspector, name), inspector
 
 
 def _open(file: BinaryIO, name: str) -> InputContainer:
