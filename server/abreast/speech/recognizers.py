@@ -1,7 +1,5 @@
-"""The recognizers that clients may name, each fetched at its first use and kept under the memory budget."""
+"""The recognizers that clients may name: Whisper's listed sizes, and the operator's own."""
 
-import logging
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import time
@@ -11,8 +9,9 @@ from abreast.errors import BusyError, InputError, quote
 from abreast.pipeline.routes import Routes
 from abreast.registry.entries import Entry, Rank
 from abreast.registry.pool import MEGABYTE, Lease
-from abreast.registry.registry import Registry, State
+from abreast.registry.registry import Registry
 from abreast.registry.waiting import Waiting
+from abreast.speech.pooled import PooledModels
 from abreast.speech.recognition import Recognizer
 from abreast.speech.recognition.cost import cores_for_a_speaker
 from abreast_models import ModelError
@@ -26,8 +25,6 @@ LISTED = {
 }
 _OVERHEAD_BYTES = 60 * MEGABYTE
 """The tokenizer, the voice detector and the graphs' working memory."""
-
-logger = logging.getLogger(__name__)
 
 
 class Hearing(NamedTuple):
@@ -44,11 +41,9 @@ class Hearing(NamedTuple):
     """In Unix time. A microphone may have been on since then, while the recognizer was loading."""
 
 
-class Recognizers:
+class Recognizers(PooledModels[Recognizer]):
     def __init__(self, registry: Registry) -> None:
-        self._registry = registry
-        self.on_load: list[Callable[[Recognizer], None]] = []
-        """Each is called on the loading thread, before a recognizer's first use."""
+        super().__init__(registry, Recognizer)
         self._costs: dict[str, float] = {}
         own = registry.settings.recognizer or DEFAULT_RECOGNIZER
         own = SHORT_NAMES.get(own, own)
@@ -63,10 +58,6 @@ class Recognizers:
         """It looks at the disk."""
         return self._candidates(None)[0].name
 
-    @property
-    def loaded(self) -> list[Recognizer]:
-        return [each for each in self._registry.pool.loaded if isinstance(each, Recognizer)]
-
     def find(self, name: str | None) -> Entry:
         """A client can never name a path or a repository that the operator did not."""
         name = self._own if name is None else name
@@ -75,16 +66,10 @@ class Recognizers:
         available = ", ".join([*SHORT_NAMES, *(each for each in self.entries if each not in LISTED)])
         raise InputError("unknown_model", f"unknown recognizer {quote(name)}; available: {available}")
 
-    def folder(self, entry: Entry) -> Path | None:
-        """Where it is on disk, if it is."""
+    def path(self, entry: Entry) -> Path | None:
         if self._folder and entry.name == self._own:
             return self._folder
         return self._registry.fetcher.folder(entry)
-
-    def state(self, entry: Entry) -> State:
-        if _key(entry) in self._registry.pool.names():
-            return "loaded"
-        return "cached" if self.folder(entry) else "remote"
 
     def cost(self, recognizer: Recognizer) -> float:
         """The cores that a live speaker takes. It is measured once, in about half a second."""
@@ -112,8 +97,8 @@ class Recognizers:
         if name is not None or settings.recognizer:
             return [self.find(name)]
         best, *smaller = reversed(LISTED.values())
-        at_hand = [each for each in smaller if self.folder(each)]
-        return [best, *at_hand] if settings.fetch or self.folder(best) or not at_hand else at_hand
+        at_hand = [each for each in smaller if self.path(each)]
+        return [best, *at_hand] if settings.fetch or self.path(best) or not at_hand else at_hand
 
     def _lease_best(self, name: str | None) -> Waiting[tuple[Entry, Lease[Recognizer]]]:
         *better, last = self._candidates(name)
@@ -123,31 +108,23 @@ class Recognizers:
         return last, (yield from self._lease(last))
 
     def _lease(self, entry: Entry) -> Waiting[Lease[Recognizer]]:
-        registry = self._registry
         try:
-            if lease := (yield from registry.pool.renew(_key(entry))):
-                return lease
-            size = size_of(folder := self.folder(entry) or (yield from self._fetch(entry))) + _OVERHEAD_BYTES
-            # By its name, a damaged bundle is exported again.
-            source = folder if folder == self._folder else entry.name
-            return (yield from registry.pool.lease(_key(entry), size, lambda: self._load(source)))
+            return (yield from self._lease_from_pool(entry))
         except ModelError as error:
-            wait = max(1, registry.fetcher.seconds_until_retry(entry.name))
+            wait = max(1, self._registry.fetcher.seconds_until_retry(entry.name))
             raise BusyError("model_unavailable", f"{entry.name} could not be loaded: {error}", wait) from None
 
-    def _fetch(self, entry: Entry) -> Waiting[Path]:
+    def _obtain(self, entry: Entry) -> Waiting[tuple[Path, int]]:
         settings = self._registry.settings
-        if not (settings.fetch or (settings.recognizer and entry.name == self._own)):
-            raise ModelError("it is not in the cache, and fetching is off")
-        return (yield from self._registry.fetcher.obtain(entry))
+        if not (folder := self.path(entry)):
+            if not (settings.fetch or (settings.recognizer and entry.name == self._own)):
+                raise ModelError("it is not in the cache, and fetching is off")
+            folder = yield from self._registry.fetcher.obtain(entry)
+        return folder, size_of(folder) + _OVERHEAD_BYTES
 
-    def _load(self, source: str | Path) -> Recognizer:
-        recognizer = Recognizer.load(source, self._registry.device)
-        for observer in self.on_load:
-            observer(recognizer)
-        logger.info("Loaded the recognizer %s", recognizer.name)
-        return recognizer
+    def _open(self, entry: Entry, path: Path) -> Recognizer:
+        # By its name, a damaged bundle is exported again.
+        return Recognizer.load(path if path == self._folder else entry.name, self._registry.device)
 
-
-def _key(entry: Entry) -> str:
-    return f"the recognizer {entry.name}"
+    def _key(self, entry: Entry) -> str:
+        return f"the recognizer {entry.name}"

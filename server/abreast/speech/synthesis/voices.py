@@ -1,9 +1,9 @@
 """The voices that clients may name: the operator's own, and Piper's, each fetched at its first use."""
 
-import logging
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,8 +13,9 @@ from abreast.errors import BusyError, InputError, quote
 from abreast.registry.entries import Entry, Rank
 from abreast.registry.fetcher import FAILURE_SECONDS
 from abreast.registry.pool import MEGABYTE, Lease
-from abreast.registry.registry import Registry, State
+from abreast.registry.registry import Registry
 from abreast.registry.waiting import Waiting
+from abreast.speech.pooled import PooledModels
 from abreast.speech.synthesis.synthesizer import Synthesizer, VoiceError
 from abreast_models import ModelError, tags
 from abreast_models.tags import AUTO
@@ -23,8 +24,6 @@ _EXTRAS = {"ja": "pyopenjtalk", "th": "tltk"}
 """Piper reads these languages only with its extra of that name, which brings this module."""
 _OVERHEAD_BYTES = 200 * MEGABYTE
 """The process and its working memory."""
-
-logger = logging.getLogger(__name__)
 
 
 def _entry(name: str, megabytes: str = "0") -> Entry:
@@ -46,28 +45,21 @@ def language_of_voice(name: str) -> str:
     return tags.normalized(name.partition("-")[0])
 
 
-class Voices:
+class Voices(PooledModels[Synthesizer]):
     def __init__(self, registry: Registry, threads: int) -> None:
-        self._registry, self._threads = registry, threads
-        self.on_load: list[Callable[[Synthesizer], None]] = []
-        """Each is called on the loading thread, before a voice's first use."""
+        super().__init__(registry, Synthesizer)
+        self._threads = threads
         self._retry_at: dict[str, float] = {}
         """Each clause asks for its voice, and a broken one must not start a process for each."""
         self._own = _voices_in(folder.expanduser()) if (folder := registry.settings.voices) else {}
         self.entries = {name: _entry(name) for name in self._own} | PIPER_VOICES
-
-    @property
-    def loaded(self) -> list[Synthesizer]:
-        return [each for each in self._registry.pool.loaded if isinstance(each, Synthesizer)]
+        self._by_language: dict[tuple[str, str | None], list[Entry]] = defaultdict(list)
+        for name, entry in self.entries.items():
+            self._by_language[tags.key(language_of_voice(name))].append(entry)
 
     def offered(self) -> list[Entry]:
         """Those that can be had. Of a language's, the first is its default."""
         return [entry for entry in self.entries.values() if not self._obstacle(entry)]
-
-    def state(self, entry: Entry) -> State:
-        if entry.name in self._registry.pool.names():
-            return "loaded"
-        return "cached" if self.path(entry) else "remote"
 
     def path(self, entry: Entry) -> Path | None:
         """Its ONNX file, if that is on disk."""
@@ -112,9 +104,7 @@ class Voices:
             synthesizer.close()
 
     def _candidates(self, name: str, language: str) -> list[Entry]:
-        fitting = [
-            x for x in self.entries.values() if tags.is_same_language(language_of_voice(x.name), language)
-        ]
+        fitting = self._by_language.get(tags.key(language), [])
         if not (fitting := [each for each in fitting if each.name == name] or fitting):
             raise InputError("no_voice", f"there is no voice for {tags.name_of(language)}")
         if not (offered := [each for each in fitting if not self._obstacle(each)]):
@@ -139,33 +129,28 @@ class Voices:
         return None
 
     def _lease(self, entry: Entry) -> Waiting[Lease[Synthesizer]]:
-        registry = self._registry
         try:
-            if lease := (yield from registry.pool.renew(entry.name)):
-                return lease
-            if not (path := self._own.get(entry.name)):
-                path = (yield from registry.fetcher.obtain(entry)) / f"{entry.name}.onnx"
-                registry.store.note_use(entry.name)
-            size = path.stat().st_size + _OVERHEAD_BYTES
-            return (yield from registry.pool.lease(entry.name, size, partial(self._load, entry, path)))
+            return (yield from self._lease_from_pool(entry))
         except VoiceError:
             raise
         except (ModelError, BusyError, OSError) as error:
             reason = error.strerror if isinstance(error, OSError) else error
             raise VoiceError(f"the voice {entry.name} could not be loaded: {reason}") from None
 
-    def _load(self, entry: Entry, path: Path) -> Synthesizer:
+    def _obtain(self, entry: Entry) -> Waiting[tuple[Path, int]]:
+        if not (path := self._own.get(entry.name)):
+            path = (yield from self._registry.fetcher.obtain(entry)) / f"{entry.name}.onnx"
+            self._registry.store.note_use(entry.name)
+        return path, path.stat().st_size + _OVERHEAD_BYTES
+
+    def _open(self, entry: Entry, path: Path) -> Synthesizer:
         if monotonic() < self._retry_at.get(entry.name, 0):
             raise VoiceError(f"the voice {entry.name} could not be loaded: the log says why")
         try:
-            synthesizer = Synthesizer(entry.name, language_of_voice(entry.name), path, self._threads)
+            return Synthesizer(entry.name, language_of_voice(entry.name), path, self._threads)
         except VoiceError:
             self._retry_at[entry.name] = monotonic() + FAILURE_SECONDS
             raise
-        for observer in self.on_load:
-            observer(synthesizer)
-        logger.info("Loaded the voice %s", entry.name)
-        return synthesizer
 
 
 def _voices_in(folder: Path) -> dict[str, Path]:
