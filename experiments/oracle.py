@@ -53,6 +53,7 @@ def consult(evaluator: Evaluator, system: System) -> Oracle:
     def work() -> Oracle:
         with evaluator.engine(system) as engine:
             backend = writing_backend(submit(engine, [], evaluator.options(system, K)))
+            assert isinstance(backend, ResearchBackend)
             return _follow_all(engine, backend, list(zip(sample.sources, sample.references, strict=True)))
 
     return evaluator.remember(Oracle, system, "oracle", work)

@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "abreast_models.tags abreast_models.runtime.SentenceEndFinder",
     "abreast.registry": f"{BASICS} abreast.text.words abreast.text.repeats abreast.text.warnings",
     "abreast.decoding": f"{BASICS} abreast.registry abreast.scheduling.tasks abreast.text.words "
-    "abreast.text.lexicon abreast.text.repeats",
+    "abreast.text.lexicon abreast.text.repeats abreast.text.warnings",
     "abreast.speech": ENGINE,
     "abreast.talks": "abreast.errors abreast.text abreast.pipeline.events abreast_models.tags "
     "abreast.pipeline.resume",
@@ -49,6 +49,7 @@ ONLY_IN = {
     "abreast.speech.media.reading abreast.speech.media.damage abreast.speech.media.mp3 "
     "abreast.speech.media.writing abreast.speech.media.dubbing",
     "sqlalchemy": "abreast.talks.schema abreast.talks.database abreast.talks.store abreast.talks.writing",
+    "openai": "abreast.decoding.remote.client",
     "torch": "abreast_training",
     "transformers": "",
     "fastapi": "abreast.api abreast.ray_serve",

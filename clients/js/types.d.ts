@@ -25,6 +25,10 @@ export interface Options {
   /** Each term's translation, or one for each target language. Null keeps the term as it is. */
   glossary?: Record<string, string | null | Record<string, string | null>>;
   backward_weight?: number;
+  /** For a server with a language model: a line about the talk. */
+  context?: string;
+  /** For a server with a language model: how the audience is addressed. */
+  formality?: "formal" | "informal";
 }
 
 export interface StreamOptions extends Options {

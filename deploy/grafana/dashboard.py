@@ -164,6 +164,31 @@ def _voice() -> list[timeseries.Panel]:
     ]
 
 
+def _language_model() -> list[timeseries.Panel]:
+    times = [(f"p{rank}", _percentile(rank, "llm_request_seconds", _REPLICA)[1]) for rank in (50, 95)]
+    return [
+        _graph(
+            "Language model up",
+            "short",
+            "At 0, local models translate in its place.",
+            _sum(f"abreast_llm_up{_REPLICA}", "instance"),
+        ).span(6),
+        _graph("Language model's answer time", "s", "From a request to its answer's end.", *times).span(6),
+        _graph(
+            "Language model requests a second",
+            "short",
+            "A cancelled one had become stale, which is no fault.",
+            _sum(_rate("llm_requests_total", _REPLICA), "outcome"),
+        ).span(6),
+        _graph(
+            "Fallbacks a minute",
+            "short",
+            "Segments that went without the language model.",
+            _sum(f"60 * {_rate('llm_fallbacks_total', _REPLICA)}", "reason"),
+        ).span(6),
+    ]
+
+
 def _load() -> list[timeseries.Panel]:
     streams, words = f"abreast_open_streams{_PAIR}", "Words of finished segments, live and batch."
     words_in, words_out = _rate("words_in_total", _PAIR), _rate("words_out_total", _PAIR)
@@ -258,6 +283,7 @@ def render() -> str:
         "Latency": _latency(),
         "Speech": _speech(),
         "Voice": _voice(),
+        "Language model": _language_model(),
         "Load": _load(),
         "Health": _health(),
     }

@@ -108,6 +108,26 @@ tests:
           - exp_labels: {severity: critical, instance: a}
             exp_annotations: {summary: a holds talks in memory. Mend the database before any restart.}
 
+  - name: a language model that stumbles once raises nothing
+    interval: 15s
+    input_series:
+      - {series: 'abreast_llm_up{instance="a", model="m"}', values: 1 1 0x40}
+      - {series: 'abreast_llm_up{instance="b", model="m"}', values: 1x8 0 1x32}
+      - {series: 'abreast_llm_fallbacks_total{instance="a", reason="timeout"}', values: 0+5x40}
+      - {series: 'abreast_llm_fallbacks_total{instance="b", reason="nonsense"}', values: 0+1x40}
+      - {series: 'abreast_llm_fallbacks_total{instance="c", reason="nonsense"}', values: 0x20 3x19}
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: AbreastLanguageModelDown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a, model: m}
+            exp_annotations: {summary: a translates without m. Its log says why.}
+      - eval_time: 10m
+        alertname: AbreastLanguageModelUnusable
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: b}
+            exp_annotations: {summary: "On b, the language model's answers keep being set aside."}
+
   - name: a client's own mistakes and one burst raise nothing
     interval: 15s
     input_series:

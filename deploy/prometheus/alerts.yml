@@ -64,6 +64,21 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} holds talks in memory. Mend the database before any restart."
 
+      - alert: AbreastLanguageModelDown
+        expr: avg_over_time(abreast_llm_up[1m]) < 0.5
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} translates without {{ $labels.model }}. Its log says why."
+
+      - alert: AbreastLanguageModelUnusable
+        expr: |
+          sum by (instance) (rate(abreast_llm_fallbacks_total{reason=~"nonsense|rejected"}[5m])) * 60 > 2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }}, the language model's answers keep being set aside."
+
       - alert: AbreastInternalErrors
         expr: sum by (instance) (increase(abreast_errors_total{code="internal_error"}[5m])) > 0
         labels: {severity: warning}

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import MappingProxyType
 
 from abreast.decoding.policies import POLICIES as POLICIES  # Users add their own policies by this name.
+from abreast.decoding.remote.model import LanguageModel
 from abreast.errors import InputError
 from abreast.options import Options, Segmentation, StreamOptions
 from abreast.pipeline.detection import Detector, is_auto_source, make_detector
@@ -16,7 +17,8 @@ from abreast.pipeline.inputs.base import Input
 from abreast.pipeline.inputs.text import TextInput
 from abreast.pipeline.jobs import Documents, Job, JobQueue
 from abreast.pipeline.resume import Resume
-from abreast.pipeline.routes import BackendFinder, Routes
+from abreast.pipeline.route_maker import BackendFinder, Providers, takes_language_model
+from abreast.pipeline.routes import Routes
 from abreast.pipeline.stream import Emit, Stream
 from abreast.pipeline.translation import along_route
 from abreast.registry.check import check_model
@@ -62,7 +64,7 @@ class Engine:
         """A request goes to the first of `models` that has its language pair, unless it names one.
 
         With `catalogue`, other pairs are fetched on demand, and run on `device` or else where `models` do.
-        Each of `backends` is asked for a pair before any of those.
+        Each of `backends` is asked for a pair before any of those, and next the language model of `settings`.
         """
         for name, value in (("threads", threads), ("max_segment_words", max_segment_words)):
             if value is not None and value < 1:
@@ -78,7 +80,10 @@ class Engine:
         self.voices = Voices(self.registry, self.threads)
         self.scheduler = Scheduler(self.threads)
         self._jobs = JobQueue(self.scheduler, slots=MAX_BATCH_ROWS * self.threads)
-        self._new_routes = partial(Routes, self.registry, backends, max_segment_words)
+        settings = self.registry.settings
+        self.language_model = LanguageModel(settings) if settings.llm_url else None
+        self.providers = Providers(self.registry, backends, self.language_model, self.scheduler)
+        self._new_routes = partial(Routes, self.providers, max_segment_words)
 
     @property
     def models(self) -> Sequence[Model]:
@@ -119,11 +124,17 @@ class Engine:
 
         The methods below block for that, unless they are given the result. A resumed stream has `choices`.
         """
+        for name in ("context", "formality"):
+            if getattr(options, name) and not self.takes_language_model(options):
+                raise InputError("invalid_option", f"{name} needs a language model, and none is in use")
         if isinstance(options, StreamOptions):
             self.recognizers.find(options.recognizer)  # A wrong name is refused before any fetch.
             if options.voice and options.voice != AUTO:
                 self.voices.find(options.voice)
         return self._new_routes(options, further_targets, choices).lease()
+
+    def takes_language_model(self, options: Options) -> bool:
+        return takes_language_model(options, self.language_model)
 
     def hearing(self, options: StreamOptions, routes: Routes) -> Waiting[Hearing]:
         """Lease an audio stream's recognizer."""
@@ -229,6 +240,8 @@ class Engine:
     def close(self) -> None:
         """Stop the workers. Unfinished streams and jobs fail."""
         self.scheduler.close()
+        if self.language_model:
+            self.language_model.close()
         self.voices.close()
         self.registry.close()
 

@@ -24,6 +24,7 @@ from abreast.errors import InputError, describe
 from abreast_models import tags
 
 DEFAULT_IDLE_FLUSH_MS = 2000
+MOST_ABOUT_CHARACTERS = 1000
 SOUND_OPTIONS = frozenset(["audio", "sample_rate", "recognizer", "pace"])
 
 
@@ -124,6 +125,14 @@ class Options(BaseModel):
         max_length=5000,
         description="Each term's fixed translation, or an object with one for each target language. "
         "Null keeps a term as it is. In a query, as JSON.",
+    )
+    context: str | None = Field(
+        None,
+        max_length=MOST_ABOUT_CHARACTERS,
+        description="For a language model: a line about the talk, such as its subject and its speaker.",
+    )
+    formality: Literal["formal", "informal"] | None = Field(
+        None, description="For a language model: how the audience is addressed."
     )
 
     @property

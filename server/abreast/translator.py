@@ -46,6 +46,8 @@ class TranslateKeywords(TypedDict, total=False):
     beam: int
     glossary: Mapping[str, GlossaryEntry]
     backward_weight: float | None
+    context: str | None
+    formality: Literal["formal", "informal"] | None
 
 
 class StreamKeywords(TranslateKeywords, total=False):
@@ -61,6 +63,15 @@ class StreamKeywords(TranslateKeywords, total=False):
     recognizer: str | None
     pace: Literal["live", "recording"]
     voice: str | None
+
+
+class LanguageModelKeywords(TypedDict, total=False):
+    llm_url: str | None
+    llm_model: str | None
+    llm_key: str | None
+    llm_role: Literal["live", "second-look"]
+    llm_timeout_seconds: float
+    llm_batch_requests: int
 
 
 LocalEvent = Delta | Draft | Segment | Correction | Refused | SoundEvent | VoiceEvent | Flushed | Done
@@ -80,10 +91,16 @@ class Translator:
         threads: int | None = None,
         max_segment_words: int = DEFAULT_MAX_WORDS,
         recognizer: str | Path | None = None,
+        **language_model: Unpack[LanguageModelKeywords],
     ) -> None:
-        """`recognizer` is audio streams' default: `tiny`, `base`, `small`, a hub name or a folder."""
+        """`recognizer` is audio streams' default: `tiny`, `base`, `small`, a hub name or a folder.
+
+        With `llm_url` and `llm_model`, that language model translates, and `model` takes over if it fails.
+        """
+        if unknown := language_model.keys() - LanguageModelKeywords.__annotations__.keys():
+            raise TypeError(f"Translator got an unexpected keyword argument {min(unknown)!r}")
         given = {"recognizer": str(recognizer)} if recognizer else {}
-        settings = CatalogueSettings.from_environment(**given)
+        settings = CatalogueSettings.from_environment(**given, **language_model)
         names = [DEFAULT_MODEL] if model is None else [model] if isinstance(model, str | Path) else model
         self.engine = Engine(
             [load_model(name, device, settings.fusion) for name in names],

@@ -33,7 +33,7 @@ def promtool(*arguments, **settings):
 
 
 def work(replica):
-    with Client(replica) as client, client.stream("de", k=2) as stream:
+    with Client(replica) as client, client.stream("de", k=2, second_look=True) as stream:
         stream.send_text("The house is small.", final=True)
         stream.end()
         list(stream)
@@ -89,6 +89,9 @@ def prometheus(replicas, tmp_path_factory):
         speak(replicas[0])
         eventually(lambda: query(url, "rate(abreast_speech_latency_seconds_count[10m]) > 0"))
         eventually(lambda: query(url, "rate(abreast_voice_lag_seconds_count[10m]) > 0"))
+        eventually(
+            lambda: work(replicas[0]) or query(url, "rate(abreast_llm_request_seconds_count[10m]) > 0")
+        )
         yield url
     finally:
         process.terminate()

@@ -43,6 +43,8 @@ class Options(TypedDict, total=False):
     beam: int
     glossary: Mapping[str, str | Mapping[str, str | None] | None]
     backward_weight: float | None
+    context: str | None
+    formality: Literal["formal", "informal"] | None
 
 
 class StreamOptions(Options, total=False):

@@ -157,7 +157,14 @@ class OpenAIModel(BaseModel):
     owned_by: str = "abreast"
 
 
+class LanguageModelInfo(BaseModel):
+    name: str
+    role: Literal["live", "second-look"]
+    available: bool = Field(description="Whether its server answers in time for live streams.")
+
+
 class ModelList(BaseModel):
+    language_model: LanguageModelInfo | None = Field(None, description="The operator's, if there is one.")
     models: list[ModelInfo] = Field(description="Those that the server started with.")
     catalogue: list[CatalogueEntry] = Field([], description="Those that it loads on demand, best first.")
     recognizers: list[RecognizerInfo] = Field([], description="Those that an audio stream may name.")

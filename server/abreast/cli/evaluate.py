@@ -15,6 +15,7 @@ from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.pipeline.detection import is_auto_source
 from abreast.registry.model import Model
+from abreast.registry.settings import CatalogueSettings
 from abreast.text.formats.parallel import read_parallel
 from abreast.text.segmenting.segmenter import DEFAULT_MAX_WORDS
 from abreast_models import DEFAULT_MODEL, load_bundle
@@ -64,12 +65,17 @@ def evaluate(
     second_look: Annotated[
         bool, typer.Option("--second-look", help="Score the text after a stream's second looks.")
     ] = False,
+    llm_url: parameters.LlmUrl = None,
+    llm_model: parameters.LlmModel = None,
+    llm_role: parameters.LlmRole = "live",
+    context: parameters.Context = None,
+    formality: parameters.Formality = None,
 ) -> None:
     """Score quality (BLEU, chrF) and lag (AL, LAAL, AP, DAL) on a test set."""
     from abreast import evaluation  # The other commands start faster without sacreBLEU and Matplotlib.
     from abreast.evaluation import report
     from abreast.evaluation.plot import check_plot_path, plot_scores
-    from abreast.evaluation.research import EvaluationOptions, submit
+    from abreast.evaluation.research import EvaluationOptions, ResearchBackend, submit
     from abreast.evaluation.scoring import writing_backend
 
     values = {
@@ -78,7 +84,9 @@ def evaluate(
         "backward_weight": backward_weight,
         "policy": policy,
         "unit": unit,
-        "second_look": second_look,
+        "second_look": (second_look := second_look or llm_role == "second-look"),
+        "context": context,
+        "formality": formality and formality.value,
         "revise": WHOLE_PREFIX if revise == "all" else revise,
     }
     runs = [
@@ -96,12 +104,19 @@ def evaluate(
     if plot:
         check_plot_path(plot)
 
+    # What is scored is named on the command line, whatever a server's variables may say.
+    settings = CatalogueSettings.from_environment(llm_url=llm_url, llm_model=llm_model, llm_role=llm_role)
     # An experiment on the weights needs one model, so it does not go by the catalogue.
     model = model or (DEFAULT_MODEL if fuse_with or precision else None)
     wanted: Precision | None = precision.value if precision else None
     loaded = [_load(model, fuse_with, Processor(device.value), wanted)] if model else []
     engine = Engine(
-        loaded, threads=threads, max_segment_words=max_segment_words, catalogue=not model, device=device.value
+        loaded,
+        threads=threads,
+        max_segment_words=max_segment_words,
+        catalogue=not model,
+        device=device.value,
+        settings=settings,
     )
     measure: Callable[..., Any] = evaluation.evaluate_talks if talks else evaluation.evaluate
     scores = []
@@ -111,22 +126,23 @@ def evaluate(
             with progress_bar(f"k={options.k}") as show:
                 scores.append(measure(engine, *texts, options, tokenized=tokenized, on_progress=show))
 
-    title = (
-        f"{route.model_names}, {backend.model.manifest.precision}, {pair.source}-{pair.target}, {source.name}"
-    )
+    local = backend if isinstance(backend, ResearchBackend) else None
+    model_kind = local.model.manifest.precision if local else "a language model"
+    title = f"{route.model_names}, {model_kind}, {pair.source}-{pair.target}, {source.name}"
     if revise is not None:
         title += f", revising {revise}"
     if second_look:
-        title += ", after a second look"
-    if backend.sees_future:
+        title += ", after a second look" + (f" by {llm_model}" if local and llm_model else "")
+    if local and local.sees_future:
         title += " (sees the future, so its lag is the whole sentence)"
     if json_output:
         about = {
             "model": route.model_names,
             "fingerprint": route.fingerprint,
-            "sees_future": backend.sees_future,
+            "sees_future": bool(local and local.sees_future),
             "policy": policy,
-            "revise": backend.revise,
+            "revise": local.revise if local else None,
+            **({"llm_model": llm_model, "llm_role": llm_role} if llm_model else {}),
         }
         test_set = {"source": pair.source, "target": pair.target, "lines": len(texts[0])}
         print(json.dumps({**about, **test_set, "results": list(map(report.as_json, scores))}, indent=2))

@@ -47,7 +47,7 @@ def list_models(
 ) -> None:
     if context.invoked_subcommand:
         return
-    settings = CatalogueSettings.from_environment(fetch=not cached)
+    settings = CatalogueSettings.from_environment(fetch=not cached, llm_url=None, llm_model=None)
     with closing(Registry(device=device.value, catalogue=True, settings=settings)) as registry:
         entries = [] if voices else _serving(waiting.block_on(registry.complete_offers()), source, target)
         entries += [] if voices or source or target else LISTED.values()
@@ -67,7 +67,7 @@ def fetch(
     device: Device = DeviceChoice.CPU,
 ) -> None:
     """Put models in the cache, with the default model. The disk budget never removes them."""
-    settings = CatalogueSettings.from_environment(fetch=True)
+    settings = CatalogueSettings.from_environment(fetch=True, llm_url=None, llm_model=None)
     with closing(Engine([], catalogue=True, device=device.value, settings=settings)) as engine:
         registry, names = engine.registry, []
         voices = [PIPER_VOICES[each] for each in wanted if each in PIPER_VOICES]

@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from abreast.options import Options
+from abreast.registry.settings import LanguageModelSettings
 from abreast.text.formats.transcripts import TranscriptFormat
 
 MODEL_HELP = "A hub name, or the folder of a checkpoint, an adapter or a bundle."
@@ -22,6 +23,11 @@ class PrecisionChoice(StrEnum):
     INT8 = "int8"
     FLOAT32 = "float32"
     FLOAT16 = "float16"
+
+
+class FormalityChoice(StrEnum):
+    FORMAL = "formal"
+    INFORMAL = "informal"
 
 
 def taking_several(flag: str) -> type[TyperCommand]:
@@ -47,6 +53,10 @@ def _help(option: str) -> str | None:
     return Options.model_fields[option].description
 
 
+def _about_language_model(setting: str) -> Any:
+    return typer.Option(help=LanguageModelSettings.model_fields[setting].description)
+
+
 ModelName = Annotated[
     str | None,
     typer.Option(envvar="ABREAST_MODEL", help=f"{MODEL_HELP} By default, the catalogue's best for the pair."),
@@ -64,6 +74,11 @@ SourceLanguage = Annotated[str | None, typer.Option("--from", help=_help("source
 BackwardWeight = Annotated[float | None, typer.Option(help=_help("backward_weight"))]
 Policy = Annotated[str, typer.Option(help=_help("policy"))]
 Beam = Annotated[int, typer.Option(help=_help("beam"))]
+Context = Annotated[str | None, typer.Option(help=_help("context"))]
+Formality = Annotated[FormalityChoice | None, typer.Option(help=_help("formality"))]
+LlmUrl = Annotated[str | None, _about_language_model("llm_url")]
+LlmModel = Annotated[str | None, _about_language_model("llm_model")]
+LlmRole = Annotated[str, _about_language_model("llm_role")]
 ServerUrl = Annotated[str, typer.Argument(metavar="URL", help="A server, such as http://127.0.0.1:8000.")]
 ServedModel = Annotated[str | None, typer.Option(help="One of the server's models.")]
 ApiKey = Annotated[str | None, typer.Option(envvar="ABREAST_CLIENT_KEY", help="A key that the server knows.")]

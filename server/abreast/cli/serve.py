@@ -8,6 +8,7 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Annotated, Any, get_origin
+from urllib.parse import urlsplit
 
 import typer
 
@@ -32,12 +33,14 @@ def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Shows Typer a flag for each of `Settings`, which does the parsing and reads the variables."""
     signature, flags = inspect.signature(command), []
     for name, field in (Settings.model_fields | CatalogueSettings.model_fields).items():
+        if name == "llm_key":  # Other users can read a command line.
+            continue
         repeats, is_switch = get_origin(field.annotation) is list, field.annotation is bool
         option = typer.Option(
             help=field.description,
             show_default=not is_switch and bool(field.default) and str(field.default),
             metavar="N"
-            if name.startswith(("max", "requests")) or name.endswith(("seconds", "days"))
+            if name.startswith(("max", "requests")) or name.endswith(("seconds", "days", "requests"))
             else None,
             rich_help_panel="Operation (each is also an ABREAST_ variable)",
         )
@@ -134,6 +137,9 @@ def serve(
             yield engine
 
     def announce(listener: socket.socket, is_open: bool, workers: str, speakers: int) -> None:
+        if catalogue.llm_url:
+            remote = catalogue.llm_model, urlsplit(catalogue.llm_url).netloc
+            logger.info("Sending text to the language model %s on %s", *remote)
         bound, port, *_ = listener.getsockname()
         if is_open and not ipaddress.ip_address(bound).is_loopback:
             opened = "use it, and read its talks" if settings.allow_network else "translate with it"
@@ -166,7 +172,8 @@ def _preload(engine: Engine, lists: list[str], held: ExitStack) -> None:
         if wanted in engine.voices.entries:
             held.callback(wait_with_bars(engine.voices.lease(wanted, language_of_voice(wanted))).release)
         else:
-            held.enter_context(lease(engine, options_for(engine, wanted)))
+            routes = held.enter_context(lease(engine, options_for(engine, wanted)))
+            wait_with_bars(routes.lease_standbys())
     if engine.registry.settings.recognizer:
         held.callback(wait_with_bars(engine.recognizer()).release)
 

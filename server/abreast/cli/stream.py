@@ -82,6 +82,8 @@ def stream(
         Path | None,
         typer.Option("--voice-output", metavar="FILE", help="Write that sound as WAV instead. - is a pipe."),
     ] = None,
+    context: parameters.Context = None,
+    formality: parameters.Formality = None,
     push: parameters.Push = None,
     feed: Annotated[
         str | None,
@@ -128,6 +130,8 @@ def stream(
     options = protocol.StreamOptions(
         source=source or ("auto" if is_sound else None),
         between=sides,
+        context=context,
+        formality=formality.value if formality else None,
         model=model,
         k=parsed.k,
         policy=policy,

@@ -66,6 +66,10 @@ def translate(
     voice: Annotated[
         str | None, typer.Option(help="For a voice-over: a voice's name, or auto. Needed only for a folder.")
     ] = None,
+    llm_url: parameters.LlmUrl = None,
+    llm_model: parameters.LlmModel = None,
+    context: parameters.Context = None,
+    formality: parameters.Formality = None,
 ) -> None:
     """Translate text, subtitles, Markdown, HTML or recorded speech, with no server."""
     if not (target := target or target_in(output)):
@@ -73,6 +77,7 @@ def translate(
     terms = read_glossary_file(glossary, encoding, target, source) if glossary else {}
     values: dict[str, object] = {"target": target, "source": source, "glossary": terms}
     values |= {"policy": policy, "beam": beam, "backward_weight": backward_weight}
+    values |= {"context": context, "formality": formality and formality.value}
     options = Options.parse(values) if k is None else StreamOptions.parse(values | {"k": k})
     kinds = {
         file: format_by_name(str(file)) if kind is Format.AUTO else kind for file in files or [Path("-")]
@@ -90,7 +95,8 @@ def translate(
     }
     sizes = {file: max(1, file.stat().st_size if file.is_file() else 1) for file in outputs}
     title = input_name(next(iter(outputs))) if len(outputs) == 1 else f"{len(outputs)} files"
-    settings = CatalogueSettings.from_environment(recognizer=recognizer)
+    remote = {name: value for name, value in (("llm_url", llm_url), ("llm_model", llm_model)) if value}
+    settings = CatalogueSettings.from_environment(recognizer=recognizer, **remote)
     engine = Engine(
         [load_model(model, device.value, settings.fusion)] if model else [],
         threads=threads,

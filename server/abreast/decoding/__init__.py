@@ -1,1 +1,1 @@
-"""Words in, words out: the interface of any model, the policies, and the back end for local bundles."""
+"""Words in, words out: the interface of any model, the policies, and the local and remote back ends."""

@@ -1,9 +1,9 @@
 """All that the pipeline knows of a model, whether it runs here or on another machine."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from abreast.scheduling.tasks import Events, Steps
 from abreast.text.lexicon import AnyText, Lexicon
@@ -25,6 +25,8 @@ class Capabilities:
     can_fuse: bool = False
     cost: float = 1
     """How many speakers of its model a stream counts as."""
+    speakers: int | None = None
+    """How many speakers one process carries, for a model that the server cannot time."""
     hypotheses: int = 1
     """How many translations of a segment it holds at once."""
     habits: Habits = field(default_factory=Habits)
@@ -37,6 +39,10 @@ class Capabilities:
     """A model that has this has also learnt to punctuate a recognizer's bare text."""
 
 
+Unread = Literal["nothing", "words", "end"]
+"""What has come of a segment beyond the word that is being read."""
+
+
 class Context(NamedTuple):
     """What a decoder is told beside its segment's words."""
 
@@ -44,6 +50,19 @@ class Context(NamedTuple):
     """The last segments, each with its translation."""
     allows_digits: Callable[[], bool] = lambda: True
     """Whether the source still has a number that the words written so far lack."""
+    stand_ins: Callable[[], Mapping[str, str]] = dict
+    """What each stand-in that has yet to be written will be printed as."""
+    unread: Callable[[], Unread] = lambda: "nothing"
+    """A slow model may skip a write for it. Its output then depends on timing."""
+
+
+class BackendError(Exception):
+    """A decoder cannot go on. If its route has a standby, that finishes the segment."""
+
+    def __init__(self, problem: str, is_outage: bool) -> None:
+        """`is_outage` says that the fault is not with this segment alone."""
+        super().__init__(problem)
+        self.is_outage = is_outage
 
 
 Review = Callable[[], Steps[bool]]
@@ -109,6 +128,13 @@ class Backend(ABC):
         The words are as the user sent them, before any is hidden or put in lower case.
         """
         return self.capabilities.context_segments > 0
+
+    def note_failure(self, error: BackendError) -> None:  # noqa: B027  Most never fail.
+        """Called once for each segment that goes without it."""
+
+    def await_recovery(self) -> Steps[None]:
+        """It has failed, and has no standby. It may wait a while, if that keeps no audience waiting."""
+        yield from ()
 
     @abstractmethod
     def open(self, context: Context) -> Decoder: ...

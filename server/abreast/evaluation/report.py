@@ -9,19 +9,22 @@ from rich.table import Column, Table
 from abreast.evaluation.scoring import Score
 from abreast.evaluation.talks import TalkScore
 
+_SHARES = ("corrected", "fell_back")
+
 
 def as_json(score: Score | TalkScore) -> dict[str, object]:
     fields = asdict(score)
     fields.pop("translations", None)
-    if score.corrected is None:
-        del fields["corrected"]
+    for name in _SHARES:
+        if fields[name] is None:
+            del fields[name]
     lag = fields.pop("lag", {})
     return {**fields, **lag}
 
 
 def print_scores(scores: Sequence[Score], title: str) -> None:
     print(f"{title}; k and lag in {scores[0].unit}s")
-    _print_with_corrected(
+    _print_with_shares(
         scores,
         ("k", "BLEU", "chrF", "AL", "LAAL", "AP", "DAL", "words/s"),
         [
@@ -34,7 +37,7 @@ def print_scores(scores: Sequence[Score], title: str) -> None:
 
 def print_talk_scores(scores: Sequence[TalkScore], title: str) -> None:
     print(f"{title}; BLEU over whole talks")
-    _print_with_corrected(
+    _print_with_shares(
         scores,
         ("k", "segment=auto", "by sentence", "ratio", "LAAL"),
         [(s.k, s.bleu, s.bleu_by_sentence, f"{s.ratio:.1%}", s.laal) for s in scores],
@@ -42,12 +45,13 @@ def print_talk_scores(scores: Sequence[TalkScore], title: str) -> None:
     print(f"BLEU: {scores[0].signature}")
 
 
-def _print_with_corrected(
+def _print_with_shares(
     scores: Sequence[Score | TalkScore], headers: Sequence[str], rows: Sequence[Sequence[object]]
 ) -> None:
-    if scores[0].corrected is not None:
-        headers = (*headers, "corrected")
-        rows = [(*row, f"{score.corrected:.1%}") for row, score in zip(rows, scores, strict=True)]
+    for name in _SHARES:
+        if getattr(scores[0], name) is not None:
+            headers = (*headers, name.replace("_", " "))
+            rows = [(*row, f"{getattr(score, name):.1%}") for row, score in zip(rows, scores, strict=True)]
     print_table(headers, rows)
 
 

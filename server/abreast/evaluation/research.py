@@ -90,6 +90,10 @@ def submit(engine: Engine, texts: Sequence[str], options: Options, segment: Segm
     job = engine.prepare(texts, options, segment)
     research = options if isinstance(options, EvaluationOptions) else EvaluationOptions(target=options.target)
     try:
+        if job.route.standby and (
+            research.unit == "piece" or research.revise is not None or options.beam > 1
+        ):
+            raise InputError("invalid_option", "a language model counts words, and has no beam or revision")
         hops = [
             x._replace(backend=research.adapt(x.backend)) if isinstance(x.backend, LocalBackend) else x
             for x in job.route.hops

@@ -9,8 +9,11 @@ from typing import Literal
 from sacrebleu.metrics.bleu import BLEU
 from sacrebleu.metrics.chrf import CHRF
 
+from abreast.decoding.interface import Backend
+from abreast.decoding.remote.answers import words_of
 from abreast.engine import Engine
 from abreast.errors import InputError
+from abreast.evaluation.fallbacks import Fallbacks
 from abreast.evaluation.research import ResearchBackend, submit
 from abreast.options import Options
 from abreast.pipeline.events import Segment, joined_text
@@ -35,6 +38,8 @@ class Score:
     translations: list[str]
     corrected: float | None = field(default=None, kw_only=True)
     """With a second look, the share of segments that it changed. The lag is still the live text's."""
+    fell_back: float | None = field(default=None, kw_only=True)
+    """With a language model, the share of segments that went without it, since its answer was refused."""
 
 
 def evaluate(
@@ -56,16 +61,17 @@ def evaluate(
     if not source_words:
         raise InputError("invalid_text", "the source has no words")
 
-    started = perf_counter()
+    started, fallbacks = perf_counter(), Fallbacks(engine, options)
     backend = writing_backend(job := submit(engine, sources, options, segment="manual"))
-    lines, seconds = job.result(on_progress), perf_counter() - started
+    lines, seconds = fallbacks.watch(job, on_progress), perf_counter() - started
 
     translations = [joined_text(segments) for segments in lines]
     bleu, chrf = bleu_for(backend.pair.target, tokenized), CHRF()
+    unit, beam = (backend.unit, backend.beam) if isinstance(backend, ResearchBackend) else ("word", 1)
     return Score(
         k=options.k,
-        unit=backend.unit,
-        beam=backend.beam,
+        unit=unit,
+        beam=beam,
         backward_weight=backend.backward_weight,
         bleu=bleu.corpus_score(translations, [references]).score,
         chrf=chrf.corpus_score(translations, [references]).score,
@@ -80,6 +86,7 @@ def evaluate(
         signatures={"bleu": str(bleu.get_signature()), "chrf": str(chrf.get_signature())},
         translations=translations,
         corrected=share_corrected(job),
+        fell_back=fallbacks.share_of(job),
     )
 
 
@@ -92,12 +99,12 @@ def composed(lines: Sequence[str]) -> list[str]:
     return [unicodedata.normalize("NFC", line) for line in lines]
 
 
-def writing_backend(job: Job) -> ResearchBackend:
+def writing_backend(job: Job) -> Backend:
     """The one that writes the target language. In a pivot, that is the second."""
-    if not (job.route.hops and isinstance(backend := job.route.hops[-1].backend, ResearchBackend)):
+    if not job.route.hops:
         job.future.cancel()
         raise InputError("invalid_option", f"no model translates {job.route.pair.source} into itself")
-    return backend
+    return job.route.hops[-1].backend
 
 
 def bleu_for(language: str, tokenized: bool = False) -> BLEU:
@@ -109,11 +116,13 @@ def bleu_for(language: str, tokenized: bool = False) -> BLEU:
     return BLEU(tokenize="char" if is_unspaced(language) or base_language(language) == "ko" else "13a")
 
 
-def _length(reference: str, backend: ResearchBackend) -> int:
-    if backend.unit == "piece":
-        return len(backend.model.vocabulary.tokenizer.encode_target(reference))
+def _length(reference: str, backend: Backend) -> int:
+    local = backend if isinstance(backend, ResearchBackend) else None
+    if local and local.unit == "piece":
+        return len(local.model.vocabulary.tokenizer.encode_target(reference))
     if is_unspaced(backend.pair.target):
-        return len(WordSplitter(backend.model.vocabulary.unspaced_words).split(reference))
+        split = WordSplitter(local.model.vocabulary.unspaced_words).split if local else words_of
+        return len(split(reference))
     return len(reference.strip().split(" "))  # SimulEval splits at plain spaces alone.
 
 

@@ -7,6 +7,7 @@ from typing import Literal
 
 from abreast.engine import Engine
 from abreast.errors import InputError
+from abreast.evaluation.fallbacks import Fallbacks
 from abreast.evaluation.research import submit
 from abreast.evaluation.scoring import bleu_for, composed, evaluate, share_corrected
 from abreast.options import Options
@@ -27,6 +28,8 @@ class TalkScore:
     signature: str
     corrected: float | None = None
     """With a second look, the share of the running text's segments that it changed."""
+    fell_back: float | None = None
+    """With a language model, the share of them that went without it."""
 
 
 def evaluate_talks(
@@ -45,8 +48,9 @@ def evaluate_talks(
     by_sentence = evaluate(
         engine, sources, references, options, on_progress=lambda share: on_progress(share / 2)
     )
+    fallbacks = Fallbacks(engine, options)
     job = submit(engine, running_texts, options, segment="auto")
-    streamed = job.result(lambda share: on_progress((1 + share) / 2))
+    streamed = fallbacks.watch(job, lambda share: on_progress((1 + share) / 2))
     metric = bleu_for(job.route.pair.target, tokenized)
     bleu, baseline = (
         metric.corpus_score(texts, [by_talk(references, talks)]).score
@@ -54,7 +58,9 @@ def evaluate_talks(
     )
     laal = Lag.mean([segment.latency for talk in streamed for segment in talk]).laal
     ratio, signature = bleu / baseline if baseline else 0, str(metric.get_signature())
-    return TalkScore(options.k, bleu, baseline, ratio, laal, signature, share_corrected(job))
+    return TalkScore(
+        options.k, bleu, baseline, ratio, laal, signature, share_corrected(job), fallbacks.share_of(job)
+    )
 
 
 def by_talk(lines: Sequence[str], talks: Sequence[str]) -> list[str]:

@@ -150,16 +150,16 @@ def make_detector(registry: Registry, targets: Sequence[str], options: Options) 
     offers, model = (yield from registry.complete_offers()), options.model
     if named := list(dict.fromkeys(named_sources(options))):
         for source, target in product(named, targets):
-            offers.ways(source, target, model)  # It says what is wrong, if anything is.
+            offers.require(source, target, model)  # It says what is wrong, if anything is.
         spelled = [offers.spelling(each) or each for each in named]
         return Detector(spelled, spelled[0], spelled)
     known = [*offers.sources, *filter(None, [offers.spelling(targets[0])])]
-    sources = [each for each in known if all(offers.find_ways(each, target, model) for target in targets)]
+    sources = [each for each in known if all(offers.serves(each, target, model) for target in targets)]
     expected = tags.closest(tags.ENGLISH, sources) or next(iter(sources), tags.ENGLISH)
     with suppress(InputError):
         expected = offers.implied_source(targets[0], model)
     if not tags.closest(targets[0], offers.targets) and not tags.closest(targets[0], offers.sources):
         offers.implied_source(targets[0], model)  # It refuses a language that could only pass through.
     for target in targets:
-        offers.ways(expected, target, model)  # It says what is wrong, if anything is.
+        offers.require(expected, target, model)  # It says what is wrong, if anything is.
     return Detector(sources, expected, targets[:1])

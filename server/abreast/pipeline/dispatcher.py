@@ -169,8 +169,7 @@ class Dispatcher:
 
     def _ways(self, first_output: int) -> list[tuple[Output, Route, SharedHop | None]]:
         ways = list(zip(self._outputs, self._routes, strict=True))[first_output:]
-        # A route that has context translates by itself, since the others would not give it the same.
-        firsts = [route.hops[0] if route.hops and not route.context_segments else None for _, route in ways]
+        firsts = [route.first_hop_to_share for _, route in ways]
         users = Counter(filter(None, firsts))
         shared = {hop: SharedHop(through_hop(hop, warn=True)) for hop, count in users.items() if count > 1}
         return [(*way, shared.get(hop) if hop else None) for way, hop in zip(ways, firsts, strict=True)]

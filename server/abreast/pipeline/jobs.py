@@ -10,7 +10,7 @@ from dataclasses import replace
 from itertools import count, groupby, islice
 from typing import NamedTuple
 
-from abreast.errors import EngineError
+from abreast.errors import EngineError, InputError
 from abreast.pipeline.context import Earlier, as_context
 from abreast.pipeline.events import Correction, Segment
 from abreast.pipeline.route import Route
@@ -116,9 +116,13 @@ class Job:
     def translate(self, item: _Part) -> Steps[tuple[Segment, Correction | None]]:
         earlier = yield from self._context_of(item)
         with closing(self.make_chain(self.route, item.reads, earlier)) as chain:
-            segment = (yield from chain.feed(*item.reads))[-1].segment
+            commit = (yield from chain.feed(*item.reads))[-1]
             reviews = chain.reviews() if self.second_look else []
+        segment = commit.segment
         assert segment
+        if commit.problem:  # A request can be sent again, and half of an answer is of no use to it.
+            self.fail(commit.problem)
+            return segment, None
         item.live.set_result(segment)
         look = Look(self.route, item.reads, earlier, segment, reviews)
         return segment, (yield from look.take(item.segment))
@@ -126,7 +130,7 @@ class Job:
     def _context_of(self, item: _Part) -> Steps[Earlier]:
         """Only a segment that wants it waits. Those before it have been started already."""
         segments = []
-        if item.earlier and self.route.hops[0].backend.wants_context([x.word for x in item.reads if x.word]):
+        if item.earlier and self.route.wants_context([x.word for x in item.reads if x.word]):
             for each in item.earlier:
                 segments.append((yield from wait_for(each)))
         return as_context(segments)
@@ -146,7 +150,7 @@ class Job:
                     [sorted(each, key=lambda done: done.segment) for each in self._results]
                 )
 
-    def fail(self, error: EngineError) -> None:
+    def fail(self, error: EngineError | InputError) -> None:
         with suppress(InvalidStateError):
             self.future.set_exception(error)
 

@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from abreast.decoding.interface import Unread
 from abreast.pipeline.context import Earlier, RecentSegments
 from abreast.pipeline.events import Delta, Event, Refused
 from abreast.pipeline.look_queue import LookQueue
 from abreast.pipeline.resume import Committed
 from abreast.pipeline.route import Route
 from abreast.pipeline.second_look import Look
-from abreast.pipeline.stages.commit import Commit
+from abreast.pipeline.stages.commit import Commit, merged
 from abreast.pipeline.stages.segment import StreamRead
 from abreast.pipeline.stages.share import SharedHop
 from abreast.pipeline.translation import Translation, along_route
@@ -19,6 +20,9 @@ from abreast.scheduling.scheduler import Scheduler
 from abreast.scheduling.tasks import TURN, Steps, Task, Wait
 from abreast.text.segmenting.segmenter import Read
 from abreast.text.words import continues_word
+
+_FEW_ITEMS = 4
+"""So many of the input's may all be marks, flushes and held words, which no read will come of."""
 
 
 class RoutedRead(NamedTuple):
@@ -36,6 +40,7 @@ class Output:
         emit: Callable[[Event], None],
         on_progress: Callable[[], None],
         recent: RecentSegments,
+        undispatched: Callable[[], int],
         second_look: bool,
         first_segment: int,
         committed: Sequence[Committed] = (),
@@ -50,7 +55,7 @@ class Output:
         """The open segment's."""
         self.finished = first_segment
         """The number of the first segment that it has yet to send."""
-        self._recent = recent
+        self._recent, self._undispatched = recent, undispatched
         self._earlier: Earlier = ()
         self._deltas, self._started_at = len(committed), 0.0
         self._committed = committed
@@ -101,10 +106,12 @@ class Output:
                 yield Wait()
             shared = None if self._committed else shared  # It may have to start again, by itself.
             self._earlier = self._recent.before(route, number)
-            self.translation = along_route(route, warn=True, earlier=self._earlier, shared=shared)
+            self.translation = along_route(
+                route, warn=True, earlier=self._earlier, shared=shared, unread=self._unread
+            )
             self._started_at, self._reads = arrived_at, []
         self._reads.append(read)
-        commit = _merged((yield from self.translation.feed(read)))
+        commit = merged((yield from self.translation.feed(read)))
         if self._committed:
             commit = yield from self._catch_up(read, commit, route)
         if commit.text:
@@ -113,17 +120,24 @@ class Output:
             self._deltas += 1
         if segment := commit.segment:
             reviews = self.translation.reviews() if self._second_look else []
-            look = Look(route, self._reads, self._earlier, segment, reviews) if reviews else None
+            is_looked_at = reviews or route.reviewer
+            look = Look(route, self._reads, self._earlier, segment, reviews) if is_looked_at else None
             self._close_translation()
             self._deltas = 0
-            if route.problem:
-                self.emit(Refused(route.problem, number))
+            if problem := route.problem or commit.problem:
+                self.emit(Refused(problem, number))
             segment = replace(segment, segment=number, offset=offset, resume=resume, source_language=language)
             if route.is_a_turn:
                 segment = replace(segment, source_language=route.pair.source, language=route.language)
             self._recent.add(route, segment)
             self.looks.send(segment.timed(said), look)
             self.finished = number + 1
+
+    def _unread(self) -> Unread:
+        later = [item.placed.read for item in self.queue.copy() if isinstance(item, RoutedRead)][1:]
+        if any(read.end for read in later):
+            return "end"
+        return "words" if later or self._undispatched() > _FEW_ITEMS else "nothing"
 
     def _catch_up(self, read: Read, commit: Commit, route: Route) -> Steps[Commit]:
         """The same words make the same text again. Return only what the client lacks."""
@@ -138,17 +152,12 @@ class Output:
         # Another bundle or processor wrote the committed text. It stands, and we go on from it.
         self._close_translation()
         self._committed = ()
-        self.translation = along_route(route, warn=True, committed=committed, earlier=self._earlier)
-        return _merged((yield from self.translation.feed(*self._reads)))
+        self.translation = along_route(
+            route, warn=True, committed=committed, earlier=self._earlier, unread=self._unread
+        )
+        return merged((yield from self.translation.feed(*self._reads)))
 
     def _close_translation(self) -> None:
         if self.translation:
             self.translation.close()
         self.translation = None
-
-
-def _merged(commits: list[Commit]) -> Commit:
-    """A client gets one delta for each read, however many commits the chain makes of it."""
-    if len(commits) == 1:
-        return commits[0]
-    return commits[-1]._replace(text="".join(each.text for each in commits)) if commits else Commit("", 0)

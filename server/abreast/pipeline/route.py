@@ -1,10 +1,13 @@
 """The models that lead from a source language to one target language."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 from abreast.decoding.interface import Backend
 from abreast.errors import InputError
+from abreast.registry.waiting import Waiting
 from abreast.text.protecting.glossary import Glossary
 from abreast.text.words import UnspacedWords, WordSplitter, is_unspaced
 from abreast_models.config import LanguagePair
@@ -35,6 +38,10 @@ class Route:
     """Why it has no hops, although its languages differ."""
     is_a_turn: bool = False
     """Whether it is one of a conversation's, whose target changes from turn to turn."""
+    standby: "Callable[[], Waiting[Route | None]] | None" = None
+    """Gives the route that takes over if this one's model fails."""
+    reviewer: "Route | None" = None
+    """As its second look, it translates each segment again, whole."""
 
     @property
     def language(self) -> str | None:
@@ -51,8 +58,21 @@ class Route:
 
     @property
     def context_segments(self) -> int:
+        return max((backend.capabilities.context_segments for backend in self._given_context), default=0)
+
+    def wants_context(self, source_words: Sequence[str]) -> bool:
+        return any(backend.wants_context(source_words) for backend in self._given_context)
+
+    @property
+    def first_hop_to_share(self) -> Hop | None:
+        """A model that has context translates by itself, since other routes would not give it the same."""
+        has_context = len(self.hops) == 1 and self.hops[0].backend.capabilities.context_segments
+        return self.hops[0] if self.hops and not has_context else None
+
+    @property
+    def _given_context(self) -> list[Backend]:
         """A pivot's models get none."""
-        return self.hops[0].backend.capabilities.context_segments if len(self.hops) == 1 else 0
+        return [each.hops[0].backend for each in (self, self.reviewer) if each and len(each.hops) == 1]
 
     def splitter(self) -> WordSplitter:
         if self.hops:
@@ -60,7 +80,13 @@ class Route:
         return character_splitter() if is_unspaced(self.pair.source) else WordSplitter()
 
     def for_whole_sentences(self, is_draft: bool = False) -> Self:
-        return replace(self, hops=tuple(hop.for_whole_sentences(is_draft) for hop in self.hops))
+        hops = tuple(hop.for_whole_sentences(is_draft) for hop in self.hops)
+        return replace(self, hops=hops, standby=self.standby and partial(_whole, self.standby, is_draft))
+
+
+def _whole(standby: Callable[[], Waiting[Route | None]], is_draft: bool) -> Waiting[Route | None]:
+    route = yield from standby()
+    return route and route.for_whole_sentences(is_draft)
 
 
 def character_splitter() -> WordSplitter:

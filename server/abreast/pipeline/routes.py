@@ -1,14 +1,12 @@
-"""Chooses a request's routes, one for each target language, and holds their models for it."""
+"""A request's routes, one for each target language. It holds their models for the request."""
 
 import logging
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 from typing import Self
 
 from abreast.decoding.interface import Backend
-from abreast.decoding.local.backend import LocalBackend
 from abreast.decoding.policies import POLICIES, DoubtPolicy
 from abreast.errors import InputError, quote
 from abreast.options import Options, Segmentation, StreamOptions
@@ -16,25 +14,18 @@ from abreast.pipeline.capacity import SECOND_LOOK_COST
 from abreast.pipeline.conversation import Conversation
 from abreast.pipeline.detection import Detector, TurnDetector, is_auto_source, make_detector
 from abreast.pipeline.route import Hop, Route, character_splitter
-from abreast.registry.offers import Offers
-from abreast.registry.registry import Choices, Registry
-from abreast.registry.waiting import Waiting, result_of
-from abreast.text.protecting.glossary import Glossary, terms_for
+from abreast.pipeline.route_maker import Providers, RouteMaker
+from abreast.registry.registry import Choices
+from abreast.registry.waiting import Waiting
+from abreast.text.protecting.glossary import Glossary
 from abreast.text.protecting.phrases import is_inside_a_phrase
 from abreast.text.segmenting.segmenter import Segmenter
-from abreast.text.words import WordSplitter, is_unspaced
+from abreast.text.words import WordSplitter
 from abreast_models import tags
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import SentenceEndFinder
 
-_SMALL_GLOSSARY = 20
-_GLOSSARY_MAKER = ThreadPoolExecutor(1, "abreast-glossaries")
-"""A large one takes too long for the event loop or a worker."""
-
 logger = logging.getLogger(__name__)
-
-BackendFinder = Callable[[LanguagePair, Options], Backend | None]
-"""Gives a back end for the pair, or None to leave it to the registry's models."""
 
 
 class Routes(list[Route]):
@@ -42,21 +33,22 @@ class Routes(list[Route]):
 
     def __init__(
         self,
-        registry: Registry,
-        finders: Sequence[BackendFinder],
+        providers: Providers,
         max_segment_words: int,
         options: Options,
         further_targets: Sequence[str],
         choices: Choices | None = None,
         conversation: Conversation | None = None,
+        has_audience: bool = False,
     ) -> None:
-        self.choices = registry.new_choices() if choices is None else choices
-        self._registry, self._finders, self._max_words = registry, finders, max_segment_words
+        self._providers, self._registry, self._max_words = providers, providers.registry, max_segment_words
+        self.choices = self._registry.new_choices() if choices is None else choices
+        self._has_audience = has_audience or (isinstance(options, StreamOptions) and options.pace == "live")
         self._options, self._targets = options, [options.target, *further_targets]
         if isinstance(options, StreamOptions) and options.between:
             conversation = Conversation(*options.between)
         self._conversation = conversation
-        self._glossary = conversation.both_ways(options.glossary) if conversation else options.glossary
+        self._maker = RouteMaker(providers, options, self.choices, conversation, self._has_audience)
         self.turns: dict[str, list[Route]] = {}
         """In a conversation, the routes from each of its languages. All are held, so that no turn waits."""
         self._leases = ExitStack()
@@ -123,7 +115,14 @@ class Routes(list[Route]):
         values = {name: getattr(self._options, name) for name in Options.model_fields}
         values.update(source=language, k="full", policy="wait-k")
         request = (Options.model_construct(**values), self._targets[1:], self.choices, self._conversation)
-        return Routes(self._registry, self._finders, self._max_words, *request).lease()
+        return Routes(self._providers, self._max_words, *request, self._has_audience).lease()
+
+    def lease_standbys(self) -> Waiting[Self]:
+        """Now, and not when a language model first fails."""
+        for route in self:
+            if route.standby:
+                yield from route.standby()
+        return self
 
     def starts_from(self, language: str) -> bool:
         return all(route.pair.source == language and not route.problem for route in self)
@@ -150,8 +149,8 @@ class Routes(list[Route]):
         offers = yield from self._registry.complete_offers()
         for source in conversation:  # Both are checked before either is fetched.
             pair = LanguagePair(source=source, target=conversation.other(source))
-            if not self._find(pair):
-                offers.ways(source, pair.target, self._options.model)
+            if not self._maker.find(pair):
+                offers.require(source, pair.target, self._options.model)
         for source in conversation:
             yield from self._lease(source)
             _check_capabilities(self._options, self.backends)
@@ -167,70 +166,27 @@ class Routes(list[Route]):
             source, targets, options.model, [*self.choices.values()]
         )
         if source is None:  # A back end of the operator's own may have a language that the registry lacks.
-            has_own = self._find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
+            has_own = self._maker.find(LanguagePair(source=tags.ENGLISH, target=self._targets[0]))
             source = tags.ENGLISH if has_own else offers.implied_source(self._targets[0], options.model)
         pairs = [LanguagePair(source=source, target=target) for target in targets]
-        found = list(map(self._find, pairs))
+        found = list(map(self._maker.find, pairs))
         for pair, backend in zip(pairs, found, strict=True):  # All are checked before any is fetched.
             if not (backend or may_fail):
-                offers.ways(source, pair.target, options.model)
+                offers.require(source, pair.target, options.model)
         routes: list[Route] = []
         first_hops: dict[object, Hop] = {}
         with ExitStack() as leases:
             for pair, backend in zip(pairs, found, strict=True):
                 try:
-                    chosen = (pair, [backend]) if backend else (yield from self._choose(offers, pair, leases))
+                    route = yield from self._maker.make(offers, pair, backend, not routes, first_hops, leases)
                 except InputError as error:
                     if not may_fail:
                         raise
                     logger.warning("A segment in %s is left untranslated: %s", source, error)
-                    routes.append(Route(pair, (), is_detected=True, problem=error))
-                    continue
-                make = partial(self._route, *chosen, pair.target, not routes, first_hops)
-                if len(options.glossary) <= _SMALL_GLOSSARY:
-                    routes.append(make())
-                else:
-                    leases.callback((making := _GLOSSARY_MAKER.submit(make)).cancel)
-                    routes.append((yield from result_of(making)))
+                    route = Route(pair, (), is_detected=True, problem=error)
+                routes.append(route)
             self[:] = routes
             self._leases.push(leases.pop_all())
-
-    def _find(self, pair: LanguagePair) -> Backend | None:
-        return next(filter(None, (find(pair, self._options) for find in self._finders)), None)
-
-    def _choose(
-        self, offers: Offers, pair: LanguagePair, leases: ExitStack
-    ) -> Waiting[tuple[LanguagePair, list[Backend]]]:
-        """The registry's models for the pair, and the pair as the catalogue spells it."""
-        hops = yield from self._registry.lease(
-            offers.ways(pair.source, pair.target, self._options.model), leases, self._options, self.choices
-        )
-        target = hops[-1].listed.target if hops else offers.spelling(pair.target) or pair.target
-        listed = LanguagePair(source=hops[0].listed.source if hops else target, target=target)
-        return listed, [LocalBackend.of(hop.model, hop.pair, self._options) for hop in hops]
-
-    def _route(
-        self,
-        pair: LanguagePair,
-        backends: list[Backend],
-        asked: str,
-        is_main: bool,
-        first_hops: dict[object, Hop],
-    ) -> Route:
-        """A glossary's translation that names no language is for the main target alone."""
-        entries = {term: x for term, x in self._glossary.items() if is_main or not isinstance(x, str)}
-        terms = terms_for(pair.target, entries) | terms_for(asked, entries)
-        hops: list[Hop] = []
-        for backend in backends:
-            # In a pivot, the terms cross English as they are, and the last hop replaces them.
-            own = terms if backend is backends[-1] else dict.fromkeys(terms)
-            # A task prefix in users' text is only text, so it is kept from a model that would obey it.
-            hop = Hop(backend, Glossary(dict.fromkeys(backend.capabilities.instructions) | own))
-            key = (backend.name, backend.pair, frozenset(own.items()))
-            hops.append(hop if hops else first_hops.setdefault(key, hop))
-        is_auto = is_auto_source(self._options)
-        regroups = is_auto and is_unspaced(pair.source)
-        return Route(pair, tuple(hops), is_auto, regroups, is_a_turn=bool(self._conversation))
 
     def _find_sentence_ends(self) -> Waiting[SentenceEndFinder | None]:
         own = next((backend.capabilities.sentence_ends for backend in self.backends), None)

@@ -75,6 +75,7 @@ class Stream:
             scheduler,
             on_progress=lambda: self._dispatcher.note_progress(),
             recent=recent,
+            undispatched=lambda: source.backlog,
             second_look=options.takes_second_look,
             first_segment=min((each.segment for each in resume.point.lagging), default=resume.point.segment),
         )

@@ -87,6 +87,13 @@ FLAN_T5 = Entry(
     size=945 * MEGABYTE,
 )
 
+LANGUAGE_MODEL_LANGUAGES = """
+af am ar as az be bg bn bs ca cs cy da de el en eo es et eu fa fi fil fr ga gl gu ha he hi hr ht hu hy id
+ig is it ja jv ka kk km kn ko ku ky lb lo lt lv mg mk ml mn mr ms mt my nb ne nl or pa pl ps pt ro ru rw
+si sk sl so sq sr sv sw ta te tg th tk tr tt ug uk ur uz vi xh yo zh zh-Hant zu
+""".split()
+"""Those that are listed and detected for a language model. A request may name any other that CLDR knows."""
+
 # The University of Helsinki's models to and from English, for languages that CLDR has a name for.
 _BOTH_WAYS = """
 af ar az bem bg bi ca ceb chk crs cs cy da de ee efi eo es et eu fi fj fr ga gaa gil gl gv ha hi hil ho ht hu

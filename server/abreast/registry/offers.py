@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
 from abreast.errors import InputError, quote
-from abreast.registry.entries import Entry, ListedPair, Rank
+from abreast.registry.entries import LANGUAGE_MODEL_LANGUAGES, Entry, ListedPair, Rank
 from abreast_models import tags
 from abreast_models.tags import ENGLISH
 
@@ -23,8 +24,12 @@ Way = list[list[Offer]]
 
 
 class Offers:
-    def __init__(self, entries: Sequence[Entry], own: int) -> None:
-        """`entries` are in order of preference. The first `own` of them are the operator's own."""
+    def __init__(self, entries: Sequence[Entry], own: int, language_model: str | None = None) -> None:
+        """`entries` are in order of preference. The first `own` of them are the operator's own.
+
+        A `language_model` comes before them all, and has every pair.
+        """
+        self.language_model = language_model
         self.entries = {entry.name: entry for entry in entries}
         self._own = [Offer(entry, pair) for entry in entries[:own] for pair in entry.pairs]
         self._by_pair: dict[tuple[object, object], list[Offer]] = defaultdict(list)
@@ -34,10 +39,19 @@ class Offers:
         pairs = [pair for entry in entries for pair in entry.pairs]
         self.sources = sorted({pair.source for pair in pairs})
         self.targets = sorted({pair.target for pair in pairs})
+        if language_model:
+            spelled = {*self.sources, *self.targets}
+            known = set(map(tags.key, spelled))
+            self.sources = self.targets = sorted(
+                [*spelled, *(each for each in LANGUAGE_MODEL_LANGUAGES if tags.key(each) not in known)]
+            )
 
     @cached_property
     def reach(self) -> dict[str, list[str]]:
         """For each source language, the targets that it is translated into, directly or through English."""
+        if self.language_model:
+            keys = {each: tags.key(each) for each in self.targets}
+            return {source: [x for x in keys if keys[x] != keys[source]] for source in self.sources}
         direct: dict[str, set[str]] = defaultdict(set)
         for offers in self._by_pair.values():
             direct[offers[0].pair.source].add(offers[0].pair.target)
@@ -58,6 +72,30 @@ class Offers:
 
     def implied_source(self, target: str, model: str | None) -> str:
         """The one language that the named model, or the operator's, translates into `target`; or English."""
+        if self.wants_language_model(model):
+            with suppress(InputError):
+                return self._implied_by_entries(target, None)
+            return ENGLISH
+        return self._implied_by_entries(target, model)
+
+    def wants_language_model(self, model: str | None) -> bool:
+        return self.language_model is not None and model in (None, self.language_model)
+
+    def is_for_language_model(self, source: str, target: str, model: str | None) -> bool:
+        are_known = self.wants_language_model(model) and self.spelling(source) and self.spelling(target)
+        return bool(are_known) and not tags.is_same_language(source, target)
+
+    def serves(self, source: str, target: str, model: str | None) -> bool:
+        return self.is_for_language_model(source, target, model) or bool(
+            self.find_ways(source, target, model)
+        )
+
+    def require(self, source: str, target: str, model: str | None) -> None:
+        """If no model serves the pair, it says what is wrong."""
+        if not self.is_for_language_model(source, target, model):
+            self.ways(source, target, model)
+
+    def _implied_by_entries(self, target: str, model: str | None) -> str:
         self._require_known(model)
         likely = (
             [Offer(self.entries[model], pair) for pair in self.entries[model].pairs] if model else self._own
@@ -75,7 +113,8 @@ class Offers:
         return sources[0]
 
     def ways(self, source: str, target: str, model: str | None) -> list[Way]:
-        """In order of preference. A `model` must be one of a way's hops."""
+        """In order of preference. A `model` must be one of a way's hops. The language model is in none."""
+        model = None if model == self.language_model else model
         self._require_known(model)
         if ways := self.find_ways(source, target, model):
             return ways
@@ -86,6 +125,7 @@ class Offers:
         raise _unsupported("target", target, own or self.reach.get(known, []))
 
     def find_ways(self, source: str, target: str, model: str | None) -> list[Way]:
+        model = None if model == self.language_model else model
         direct = self._direct(source, target, model)
         if tags.is_same_language(source, target) and not (model and direct):
             if rewriters := [each for each in direct if _only_rewrites(each.entry)]:
@@ -122,9 +162,8 @@ class Offers:
 
     def _require_known(self, model: str | None) -> None:
         if model is not None and model not in self.entries:
-            available = _listed(
-                [name for name, each in self.entries.items() if each.rank is not Rank.BY_NAME]
-            )
+            names = [name for name, each in self.entries.items() if each.rank is not Rank.BY_NAME]
+            available = _listed([*filter(None, [self.language_model]), *names])
             raise InputError("unknown_model", f"unknown model {quote(model)}; available: {available}")
 
 

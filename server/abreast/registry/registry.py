@@ -96,7 +96,8 @@ class Registry:
                 *(listed or ()),
             ]:
                 by_name.setdefault(entry.name, entry)
-            known = self._offers = (own, listed, Offers(list(by_name.values()), len(own)))
+            remote = self.settings.llm_model if self.settings.llm_role == "live" else None
+            known = self._offers = (own, listed, Offers(list(by_name.values()), len(own), remote))
         return known[2]
 
     def refresh(self) -> None:

@@ -10,7 +10,7 @@ from abreast.api.dropin.errors import router_with_errors
 from abreast.api.dropin.fields import Fields, as_list, read_authorized
 from abreast.api.service import Service
 from abreast.errors import InputError
-from abreast.options import Options
+from abreast.options import MOST_ABOUT_CHARACTERS, Options
 from abreast.registry.offers import Offers
 from abreast.text.formats.markup import Dialect
 from abreast_models import tags
@@ -18,6 +18,7 @@ from abreast_models import tags
 NO_LIMIT = 10**12
 """There is no quota, but clients discard a count that comes without a limit."""
 _EXAMPLE = {"text": ["The house is small."], "source_lang": "EN", "target_lang": "DE"}
+_FORMALITIES = {"more": "formal", "less": "informal"}
 _TARGET_VARIANTS = {
     "en": {"en-GB": "English (British)", "en-US": "English (American)"},
     "pt": {"pt-BR": "Portuguese (Brazilian)", "pt-PT": "Portuguese (European)"},
@@ -44,6 +45,7 @@ class DeepLFields(Fields):
     split_sentences: Annotated[Literal["0", "1", "nonewlines"] | None, BeforeValidator(_as_digit)] = None
     preserve_formatting: bool = False
     formality: Literal["default", "more", "less", "prefer_more", "prefer_less"] = "default"
+    context: str | None = None
     model_type: Literal["latency_optimized", "prefer_quality_optimized", "quality_optimized"] | None = None
     show_billed_characters: bool = False
     tag_handling: Literal["html", "xml"] | None = None
@@ -55,13 +57,17 @@ class DeepLFields(Fields):
     enable_beta_languages: bool = False
     """It has no effect at DeepL either."""
 
-    def refuse_what_cannot_be_honoured(self) -> None:
+    def refuse_what_cannot_be_honoured(self, has_language_model: bool) -> None:
         """The `prefer_` values allow a fallback, so they pass."""
         tag_lists = self.splitting_tags | self.non_splitting_tags | self.ignore_tags
         for is_asked, problem in (
             (self.split_sentences == "0", "split_sentences=0 is not supported: texts are cut into sentences"),
             (self.preserve_formatting, "preserve_formatting is not supported: the model sets its own"),
-            (self.formality in ("more", "less"), f"formality={self.formality} is not supported"),
+            (
+                self.formality in ("more", "less") and not has_language_model,
+                f"formality={self.formality} is not supported without a language model",
+            ),
+            (self.context and not has_language_model, "'context' is not supported without a language model"),
             (self.model_type == "quality_optimized", "model_type=quality_optimized is not supported"),
             (
                 tag_lists and not self.tag_handling,
@@ -70,6 +76,15 @@ class DeepLFields(Fields):
         ):
             if is_asked:
                 raise InputError("invalid_option", problem)
+
+    def options(self, has_language_model: bool) -> Options:
+        values = {"source": self.source_lang or tags.AUTO, "target": self.target_lang}
+        if not has_language_model:
+            return Options.parse(values)
+        # DeepL sets no limit. The end of a long context is nearest to the text.
+        context = self.context and self.context[-MOST_ABOUT_CHARACTERS:]
+        formality = _FORMALITIES.get(self.formality.removeprefix("prefer_"))
+        return Options.parse({**values, "context": context, "formality": formality})
 
     @property
     def texts(self) -> list[str]:
@@ -98,6 +113,8 @@ class LanguagesFields(Fields):
 
 def deepl_routes(service: Service) -> APIRouter:
     router = router_with_errors(service, lambda error: {"message": str(error)})
+    has_language_model = bool(service.engine.registry.offers.language_model)
+    features = ["tag_handling", *["formality"] * has_language_model]
 
     async def read(request: Request) -> dict[str, object]:
         return await read_authorized(service, request, "auth_key")
@@ -107,8 +124,8 @@ def deepl_routes(service: Service) -> APIRouter:
     async def translate(request: Request) -> dict[str, object]:
         """Translate texts, or HTML or XML."""
         fields = DeepLFields.parse(await read(request))
-        fields.refuse_what_cannot_be_honoured()
-        options = Options(source=fields.source_lang or tags.AUTO, target=fields.target_lang)
+        fields.refuse_what_cannot_be_honoured(has_language_model)
+        options = fields.options(has_language_model)
         texts, sources = await translate_documents(service, request, fields.texts, options, fields.dialect)
         service.usage.bill(sum(map(len, fields.text)))
         about = {}
@@ -138,7 +155,7 @@ def deepl_routes(service: Service) -> APIRouter:
     @router.post("/v2/languages", include_in_schema=False)
     async def list_languages(request: Request) -> list[dict[str, object]]:
         is_target = LanguagesFields.parse(await read(request)).type == "target"
-        formality = {"supports_formality": False} if is_target else {}
+        formality = {"supports_formality": has_language_model} if is_target else {}
         sources, targets = _names_by_code(await service.offers())
         names = targets if is_target else sources
         return [{"language": code.upper(), "name": name, **formality} for code, name in names.items()]
@@ -155,7 +172,7 @@ def deepl_routes(service: Service) -> APIRouter:
                 "usable_as_source": code in sources,
                 "usable_as_target": code in targets,
                 "status": "stable",
-                "features": {"tag_handling": {"status": "stable"}},
+                "features": {name: {"status": "stable"} for name in features},
             }
             for code, name in sorted((targets | sources).items())
             if is_for_text
@@ -164,8 +181,11 @@ def deepl_routes(service: Service) -> APIRouter:
     @router.get("/v3/languages/resources")
     async def list_resources(request: Request) -> list[dict[str, object]]:
         await read(request)
-        tag_handling = {"name": "tag_handling", "needs_source_support": True, "needs_target_support": True}
-        return [{"name": "translate_text", "features": [tag_handling]}]
+        listed = [
+            {"name": name, "needs_source_support": name == "tag_handling", "needs_target_support": True}
+            for name in features
+        ]
+        return [{"name": "translate_text", "features": listed}]
 
     @router.get("/v2/glossary-language-pairs")
     @router.post("/v2/glossary-language-pairs", include_in_schema=False)

@@ -150,7 +150,9 @@ def _ready(ready: Ready) -> Message:
     options, route = ready.options, ready.routes[0]
     is_direct = len(route.hops) == 1 and not route.is_detected
     names = StreamOptions.model_fields.keys() - (() if options.audio else SOUND_OPTIONS)
-    names -= {name for name in ("speaker", "between", "voice") if not getattr(options, name)}
+    names -= {
+        name for name in ("speaker", "between", "voice", "context", "formality") if not getattr(options, name)
+    }
     in_force = options.model_dump(include=names) | {
         "source": AUTO if route.is_detected else route.pair.source,
         "target": route.pair.target,

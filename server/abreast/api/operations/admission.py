@@ -152,7 +152,9 @@ class Admission:
             listening
             + (self._weight_of_voice(track) if track else 0)
             + sum(
-                routes.cost_of(each) * self.capacity / self._capacities.get(each.fingerprint, self.capacity)
+                routes.cost_of(each)
+                * self.capacity
+                / self._capacity_of(each.fingerprint, each.capabilities.speakers)
                 for each in routes.backends
             )
         )
@@ -206,6 +208,9 @@ class Admission:
         refusal = _refusal("too much batch work is waiting")
         with self._usage.within(Figure.QUEUED_CHARACTERS, room, refusal, min(size, room)):
             yield
+
+    def _capacity_of(self, fingerprint: str, declared: int | None) -> int:
+        return self._capacities.get(fingerprint) or self._settings.max_speakers or declared or self.capacity
 
     def _measure(self, model: Model) -> None:
         if model.fingerprint not in self._capacities:

@@ -1,6 +1,7 @@
 """Every Prometheus metric, named here alone. No label holds anything that a client sent."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from importlib.metadata import version
 from typing import get_args
 
@@ -19,6 +20,9 @@ _WORDS = (1, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 50)
 _ROWS = (1, 2, 4, 8, 16, 32, 64)
 _PAIR = ("source", "target")
 _CAPTIONS = LanguagePair(source="captions", target="captions")
+_OTHER = LanguagePair(source="other", target="other")
+_MOST_PAIRS = 200
+"""A language model takes any pair that a client names, and each has over a hundred series."""
 
 Measure = Callable[[], float]
 
@@ -114,6 +118,7 @@ class Metrics:
         for reason in ("behind", "failed"):
             self._unspoken.labels(reason)
         engine.scheduler.observers.append(self._observe_batch)
+        _follow_language_model(engine, registry)
 
     def follow(
         self,
@@ -144,6 +149,8 @@ class Metrics:
     def for_pair(self, pair: LanguagePair) -> "PairMetrics":
         if pair.source == pair.target:  # Captions may be in any language that a client names.
             pair = _CAPTIONS
+        if pair not in self._pairs and len(self._pairs) >= _MOST_PAIRS:
+            pair = _OTHER
         if pair not in self._pairs:  # Its model was added while the server ran.
             self._pairs[pair] = PairMetrics(self, pair)
         return self._pairs[pair]
@@ -166,6 +173,30 @@ class Metrics:
             queue_wait.observe(wait)
         if batch.graph == "backward_decoder":
             self._backward_calls.inc(len(batch.waits))
+
+
+def _follow_language_model(engine: Engine, registry: CollectorRegistry) -> None:
+    """Without one, these have no series."""
+    labelled = partial(Counter, registry=registry)
+    up = Gauge("abreast_llm_up", "1 while the language model answers in time.", ("model",), registry=registry)
+    requests = labelled("abreast_llm_requests_total", "Requests to the language model.", ("outcome",))
+    fallbacks = labelled("abreast_llm_fallbacks_total", "Segments that went without it.", ("reason",))
+    seconds = Histogram(
+        "abreast_llm_request_seconds", "Its answers' times.", ("model",), buckets=_SECONDS, registry=registry
+    )
+    if not (model := engine.language_model):
+        return
+
+    def observe(outcome: str, taken: float) -> None:
+        requests.labels(outcome).inc()
+        if outcome == "ok":
+            seconds.labels(model.name).observe(taken)
+
+    up.labels(model.name).set_function(lambda: model.is_up)
+    model.observers.append(observe)
+    model.fallback_observers.append(lambda reason: fallbacks.labels(reason).inc())
+    for reason in model.REASONS:  # At zero from the start, so that an alert sees the first.
+        fallbacks.labels(reason)
 
 
 class PairMetrics:

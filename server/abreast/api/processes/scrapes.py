@@ -17,6 +17,7 @@ _MEMORY = "abreast_process_resident_memory_bytes"
 _NOT_ADDED: dict[str, Callable[[Iterable[float]], float]] = {
     "abreast_ready": max,
     "abreast_build_info": max,
+    "abreast_llm_up": min,
     "abreast_models_loaded": max,
     "abreast_model_memory_bytes": max,
     "abreast_process_start_time_seconds": max,  # So that the alert on restarts sees a child's too.

@@ -18,6 +18,7 @@ from abreast.api.schemas import (
     CatalogueEntry,
     ErrorResponse,
     LanguageList,
+    LanguageModelInfo,
     ModelInfo,
     ModelList,
     OpenAIModel,
@@ -31,6 +32,7 @@ from abreast.api.schemas import (
     VoiceInfo,
 )
 from abreast.api.service import Service
+from abreast.engine import Engine
 from abreast.errors import InputError
 from abreast.registry.entries import Entry
 from abreast.registry.model import Model
@@ -103,6 +105,7 @@ def open_routes(service: Service) -> APIRouter:
         recognizers = await asyncio.to_thread(_list_recognizers, service.engine.recognizers)
         data = [OpenAIModel(id=name) for name in (OPENAI_MODEL, *(each.name for each in recognizers))]
         return ModelList(
+            language_model=_describe_language_model(service.engine),
             models=own,
             catalogue=list(map(_list, others, states)),
             recognizers=recognizers,
@@ -155,6 +158,12 @@ def _list_voices(voices: Voices) -> list[VoiceInfo]:
         VoiceInfo(name=entry.name, language=language_of_voice(entry.name), state=voices.state(entry))
         for entry in voices.offered()
     ]
+
+
+def _describe_language_model(engine: Engine) -> LanguageModelInfo | None:
+    if not (model := engine.language_model):
+        return None
+    return LanguageModelInfo(name=model.name, role=engine.registry.settings.llm_role, available=model.is_up)
 
 
 def _describe(model: Model) -> ModelInfo:

@@ -4,6 +4,7 @@ from copy import copy
 from typing import NamedTuple, Self
 
 from abreast.decoding.interface import Backend
+from abreast.errors import InputError
 from abreast.pipeline.chain import Stage
 from abreast.pipeline.events import Segment
 from abreast.pipeline.stages.protect import Protected
@@ -23,6 +24,15 @@ class Commit(NamedTuple):
     """How many later words had come already. They count as lag."""
     written: int = 0
     """How many words the translation has so far."""
+    problem: InputError | None = None
+    """Why no model could finish the segment."""
+
+
+def merged(commits: list[Commit]) -> Commit:
+    """A client gets one delta for each read, however many commits a chain makes of it."""
+    if len(commits) == 1:
+        return commits[0]
+    return commits[-1]._replace(text="".join(each.text for each in commits)) if commits else Commit("", 0)
 
 
 class CommitStage(Stage[Restored, Commit]):

@@ -1,10 +1,10 @@
 """Gives the model its words, and after each lets it write as many as the policy allows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from typing import NamedTuple, Self
 
-from abreast.decoding.interface import Backend, Context, Review
+from abreast.decoding.interface import Backend, Context, Review, Unread
 from abreast.pipeline.chain import Stage
 from abreast.pipeline.resume import Committed
 from abreast.pipeline.stages.protect import Protected
@@ -25,13 +25,19 @@ Decoded = Protected | Adopted | str | Read
 
 class DecodeStage(Stage[Protected, Decoded]):
     def __init__(
-        self, backend: Backend, committed: Sequence[Committed], earlier: Sequence[tuple[str, str]]
+        self,
+        backend: Backend,
+        committed: Sequence[Committed],
+        earlier: Sequence[tuple[str, str]],
+        unread: Callable[[], Unread],
     ) -> None:
         """Nothing is written until the source of `committed` has been read, and then only what follows it."""
         self._committed, self._earlier = committed, earlier
         self._invents_digits = backend.capabilities.habits.invents_digits
         self._restorer: Restorer | None = None
-        self._decoder, self._read = backend.open(Context(earlier, self._allows_digits)), 0
+        self._unread_later, self._has_more = unread, False
+        self._decoder = backend.open(Context(earlier, self._allows_digits, self._stand_ins, self._unread))
+        self._read = 0
 
     def take(self, event: Protected) -> Events[Decoded]:
         decoder, committed, is_last = self._decoder, self._committed, bool(event.read.end)
@@ -40,6 +46,7 @@ class DecodeStage(Stage[Protected, Decoded]):
         words: Sequence[str | None] = event.shown[self._read :] or [None] * bool(is_last and event.shown)
         self._read = len(event.shown)
         for count, word in enumerate(words, 1):
+            self._has_more = count < len(words)
             yield from decoder.read(word, is_last and count == len(words))
             if not committed:
                 yield from decoder.write()
@@ -62,11 +69,19 @@ class DecodeStage(Stage[Protected, Decoded]):
 
     def fork(self) -> Self:
         twin = copy(self)
-        twin._committed, twin._decoder = (), self._decoder.fork(Context(self._earlier, twin._allows_digits))
+        twin._committed = ()
+        twin._decoder = self._decoder.fork(Context(self._earlier, twin._allows_digits, twin._stand_ins))
         return twin
 
     def close(self) -> None:
         self._decoder.close()
+
+    def _unread(self) -> Unread:
+        """One read may let out several words that were held."""
+        return "words" if self._has_more else self._unread_later()
+
+    def _stand_ins(self) -> Mapping[str, str]:
+        return self._restorer.unwritten if self._restorer else {}
 
     def _allows_digits(self) -> bool:
         """Asked at each step, so it reflects every word that has been restored before that step."""

@@ -63,6 +63,11 @@ class Restorer:
         self._hidden.append(literal)
         return name
 
+    @property
+    def unwritten(self) -> dict[str, str]:
+        """The stand-ins that the model has yet to copy, each with what it stands for."""
+        return self._literals
+
     def allow_capital(self, literal: str) -> None:
         """It is to get one if it starts a sentence, unless it has a form of its own, as "iPhone" has."""
         if _PLAIN_WORD.fullmatch(first := literal.partition(" ")[0]) and first.islower():

@@ -15,7 +15,7 @@ class CaptionRoutes(Routes):
     """They start from `options.target`."""
 
     def __init__(self, engine: Engine, options: StreamOptions) -> None:
-        super().__init__(engine.registry, (), DEFAULT_MAX_WORDS, options, ())
+        super().__init__(engine.providers._replace(finders=()), DEFAULT_MAX_WORDS, options, ())
         self._recognizer = engine.recognizer(options.recognizer)
 
     def lease(self) -> Waiting[Self]:

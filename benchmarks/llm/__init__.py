@@ -1,0 +1,1 @@
+"""What a language model costs Abreast itself, measured against a mock."""
