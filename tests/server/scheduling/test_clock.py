@@ -5,7 +5,7 @@ import pytest
 
 from abreast.pipeline.capacity import speaker_capacity
 from abreast.scheduling import clock
-from abreast.speech.recognition.cost import cores_for_a_speaker
+from abreast.speech.recognition.cost import OTHER_SECONDS, cores_for_a_speaker
 from tests.support.speech import tiny_recognizer
 
 
@@ -28,6 +28,6 @@ def test_a_fine_thread_clock_is_used(thread_clock):
 def test_a_coarse_thread_clock_is_not(thread_clock, tiny_translator):
     thread_clock(like_windows)
     assert clock.work_clock() is time.perf_counter
-    assert cores_for_a_speaker(tiny_recognizer()) > 0
+    assert cores_for_a_speaker(tiny_recognizer()) > OTHER_SECONDS
     # Calls that took no time would leave only Python's share, which allows 240.
     assert speaker_capacity(tiny_translator.engine.models[0], 1) < 240

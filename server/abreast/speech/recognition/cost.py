@@ -1,9 +1,10 @@
 """Estimates what a live speaker costs on this machine, by timing the calls of a typical step."""
 
+from time import perf_counter
+
 import numpy as np
 
 from abreast.scheduling.clock import least_seconds, work_clock
-from abreast.scheduling.tasks import Call
 from abreast.speech.recognition.options import LIVE
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.window import to_frames
@@ -13,35 +14,32 @@ from abreast_models.families.whisper.network import Branch, Decode, Encode, Stat
 from abreast_models.families.whisper.vocabulary import Mask
 
 # For read English, as `benchmarks.speech` counts it.
-_WINDOW_PAGES = 44
-_CALLS_A_SECOND = 4.5
-_ROWS_A_CALL = 5
-_OTHER_WORK = 1.15
-"""Starting new windows, the voice detector and Python."""
+_WINDOW_PAGES = 48
+_ENCODINGS_A_STEP = 1.05
+"""A new window starts with some of the last one's sound."""
+_DECODINGS_A_SECOND = 4.5
+_ROWS_A_DECODING = 4
+OTHER_SECONDS = 0.01
+"""The voice detector, the spectra and Python, which cost the same with any model."""
+_BATCH = 4
+"""On a full server, so many speakers' decodings wait together, and share one pass over the weights."""
 _TRIES = 2
 
 
 def cores_for_a_speaker(recognizer: Recognizer) -> float:
-    """CPU seconds for each second of unbroken speech. Measuring it takes about half a second."""
-    state, bands = State(recognizer.network), recognizer.network.config.mel_bands
-
-    def encoding(frames: range) -> Call:
-        spectra = np.zeros((2 * len(heard_frames(frames)), bands), np.float32)
-        return recognizer.encode(Encode(state, frames, spectra))
-
-    end, wanted = (
-        _WINDOW_PAGES * PAGE_SIZE,
-        to_frames(LIVE.step + LIVE.revise) + recognizer.network.config.padding,
-    )
-    frames = range(end - wanted, end)  # What the cache holds before them changes no time.
+    """CPU seconds for each second of unbroken speech, at full load. Measuring takes half a second."""
+    network, end = recognizer.network, _WINDOW_PAGES * PAGE_SIZE
+    # What the cache holds before these frames changes no time.
+    frames = range(end - to_frames(LIVE.step + LIVE.revise) - network.config.padding, end)
+    spectra = np.zeros((2 * len(heard_frames(frames)), network.config.mel_bands), np.float32)
+    state, rows = State(network), _ROWS_A_DECODING
+    batch = [
+        Decode(state, [Branch(state.new_slots(rows), [0] * rows, [Mask.TEXT] * rows)]) for _ in range(_BATCH)
+    ]
+    clock = work_clock() if network.device == "cpu" else perf_counter  # A thread's does not see a GPU work.
     try:
-        encoder = _seconds(encoding(frames)) / LIVE.step
-        branch = Branch(state.new_slots(_ROWS_A_CALL), [0] * _ROWS_A_CALL, [Mask.TEXT] * _ROWS_A_CALL)
-        decoder = _seconds(recognizer.decode(Decode(state, [branch]))) * _CALLS_A_SECOND
+        encoding = least_seconds(lambda: network.encode([Encode(state, frames, spectra)]), _TRIES, clock)
+        decoding = least_seconds(lambda: network.decode(batch), _TRIES, clock) / _BATCH
     finally:
         state.clear()
-    return (encoder + decoder) * _OTHER_WORK
-
-
-def _seconds(call: Call) -> float:
-    return least_seconds(lambda: call.runner([call.request]), _TRIES, work_clock())
+    return encoding * _ENCODINGS_A_STEP / LIVE.step + decoding * _DECODINGS_A_SECOND + OTHER_SECONDS

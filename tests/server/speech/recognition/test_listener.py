@@ -10,7 +10,7 @@ import pytest
 
 from abreast import Tail
 from abreast.speech.recognition import Recognizer, SpeechOptions
-from abreast.speech.recognition.cost import cores_for_a_speaker
+from abreast.speech.recognition.cost import OTHER_SECONDS, cores_for_a_speaker
 from abreast.speech.recognition.events import Pause, Transcribed
 from abreast.speech.recognition.listener import Listener
 from abreast.speech.recognition.options import LIVE, RECORDING
@@ -136,7 +136,7 @@ def test_a_larger_step_costs_fewer_calls(scheduler, hear, calls):
     listener.pace = LIVE._replace(step=2.5)
     assert said(start(scheduler, listener, spoken(SHORT)).result(120)) == bare(SHORT)
     assert calls["speech_encoder"] < usual
-    assert cores_for_a_speaker(tiny_recognizer()) > 0
+    assert cores_for_a_speaker(tiny_recognizer()) > OTHER_SECONDS
 
 
 def test_a_flush_commits_all_and_the_clock_runs_on_from_the_offset(hear):
