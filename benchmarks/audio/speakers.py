@@ -34,7 +34,7 @@ _COLUMNS = (
 
 def main(
     table: Annotated[Path, typer.Argument(help="Each line has a clip's path, a tab and its words.")],
-    speakers: list[int] = [1, 6, 10, 14],  # noqa: B006
+    speakers: list[int] = [1, 10, 16, 20],  # noqa: B006
     seconds: Annotated[float, typer.Option(help="How long each of them talks.")] = 36,
     recognizer: str = "base",
     to: str = "de",
