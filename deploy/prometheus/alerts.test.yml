@@ -123,10 +123,10 @@ tests:
           - exp_labels: {severity: warning, instance: a, model: m}
             exp_annotations: {summary: a translates without m. Its log says why.}
       - eval_time: 10m
-        alertname: AbreastLanguageModelUnusable
+        alertname: AbreastLanguageModelFailing
         exp_alerts:
           - exp_labels: {severity: warning, instance: b}
-            exp_annotations: {summary: "On b, the language model's answers keep being set aside."}
+            exp_annotations: {summary: "On b, segments keep going without the language model."}
 
   - name: a client's own mistakes and one burst raise nothing
     interval: 15s

@@ -71,13 +71,14 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} translates without {{ $labels.model }}. Its log says why."
 
-      - alert: AbreastLanguageModelUnusable
+      - alert: AbreastLanguageModelFailing
         expr: |
-          sum by (instance) (rate(abreast_llm_fallbacks_total{reason=~"nonsense|rejected"}[5m])) * 60 > 2
+          sum by (instance) (rate(abreast_llm_fallbacks_total[5m])) * 60 > 2
+          unless on (instance) avg_over_time(abreast_llm_up[1m]) < 0.5
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: "On {{ $labels.instance }}, the language model's answers keep being set aside."
+          summary: "On {{ $labels.instance }}, segments keep going without the language model."
 
       - alert: AbreastInternalErrors
         expr: sum by (instance) (increase(abreast_errors_total{code="internal_error"}[5m])) > 0

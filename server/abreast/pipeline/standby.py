@@ -14,7 +14,8 @@ from abreast.scheduling.tasks import Steps, Task
 
 class Standby:
     def __init__(self, lease: Callable[[ExitStack], Waiting[Route]]) -> None:
-        self._lease, self._leases, self._lock = lease, ExitStack(), threading.Lock()
+        self._lease, self._leases = lease, ExitStack()
+        self._lock = threading.RLock()  # The garbage collector may release it on any thread.
         self._route: Route | None = None
         self._is_released = False
 

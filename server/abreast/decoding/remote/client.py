@@ -30,6 +30,9 @@ class _Growing:
 
     def add(self, event: bytes) -> bool:
         """Returns whether the event held a token."""
+        if event == b"[DONE]":
+            self.finish = self.finish or "stop"
+            return False
         try:
             return self._add(from_json(event))
         except (ValueError, LookupError, TypeError, AttributeError):
@@ -39,7 +42,7 @@ class _Growing:
         if "error" in chunk:
             raise RemoteError("error", "it sent an error in the middle of an answer")
         choice: Any = next(iter(chunk["choices"]), {})
-        delta = choice.get("delta") or {}
+        delta = choice.get("delta") or choice.get("message") or {}
         reasoning = delta.get("reasoning_content") or delta.get("reasoning")
         start, self.text = len(self.text), self.text + (delta.get("content") or "")
         self.has_reasoned |= bool(reasoning)
@@ -94,7 +97,7 @@ class ChatClient:
                     answer.finish = "length"
                     break
         if not answer.finish:
-            raise RemoteError("error", "its answer broke off, or was not a streamed chat completion")
+            raise RemoteError("error", "its answer broke off, or was not a chat completion")
         if answer.finish == "content_filter":
             raise RemoteError("nonsense", "it refused")
         return Answer(answer.text, answer.finish != "length", answer.doubts, answer.has_reasoned)
@@ -116,13 +119,16 @@ class ChatClient:
 async def _events(response: httpx2.Response) -> AsyncGenerator[bytes, None]:
     """The client's own reader builds a model of each chunk, and takes a line of any length."""
     unfinished, size = b"", 0
+    is_whole = "json" in response.headers.get("content-type", "")  # Some gateways cannot stream.
     async for data in response.aiter_raw():
         if (size := size + len(data)) > _MOST_BYTES:
             raise RemoteError("error", "its answer had no end")
-        *lines, unfinished = (unfinished + data).split(b"\n")
+        *lines, unfinished = (unfinished + data).split(b"\n", 0 if is_whole else -1)
         for line in lines:
-            if line.startswith(b"data:") and (event := line[5:].strip()) != b"[DONE]":
-                yield event
+            if line.startswith(b"data:"):
+                yield line[5:].strip()
+    if is_whole:
+        yield unfinished
 
 
 def _status_error(response: httpx2.Response) -> RemoteError:

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _TOKENS_A_WORD = 4
 _OPENING_TOKENS = 24
 """The first words are judged by more than themselves, since none can be taken back."""
+_MOST_TERMS = 20
 _MOST_SLIPS = 1
 """Half a sentence may confuse a model. So many bad answers in a row only make it wait for the next word."""
 _YOUNG_SHARE = 1 / 4
@@ -46,7 +47,7 @@ class RemoteDecoder(Decoder):
         self._source += filter(None, [word])
         self._is_finished = is_last
         for name, literal in self._context.stand_ins().items():
-            if term := self._backend.terms.get(literal):
+            if len(self._terms) < _MOST_TERMS and (term := self._backend.terms.get(literal)):
                 self._terms[name] = Term(term, literal)
 
     def write(self) -> Events[str]:
@@ -56,6 +57,9 @@ class RemoteDecoder(Decoder):
 
     def adopt(self, words: list[str]) -> None:
         self._written += words_of(" ".join(words))
+        # A client that resumes may claim any text, and a huge prompt would hold up the server for all.
+        if len((prompt := self._prompt()).written) > prompt.longest_translation:
+            raise RemoteError("nonsense", "the committed text is far longer than its source")
 
     def fork(self, context: Context) -> Decoder:
         twin = self._backend.for_whole_sentences(is_draft=True).open(context)

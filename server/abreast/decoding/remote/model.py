@@ -44,7 +44,7 @@ class LanguageModel:
         self._client = ChatClient(settings.llm_url, self.name, settings.llm_key)
         self._outages: dict[bool, RemoteError | None] = {True: None, False: None}
         """For live work and for other work. A server may be too slow for the first alone."""
-        self._down_since = -math.inf
+        self._down_since = self._answered_at = -math.inf
         self._logged: set[str] = set()
         self._batch_slots = asyncio.Semaphore(settings.llm_batch_requests)
         self._is_probed, self._has_failed, self._is_closed = (asyncio.Event() for _ in range(3))
@@ -79,7 +79,8 @@ class LanguageModel:
     def close(self) -> None:
         if self._thread.is_alive():
             self._loop.call_soon_threadsafe(self._is_closed.set)
-            self._thread.join()
+            if threading.current_thread() is not self._thread:  # The garbage collector may call this.
+                self._thread.join()
 
     def _run(self) -> None:
         async def until_closed() -> None:
@@ -100,10 +101,12 @@ class LanguageModel:
             started, outcome = monotonic(), "cancelled"
             try:
                 answer = await self._complete(prompt, None, seconds, since)
-                outcome = "ok"
+                outcome, self._answered_at = "ok", monotonic()
             except RemoteError as error:
                 outcome = error.reason
-                if error.is_outage:
+                # One straggler among many answers must not take the model from every stream.
+                others_succeed = self._answered_at > max(started, monotonic() - seconds / 2)
+                if error.is_outage and (error.reason == "rate_limited" or not others_succeed):
                     self._note_outage(error, only_live=is_live and error.reason == "timeout")
                 raise
             finally:
@@ -125,6 +128,10 @@ class LanguageModel:
                 answer = await self._client.complete(prompt.body(abilities), most, limit, seconds)
         except TimeoutError:
             raise RemoteError("timeout", f"it took more than {seconds:g} seconds") from None
+        except RemoteError:
+            raise
+        except Exception as error:  # Whatever it is, streams go on, and so do the probes.
+            raise RemoteError("error", f"a request failed with {type(error).__name__}") from None
         return _without_echo(answer, prompt.prefill) if abilities.continues else answer
 
     def _note_outage(self, error: RemoteError, only_live: bool) -> None:

@@ -60,9 +60,13 @@ class Prompt:
         """The label leaves no room for a preamble, even before the first word."""
         return f"{self.briefing.target}: {_inert(self.written)}".rstrip()
 
+    @property
+    def longest_translation(self) -> int:
+        """In characters, with room for a short preamble."""
+        return 2 * len(self.source.encode()) + 200
+
     def most_characters(self, abilities: Abilities) -> int:
-        """More than any translation takes, with a short preamble. Chinese is a quarter of its English."""
-        return 2 * len(self.source.encode()) + 200 + abilities.thinks * _THINKING_TOKENS * _CHARACTERS_A_TOKEN
+        return self.longest_translation + abilities.thinks * _THINKING_TOKENS * _CHARACTERS_A_TOKEN
 
     def body(self, abilities: Abilities) -> dict[str, object]:
         label, turns = self.briefing.target, list[tuple[str, str]]()

@@ -8,6 +8,8 @@ import pytest
 
 from abreast import Correction, Draft, InputError, Refused, Translator
 from abreast.decoding.remote import model
+from abreast.options import StreamOptions
+from abreast.pipeline.resume import Committed, Resume
 from abreast_models import DEFAULT_BASE
 from tests.support.llm import (
     DUTCH,
@@ -104,6 +106,27 @@ def test_nonsense_costs_only_its_own_segment_the_model(answer, reason, llm, inte
     assert second.text == "Wir mögen es."
     assert interpreter.fallbacks == [reason]
     assert len([each for each in llm.requests if "house" in each.source]) <= 2
+
+
+def test_one_failed_request_among_answered_ones_is_no_outage(llm, interpreter):
+    def misbehave(request):
+        if request.source == SENTENCE:
+            assert interpreter.translate("We like it.", "de") == "Wir mögen es."
+            llm.answer_probe = lambda request: HOLD
+            return Status(500)
+        return None
+
+    llm.misbehave = misbehave
+    assert segments(speak(interpreter, SENTENCE, k="full"))[0].text != GERMAN
+    assert (interpreter.fallbacks, interpreter.model.is_up) == (["error"], True)
+
+
+def test_a_client_that_resumes_cannot_send_it_a_huge_prompt(llm, interpreter):
+    events, resume = [], Resume(committed=(Committed("Wort " * 1000 + "Ende", 3),))
+    options = StreamOptions(target="de", k="full")
+    interpreter.engine.open_stream(options, events.append, resume=resume).send_text(SENTENCE, final=True)
+    assert eventually(lambda: segments(events))[0].text.startswith("Wort Wort")
+    assert "Wort" not in str([each.body for each in llm.requests])
 
 
 def test_one_bad_answer_to_half_a_sentence_only_delays_a_word(llm, interpreter):

@@ -208,6 +208,14 @@ def test_what_a_server_refuses_is_not_sent_again(is_refused, kept, llm, tiny_bun
     assert all(kept in each.body and not is_refused(each.body) for each in llm.requests)
 
 
+def test_a_gateway_that_cannot_stream_works_too(llm, interpreter):
+    whole = json.dumps(
+        {"choices": [{"message": {"content": f" {GERMAN}"}, "finish_reason": "stop"}]}, indent=1
+    )
+    llm.misbehave = lambda request: Status(200, {"Content-Type": "application/json"}, whole.encode())
+    assert interpreter.translate(SENTENCE, "de") == GERMAN
+
+
 def test_a_model_that_always_reasons_gets_room_for_it(tiny_bundle):
     with fake_server(prefills=False) as llm:
         llm.misbehave = llm.answer_probe = lambda x: f"{'Let me see. ' * 100}</think>\n\n{x.translation}"
