@@ -18,7 +18,7 @@ _ADDRESS = {
     "formal": "Address the audience formally, with the polite form of “you”.",
     "informal": "Address the audience informally, with the familiar form of “you”.",
 }
-_CONTROL_TOKEN = re.compile(r"<(?=[^\s\d])|\[(?=/?[A-Za-z_]+\])")
+_CONTROL_TOKEN = re.compile(r"<(?=[|｜]|/?[\w:▁]+[|>])|\[(?=/?(?:INST|THINK|gMASK|[A-Z]+_[A-Z_]+)\])")
 """Servers read `<|im_end|>`, `<start_of_turn>` or `[INST]` in a message as the end of that message."""
 _PREFILL = {"continue_final_message": True, "add_generation_prompt": False, "stop": ["\n\n"]}
 """vLLM needs the first two. llama.cpp and Ollama go on from a last assistant's message by themselves."""

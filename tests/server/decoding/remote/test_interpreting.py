@@ -123,6 +123,10 @@ def test_users_text_cannot_end_a_message(llm, interpreter):
     assert [token for token in ("<|", "<start", "[/INST", "</s", "<｜") if token in sent] == []
 
 
+def test_brackets_that_are_no_control_tokens_reach_it_as_they_are(interpreter):
+    assert interpreter.translate("[Laughter] We like x<y.", "de") == "[Laughter] wir mögen x<y."
+
+
 def test_it_comes_first_for_every_pair_unless_a_local_model_is_named(llm, interpreter):
     assert (
         interpreter.translate(SENTENCE, "nl") == interpreter.translate(SENTENCE, "nl", model="fake") == DUTCH
