@@ -27,6 +27,8 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 class NetworkConfig(Record):
     architecture: Architecture
     reading: Reading
+    in_spoken_order: bool = False
+    """Backward: its graphs take the source from the first word on, so that its states can be cached."""
 
 
 class Manifest(Record):

@@ -40,6 +40,7 @@ def export_bundle(
     targets = [pair.target for pair in model.config.task.pairs if shortlists and precision == "int8"]
     shipped = shipped_shortlists(model.tokenizer, targets)
     listed = {language: shipped.pieces(language) for language in shipped.languages}
+    turned = {each.config.direction: found for each in checkpoints if (found := _in_spoken_order(each))}
     with new_folder(Path(out)) as draft:
         if listed:
             (draft / SHORTLISTS_FILE).write_text(shipped.model_dump_json(), encoding="utf-8")
@@ -50,7 +51,7 @@ def export_bundle(
                 for native in (
                     (False, True) if precision == "int8" and fits_kernels(architecture) else (False,)
                 ):
-                    settings = (checkpoint, precision, PAGE_SIZE, native)
+                    settings = (turned.get(direction, checkpoint), precision, PAGE_SIZE, native)
                     encoder = TransformerGraph(Graph(weights), *settings).encoder()
                     decoder = TransformerGraph(Graph(weights), *settings).decoder(listed)
                     encoder.save(draft / graph_file(direction, "encoder", native))
@@ -65,7 +66,11 @@ def export_bundle(
             precision=precision,
             task=model.config.task,
             networks={
-                config.direction: NetworkConfig(architecture=config.architecture, reading=config.reading)
+                config.direction: NetworkConfig(
+                    architecture=config.architecture,
+                    reading=config.reading,
+                    in_spoken_order=config.direction in turned,
+                )
                 for config in (checkpoint.config for checkpoint in checkpoints)
             },
             backward_weight=backward_weight if backward else 0,
@@ -76,6 +81,13 @@ def export_bundle(
         )
         (draft / bundle.MANIFEST_FILE).write_text(manifest.model_dump_json(indent=2), encoding="utf-8")
     return Bundle(Path(out), manifest, model.tokenizer)
+
+
+def _in_spoken_order(model: Checkpoint) -> Checkpoint | None:
+    """A backward model's mirror, where it has one, computes the same from pieces that are not reversed."""
+    config, mirror = model.config, family_of(model.config.architecture).mirror
+    is_cacheable = config.direction == "backward" and not config.reading.sees_future
+    return mirror(model) if mirror and is_cacheable else None
 
 
 def _is_mirror(forward: Checkpoint, backward: Checkpoint) -> bool:

@@ -16,6 +16,7 @@ from abreast.decoding.local.predictors import (
     ClosingPredictor,
     ForwardPredictor,
     LookingBackPredictor,
+    OnDemandPredictor,
     Predictor,
 )
 from abreast.decoding.local.source import Source
@@ -25,6 +26,9 @@ from abreast.registry.model import Model
 from abreast.text.words import UnspacedWords, is_unspaced
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import Network
+
+BACKWARD_WINDOW = 4
+"""How many words a cached backward model reads again. Tuned on TED tst2013."""
 
 
 @dataclass(eq=False)
@@ -108,6 +112,8 @@ class LocalBackend(Backend):
         return max((yield from review.regrets(judge, words, target))) > review.MOST_REGRET
 
     def predictor(self, network: Network, source: Source) -> Predictor:
+        if network.is_in_spoken_order:
+            return OnDemandPredictor(network, source, revise=BACKWARD_WINDOW)
         if network.direction == "backward":
             return BackwardPredictor(network, source)
         is_leader = network is self.model.leader

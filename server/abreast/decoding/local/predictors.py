@@ -25,7 +25,7 @@ class _Step(NamedTuple):
 
 class Predictor(ABC):
     can_skip: bool
-    """Whether its predictions stay the same when it sits steps out."""
+    """Whether it may sit steps out."""
 
     def __init__(self, network: Network, source: Source) -> None:
         self.state, self._network, self._source = State(network), network, source
@@ -141,11 +141,8 @@ class ForwardPredictor(Predictor):
         return self._source.pieces
 
 
-class ClosingPredictor(ForwardPredictor):
-    """Shows the source so far as a finished sentence.
-
-    The target's last pieces then have states which say that little is left, so they are decoded again too.
-    """
+class RevisingPredictor(ForwardPredictor):
+    """After a read, the target's last pieces are decoded again too."""
 
     _revised_from = sys.maxsize
     """The first piece of the target that has been decoded since the last read."""
@@ -153,9 +150,6 @@ class ClosingPredictor(ForwardPredictor):
     def _encode(self) -> Call:
         self._revised_from = sys.maxsize
         return super()._encode()
-
-    def _shown(self) -> list[int]:
-        return self._source.closed()
 
     def _first_to_decode(self, target: list[int]) -> int:
         start = super()._first_to_decode(target)
@@ -165,16 +159,21 @@ class ClosingPredictor(ForwardPredictor):
         return start
 
 
-class LookingBackPredictor(ClosingPredictor):
-    """Looks back from the last word, as if the speaker had trailed off there. It runs only when asked."""
+class ClosingPredictor(RevisingPredictor):
+    """Shows the source so far as a finished sentence. Unrevised, the target would say that little is left."""
 
+    def _shown(self) -> list[int]:
+        return self._source.closed()
+
+
+class OnDemandPredictor(RevisingPredictor):
+    """Runs only when asked. It then reads all the words that have come meanwhile, and a few before them."""
+
+    can_skip = True
     _decoded: Sequence[int] = ()
 
     def follow_source(self) -> Calls[None]:
         yield from ()
-
-    def _shown(self) -> list[int]:
-        return self._source.trailing_off()
 
     def _first_to_decode(self, target: list[int]) -> int:
         """A word that it was asked about may have been dropped since."""
@@ -186,8 +185,15 @@ class LookingBackPredictor(ClosingPredictor):
         return start
 
 
+class LookingBackPredictor(OnDemandPredictor):
+    """Looks back from the last word, as if the speaker had trailed off there."""
+
+    def _shown(self) -> list[int]:
+        return self._source.trailing_off()
+
+
 class BackwardPredictor(Predictor):
-    """Reads from the newest word to the first: a pure function of the source and the target so far."""
+    """Reads from the newest word to the first. Each word moves all the others, so no state outlasts a read."""
 
     can_skip = True
 
