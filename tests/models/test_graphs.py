@@ -152,8 +152,7 @@ def test_a_mask_renormalizes_over_the_allowed_pieces(device, tiny_t5, tmp_path):
     free, held = (network.decode([Decode(state, 0, [0], mask)])[0] for mask in (0, 1))
     expected = free.probabilities * allowed / (free.probabilities * allowed).sum()
     np.testing.assert_allclose(held.probabilities, expected, atol=1e-6)
-    probabilities, best, runner_up = held
-    assert (best, runner_up) == (expected.argmax(), np.sort(probabilities)[-2])
+    assert (held.best, held.runner_up) == (expected.argmax(), np.sort(held.probabilities)[-2])
 
 
 def test_pools_grow_under_running_threads_and_lose_nothing(tiny_t5, tmp_path):

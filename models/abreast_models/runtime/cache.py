@@ -38,7 +38,8 @@ class PagePool:
         self.page_size = page_size
         self._device, self._dtype = device, dtype
         self._block = (architecture.heads, page_size, architecture.head_width)
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         # A heap: reusing the lowest pages leaves the rest untouched, and free of cost.
         self._free: list[int] = []
         self._issued = 0
@@ -52,7 +53,7 @@ class PagePool:
 
     @property
     def pages_in_use(self) -> int:
-        with self._changed:
+        with self._lock:
             return self._issued - len(self._free)
 
     @property
@@ -65,7 +66,7 @@ class PagePool:
 
     def trim(self) -> None:
         """If most pages are free, give their memory back. They read as zeros when they are next taken."""
-        with self._changed:
+        with self._lock:
             if len(self._free) <= max(_SPARE_PAGES, self._issued // 2):
                 return
             self._free.sort()  # A sorted list is still a heap.
@@ -77,14 +78,14 @@ class PagePool:
                 self._issued = self._free.pop()
 
     def take(self) -> int:
-        with self._changed:
+        with self._lock:
             if self._free:
                 return heapq.heappop(self._free)
             self._issued += 1
             return self._issued - 1
 
     def give_back(self, pages: list[int]) -> None:
-        with self._changed:
+        with self._lock:
             for page in pages:
                 heapq.heappush(self._free, page)
 
@@ -107,7 +108,7 @@ class PagePool:
 
     def begin_run(self) -> list[onnxruntime.OrtValue]:
         """The tensors, large enough for every page taken so far. It is the same list until they move."""
-        with self._changed:
+        with self._lock:
             # Growing moves the tensors, so it waits for the runs that are writing to them.
             while self._issued > self._capacity and self._runs:
                 self._changed.wait()
@@ -117,7 +118,7 @@ class PagePool:
             return self._layers
 
     def end_run(self) -> None:
-        with self._changed:
+        with self._lock:
             self._runs -= 1
             self._changed.notify_all()
 
@@ -157,10 +158,9 @@ class CachedSequence:
         self.length = 0
 
     def resize(self, length: int) -> None:
-        needed = -(-length // self.pool.page_size)
-        while len(self.pages) < needed:
-            self.pages.append(self.pool.take())
-        if len(self.pages) > needed:
-            self.pool.give_back(self.pages[needed:])
-            del self.pages[needed:]
-        self.length = length
+        self.length, missing = length, -(-length // self.pool.page_size) - len(self.pages)
+        if missing > 0:
+            self.pages += [self.pool.take() for _ in range(missing)]
+        elif missing:
+            self.pool.give_back(self.pages[missing:])
+            del self.pages[missing:]

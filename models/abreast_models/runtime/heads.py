@@ -1,6 +1,6 @@
 """A decoder's output layers: one over the whole vocabulary, and one over each shortlist."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -18,31 +18,45 @@ Wanted = tuple[int, int, Sequence[int]]
 class Prediction:
     """The next piece's distribution. Most callers need only its top, so the rest is laid out on demand."""
 
-    def __init__(
-        self, head: "Head", row: Probabilities, extras: Sequence[int], best: int, runner_up: np.float32
-    ) -> None:
-        self._head, self._row, self._extras = head, row, extras
-        self.best = head.piece(best, extras)
-        self.lead: np.float32 = row[best]
-        self.runner_up = runner_up
-        """The second highest probability."""
-        self.doubt = 0.0
-        """With a doubt head: how much likelier another piece is expected to be, given the whole source."""
-        self.following: Sequence[Prediction] = ()
-        """The prediction after each of a `Decode`'s guesses, if they were run."""
+    doubt = 0.0
+    """With a doubt head: how much likelier another piece is expected to be, given the whole source."""
+    following: Sequence["Prediction"] = ()
+    """The prediction after each of a `Decode`'s guesses, if they were run."""
 
-    def __iter__(self) -> Iterator[object]:
-        """It unpacks as `probabilities, best, runner_up`."""
-        return iter((self.probabilities, self.best, self.runner_up))
+    def __init__(
+        self,
+        head: "Head",
+        row: Probabilities,
+        extras: Sequence[int],
+        best: int,
+        lead: float,
+        runner_up: float,
+    ) -> None:
+        """`lead` is the probability of the piece `best`, and `runner_up` the second highest."""
+        self._head, self._row, self._extras = head, row, extras
+        self.best, self.lead, self.runner_up = best, lead, runner_up
 
     @cached_property
     def probabilities(self) -> Probabilities:
         """[vocabulary]"""
         return self._head.spread(self._row, self._extras)
 
+    def rivals(self, margin: float) -> list[int]:
+        """The pieces within `margin` of the best, and that too. `margin` must be less than `lead`."""
+        columns = np.flatnonzero(self._row >= self.lead - margin).tolist()
+        return [self._head.piece(column, self._extras) for column in columns]
+
+    def best_with(self, other: "Prediction", weight: float) -> int:
+        """The piece with the highest sum of its probability here and `weight` times that in `other`."""
+        if self._head.listed is not other._head.listed or self._extras != other._extras:
+            return int((self.probabilities + weight * other.probabilities).argmax())
+        return self._head.piece(int((self._row + weight * other._row).argmax()), self._extras)
+
 
 class Head:
     """Predicts among all pieces."""
+
+    listed: Pieces | None = None
 
     def __init__(
         self, masks: NDArray[np.bool_], device: Device, prefix: str = "", is_alone: bool = False
@@ -68,8 +82,11 @@ class Head:
         output[each, best] = 0
         runners_up = output.max(axis=1)
         output[each, best] = highest
-        ranked = zip(rows, output, best.tolist(), runners_up, strict=True)
-        return {number: Prediction(self, row, extras, *top) for (number, _, extras), row, *top in ranked}
+        ranked = zip(rows, output, best.tolist(), highest.tolist(), runners_up.tolist(), strict=True)
+        return {
+            number: Prediction(self, row, extras, self.piece(column, extras), lead, runner_up)
+            for (number, _, extras), row, column, lead, runner_up in ranked
+        }
 
     @cached_property
     def _unused(self) -> tuple[dict[str, Tensor], Probabilities]:
@@ -95,9 +112,11 @@ class Head:
 class ShortlistHead(Head):
     """Predicts among a language's pieces and each row's extras, which follow them in the output."""
 
+    listed: Pieces
+
     def __init__(self, masks: NDArray[np.bool_], device: Device, language: str, pieces: Pieces) -> None:
         super().__init__(masks[:, pieces], device, f"{language}.")
-        self._pieces, self._vocabulary_size = pieces, masks.shape[1]
+        self.listed, self._vocabulary_size = pieces, masks.shape[1]
         self._width += EXTRA_PIECES
         self._extra_masks = np.pad(masks, [(0, 0), (0, 1)])  # The filler, -1, is never allowed.
 
@@ -110,12 +129,12 @@ class ShortlistHead(Head):
         return inputs | {"extras": padded, "extra_masks": _as_biases(allowed)}
 
     def piece(self, column: int, extras: Sequence[int]) -> int:
-        listed = len(self._pieces)
-        return int(self._pieces[column]) if column < listed else extras[column - listed]
+        beyond = column - len(self.listed)
+        return self.listed.item(column) if beyond < 0 else extras[beyond]
 
     def spread(self, row: Probabilities, extras: Sequence[int]) -> Probabilities:
-        probabilities, listed = np.zeros(self._vocabulary_size, np.float32), len(self._pieces)
-        probabilities[self._pieces] = row[:listed]
+        probabilities, listed = np.zeros(self._vocabulary_size, np.float32), len(self.listed)
+        probabilities[self.listed] = row[:listed]
         probabilities[list(extras)] = row[listed : listed + len(extras)]
         return probabilities
 

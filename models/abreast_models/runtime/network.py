@@ -15,7 +15,7 @@ from abreast_models.runtime.binding import Binding
 from abreast_models.runtime.cache import CachedSequence, PagePool
 from abreast_models.runtime.device import Device
 from abreast_models.runtime.heads import Head, Prediction, ShortlistHead, Wanted
-from abreast_models.runtime.layout import Layout, NativeLayout, Row, TiledLayout
+from abreast_models.runtime.layout import Layout, NativeLayout, Pages, TiledLayout
 from abreast_models.shortlists import EXTRA_PIECES
 
 _WARMING_PIECES = 64
@@ -174,61 +174,58 @@ class Network:
             state.clear()
 
     def encode(self, calls: Sequence[Encode]) -> None:
-        own = [_extended(call.state.encoder, call.start, call.pieces) for call in calls]
-        memory = [_extended(call.state.memory, call.start, call.pieces, self.summaries) for call in calls]
-        layout = self._layout([(call.start, call.pieces) for call in calls])
-        indices = {
-            "encoder_pages": layout.pages(own),
-            "memory_pages": layout.pages(memory),
-            **layout.view(own),
-        }
+        starts, pieces = [call.start for call in calls], [call.pieces for call in calls]
+        own = _extended([call.state.encoder for call in calls], starts, pieces)
+        memory = _extended([call.state.memory for call in calls], starts, pieces, self.summaries)
+        layout = self._layout(starts, pieces)
+        indices = {"encoder_pages": layout.written(own), "memory_pages": layout.written(memory)}
         if self.summaries:
-            summary_pages = [sequence.pages[-1] for sequence in memory]
+            summary_pages = memory.at(np.arange(len(calls)), memory.lengths - 1)
             indices |= {
-                "last": np.array(layout.last, np.int64),
+                "last": layout.last,
                 "memory_pages": np.append(indices["memory_pages"], summary_pages),
             }
         binding = self._binding("encoder")
-        binding.read_from(layout.queries | indices)
-        binding.run({own[0].pool: True, memory[0].pool: True})
+        binding.read_from(layout.queries | layout.view(own) | indices)
+        binding.run({own.pool: True, memory.pool: True})
 
     def decode(self, calls: Sequence[Decode]) -> list[Prediction]:
         has_room = len(calls) <= _MOST_ROWS_FOR_GUESSES
-        guessed = [call.guesses if has_room or call.must_guess else () for call in calls]
-        spans = [
-            (call.start, [*call.pieces, *(guess.piece for guess in guesses)] if guesses else call.pieces)
-            for call, guesses in zip(calls, guessed, strict=True)
-        ]
-        own = [_extended(call.state.decoder, *span) for call, span in zip(calls, spans, strict=True)]
-        memory = [call.state.memory for call in calls]
-        # The forward decoder mostly gets one piece a call; the backward one catches up on many.
-        layout = self._layout(spans, single=self.direction == "forward")
-        places: list[int] = []
+        starts, pieces = [call.start for call in calls], [call.pieces for call in calls]
         wanted: dict[Head, list[Wanted]] = {head: [] for head in (self._whole_head, *self._heads.values())}
-        for call, guesses, last in zip(calls, guessed, layout.last, strict=True):
+        steps: list[range] = []  # The numbers of each call's predictions.
+        places, end = list[int](), 0
+        for row, call in enumerate(calls):
             head, extras = self._head_for(call.choices)
-            for place, mask in enumerate([call.mask, *(each.mask for each in guesses)], last - len(guesses)):
-                wanted[head].append((len(places), mask, extras))
-                places.append(place)
+            first, end = len(places), end + len(call.pieces)
+            wanted[head].append((first, call.mask, extras))
+            places.append(end - 1)
+            for guess in call.guesses if has_room or call.must_guess else ():
+                wanted[head].append((len(places), guess.mask, extras))
+                places.append(end)
+                pieces[row], end = [*pieces[row], guess.piece], end + 1
+            steps.append(range(first, len(places)))
+        own = _extended([call.state.decoder for call in calls], starts, pieces)
+        memory = Pages([call.state.memory for call in calls])
+        # The forward decoder mostly gets one piece a call; the backward one catches up on many.
+        layout = self._layout(starts, pieces, single=self.direction == "forward")
         binding = self._binding("decoder")
         binding.read_from(
             {
-                "decoder_pages": layout.pages(own),
+                "decoder_pages": layout.written(own),
                 "last": np.array(places, np.int64),
                 **layout.queries,
                 **(layout.recurrence(own) if self._is_recurrent else layout.view(own)),
                 **layout.view(memory),
             }
         )
-        found = iter(self._predict(binding, wanted, len(places), {memory[0].pool: False, own[0].pool: True}))
-        predictions = []
-        for guesses in guessed:
-            predictions.append(next(found))
-            predictions[-1].following = [next(found) for _ in guesses]
-        return predictions
+        found = self._predict(binding, wanted, len(places), {memory.pool: False, own.pool: True})
+        for first, *following in steps if len(places) > len(calls) else ():
+            found[first].following = [found[number] for number in following]
+        return [found[numbers[0]] for numbers in steps]
 
-    def _layout(self, rows: Sequence[Row], single: bool = False) -> Layout:
-        return NativeLayout(rows) if self.is_native else TiledLayout(rows, single)
+    def _layout(self, starts: Sequence[int], pieces: Sequence[Sequence[int]], single: bool = False) -> Layout:
+        return NativeLayout(starts, pieces) if self.kernels else TiledLayout(starts, pieces, single)
 
     def _binding(self, stack: Stack) -> Binding:
         with self._opening:
@@ -244,7 +241,7 @@ class Network:
 
     def _predict(
         self, binding: Binding, wanted: dict[Head, list[Wanted]], count: int, pools: dict[PagePool, bool]
-    ) -> list[Prediction]:
+    ) -> dict[int, Prediction]:
         outputs = {head: head.bind(binding, rows) for head, rows in wanted.items()}
         doubt_shares = np.empty((count if self.has_doubts else 0, 1), np.float32)
         if self.has_doubts:
@@ -254,8 +251,8 @@ class Network:
         for head, rows in wanted.items():
             found |= head.rank(outputs[head], rows)
         for number, (share,) in enumerate(doubt_shares.tolist()):
-            found[number].doubt = share * (1 - float(found[number].lead))
-        return [found[number] for number in range(count)]
+            found[number].doubt = share * (1 - found[number].lead)
+        return found
 
     def copy(self, original: CachedSequence, copy: CachedSequence) -> None:
         copy.resize(original.length)
@@ -273,8 +270,11 @@ class Network:
                 binding.run({})
 
 
-def _extended(sequence: CachedSequence, start: int, pieces: Sequence[int], extra: int = 0) -> CachedSequence:
-    if not pieces or start > sequence.length:
-        raise ValueError(f"cannot put {len(pieces)} pieces at {start} of {sequence.length} positions")
-    sequence.resize(start + len(pieces) + extra)
-    return sequence
+def _extended(
+    sequences: list[CachedSequence], starts: Sequence[int], new: Sequence[Sequence[int]], extra: int = 0
+) -> Pages:
+    for sequence, start, pieces in zip(sequences, starts, new, strict=True):
+        if not pieces or start > sequence.length:
+            raise ValueError(f"cannot put {len(pieces)} pieces at {start} of {sequence.length} positions")
+        sequence.resize(start + len(pieces) + extra)
+    return Pages(sequences)

@@ -11,6 +11,9 @@ In = TypeVar("In", contravariant=True)
 Out = TypeVar("Out", covariant=True)
 Next = TypeVar("Next")
 
+_FOR_THE_SCHEDULER = (Call, list, Wait)
+_ENDED: Any = object()
+
 
 class Stage(ABC, Generic[In, Out]):
     @abstractmethod
@@ -52,19 +55,18 @@ class Chain(Generic[In, Out]):
 
     def feed(self, *events: In) -> Steps[list[Out]]:
         """Pass each event down the chain, and return all that the last stage gave out."""
-        stages, outputs, answer = self._stages, [], None
+        stages, outputs, answer, last = self._stages, [], None, len(self._stages)
         working: list[Events[Any]] = [(event for event in events)]  # `working[n]` feeds `stages[n]`.
         try:
             while working:
-                try:
-                    item, answer = working[-1].send(answer), None
-                except StopIteration:
+                # Unlike `send`, `next` need not raise an exception at the end.
+                item = next(working[-1], _ENDED) if answer is None else _resumed(working[-1], answer)
+                answer = None
+                if item is _ENDED:
                     del working[-1]
-                    answer = None
-                    continue
-                if isinstance(item, (Call, list, Wait)):
+                elif isinstance(item, _FOR_THE_SCHEDULER):
                     answer = yield item
-                elif len(working) <= len(stages):
+                elif len(working) <= last:
                     working.append(stages[len(working) - 1].take(item))
                 else:
                     outputs.append(item)
@@ -94,3 +96,10 @@ class Chain(Generic[In, Out]):
     def close(self) -> None:
         for stage in self._stages:
             stage.close()
+
+
+def _resumed(events: Events[Any], answer: object) -> Any:
+    try:
+        return events.send(answer)
+    except StopIteration:
+        return _ENDED

@@ -25,6 +25,9 @@ class Allowed(IntEnum):
     """After a piece that is only a space."""
 
 
+_KINDS = len(Allowed)
+
+
 class Vocabulary:
     def __init__(self, bundle: Bundle) -> None:
         self.tokenizer = bundle.tokenizer
@@ -39,15 +42,16 @@ class Vocabulary:
         self._space = spellings.index(WORD_START) if WORD_START in spellings else None
 
         starts = np.array([starts_word(each) for each in spellings])
-        self.is_boundary = starts.copy()
+        boundaries = starts.copy()
+        boundaries[self.end] = True
+        self.is_boundary: list[bool] = boundaries.tolist()
         """Whether each piece shows that the word before it is complete."""
-        self.is_boundary[self.end] = True
-        continues_word = np.array([each is not None for each in spellings]) & ~self.is_boundary
+        continues_word = np.array([each is not None for each in spellings]) & ~boundaries
         unspaced = np.array([bool(UNSPACED.match(each or "")) for each in spellings])
         masks = {
-            Allowed.ANY: self.is_boundary | continues_word,
+            Allowed.ANY: boundaries | continues_word,
             Allowed.WORD: starts,
-            Allowed.WORD_OR_END: self.is_boundary,
+            Allowed.WORD_OR_END: boundaries,
             Allowed.CONTINUATION: continues_word | unspaced,
         }
         with_digits = np.stack([masks[allowed] for allowed in Allowed])
@@ -65,7 +69,7 @@ class Vocabulary:
 
     def mask(self, allowed: Allowed, digits: bool) -> int:
         """A row of `masks`."""
-        return allowed if digits else allowed + len(Allowed)
+        return allowed if digits else allowed + _KINDS
 
     def encode_word(self, word: str) -> list[int]:
         """At least one piece, even for invisible characters, and at most `MAX_WORD_PIECES`."""

@@ -31,6 +31,8 @@ _LETTERS_IN_A_WIDE_CHARACTER = 2.5
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
 _OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 _loading = threading.Lock()
+_language_of = cache(base_language)
+"""Only for the identifier's own codes, which are few."""
 
 
 def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
@@ -101,7 +103,7 @@ def _is_untranslated(source_words: list[str], words: list[str], source: str, tar
 
 
 def language_scores(text: str) -> dict[str, float]:
-    return {base_language(code): score for code, score in reversed(load_identifier().rank(text))}
+    return {_language_of(code): score for code, score in reversed(load_identifier().rank(text))}
 
 
 def length_of(words: Iterable[str]) -> float:

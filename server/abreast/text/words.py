@@ -30,7 +30,7 @@ def is_unspaced(language: str) -> bool:
 
 
 def join_words(words: Iterable[str]) -> str:
-    return "".join(word if isinstance(word, Attached) else f" {word}" for word in words).lstrip(" ")
+    return "".join([word if isinstance(word, Attached) else f" {word}" for word in words]).lstrip(" ")
 
 
 def segment_separator(text_before: str) -> str:

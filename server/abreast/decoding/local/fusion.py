@@ -27,7 +27,7 @@ class FusedModels:
     ) -> None:
         """`view` measures doubt for a leader that has no head for it."""
         self._predictors, self.source, self._vocabulary = predictors, source, source.vocabulary
-        self._weight = np.float32(weight if len(predictors) > 1 else 0)
+        self._weight = weight if len(predictors) > 1 else 0
         self._digits_allowed, self._view = digits_allowed, view
         self._last: tuple[Prediction, int]
         """The leader's prediction at the last choice, and its mask."""
@@ -57,15 +57,18 @@ class FusedModels:
         If the caller `would_wait` at the leader's doubt, it does not matter which word would start next.
         The steps after each piece of `guess` may be run along with this one.
         """
-        leader, *partners = self._predictors
-        yield from leader.catch_up()
-        mask = self._mask(allowed)
-        guesses = [Guess(piece, self._mask(self._vocabulary.allowed_after(piece))) for piece in guess]
+        leader, vocabulary, digits = self._predictors[0], self._vocabulary, self._digits_allowed()
+        if leader.is_behind:
+            yield from leader.catch_up()
+        mask = vocabulary.mask(allowed, digits)
+        guesses = (
+            [Guess(x, vocabulary.mask(vocabulary.allowed_after(x), digits)) for x in guess] if guess else ()
+        )
         first = yield from leader.predict(target, mask, guesses)
         self._last = first, mask
-        if not partners or self._is_settled(first, would_wait):
+        if not self._weight or self._is_settled(first, would_wait):
             return first.best
-        return int(np.argmax((yield from self._fuse(first, target, allowed))))
+        return first.best_with((yield from _ask(self._predictors[1], target, mask)), self._weight)
 
     def doubt(self, target: list[int]) -> Calls[float]:
         """The leader's, about the last choice, which followed `target`."""
@@ -78,9 +81,10 @@ class FusedModels:
 
     def probabilities(self, target: list[int], allowed: Allowed) -> Calls[NDArray[np.float32]]:
         """The whole fused distribution, which always takes both networks."""
-        yield from self._predictors[0].catch_up()
-        first = yield from self._predictors[0].predict(target, self._mask(allowed))
-        return (yield from self._fuse(first, target, allowed)) / (1 + self._weight)
+        mask, fused = self._mask(allowed), np.float32(0)
+        for predictor, weight in zip(self._predictors, (1, self._weight), strict=False):
+            fused = fused + weight * (yield from _ask(predictor, target, mask)).probabilities
+        return np.asarray(fused / (1 + self._weight))
 
     def fork(self) -> Self:
         """The state of another hypothesis on the same source."""
@@ -103,23 +107,19 @@ class FusedModels:
     def _mask(self, allowed: Allowed) -> int:
         return self._vocabulary.mask(allowed, self._digits_allowed())
 
-    def _fuse(self, first: Prediction, target: list[int], allowed: Allowed) -> Calls[NDArray[np.float32]]:
-        fused = first.probabilities
-        for partner in self._predictors[1:]:
-            yield from partner.catch_up()
-            fused = (
-                fused + self._weight * (yield from partner.predict(target, self._mask(allowed))).probabilities
-            )
-        return fused
-
     def _is_settled(self, first: Prediction, would_wait: Callable[[float], bool] | None) -> bool:
         """Whether the partner can sit this step out."""
         if not self._predictors[1].can_skip:
             return False
         # It adds at most its weight to a piece, so one further behind cannot win.
-        lead = first.lead
-        if first.runner_up + self._weight < lead:
+        if first.runner_up + self._weight < first.lead:
             return True
-        if would_wait and self._vocabulary.is_boundary[first.best] and would_wait(first.doubt):
-            return bool(self._vocabulary.is_boundary[first.probabilities + self._weight >= lead].all())
+        is_boundary = self._vocabulary.is_boundary
+        if would_wait and self._weight < first.lead and is_boundary[first.best] and would_wait(first.doubt):
+            return all(is_boundary[piece] for piece in first.rivals(self._weight))
         return False
+
+
+def _ask(predictor: Predictor, target: list[int], mask: int) -> Calls[Prediction]:
+    yield from predictor.catch_up()
+    return (yield from predictor.predict(target, mask))

@@ -65,7 +65,7 @@ class Predictor(ABC):
             return step.prediction
         prediction: Prediction = yield self._decoder_call(target, mask, guesses)
         self._ahead = []
-        for guess, following in zip(guesses, prediction.following, strict=False):
+        for guess, following in zip(guesses, prediction.following, strict=False) if guesses else ():
             self._ahead.append(_Step(target := [*target, guess.piece], guess.mask, following))
         return prediction
 
@@ -177,11 +177,10 @@ class OnDemandPredictor(RevisingPredictor):
 
     def _first_to_decode(self, target: list[int]) -> int:
         """A word that it was asked about may have been dropped since."""
-        changed = (at for at, piece in enumerate(self._decoded[: len(target)]) if piece != target[at])
-        start, self._decoded = (
-            min(super()._first_to_decode(target), next(changed, sys.maxsize)),
-            target.copy(),
-        )
+        start, known = super()._first_to_decode(target), list(self._decoded)
+        while known[:start] != target[:start]:
+            start -= 1
+        self._decoded = target.copy()
         return start
 
 
@@ -193,7 +192,7 @@ class LookingBackPredictor(OnDemandPredictor):
 
 
 class BackwardPredictor(Predictor):
-    """Reads from the newest word to the first. Each word moves all the others, so no state outlasts a read."""
+    """Reads from the newest word to the first. Each word moves the others, so no state outlasts a read."""
 
     can_skip = True
 

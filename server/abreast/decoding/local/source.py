@@ -20,7 +20,7 @@ class Source:
         self._starts: list[int] = []
         self._earlier_target: list[int] = []
         self.words: list[str] = []
-        self.longest_word = 0
+        self.length = self.longest_word = 0
         self.pieces = self._prefix.copy()
         """What the encoder reads: the task prefix, the words, and end-of-sentence once finished."""
         self.output_cap = SPARE_PIECES
@@ -29,10 +29,6 @@ class Source:
         self.choices = Choices(pair.target, ()) if self._shortlist else None
         """The pieces that may be written: the language's shortlist, and any of the source's."""
 
-    @property
-    def length(self) -> int:
-        return len(self._starts)
-
     def add_word(self, word: str | None, is_last: bool) -> None:
         self.extend(word or "", self.vocabulary.encode_word(word) if word is not None else [], is_last)
 
@@ -40,6 +36,7 @@ class Source:
         if pieces and len(self.pieces) + len(pieces) < MAX_PIECES:
             # The prefix counts as part of the first word, and end-of-sentence as part of the last.
             self._starts.append(len(self.pieces) if self._starts else 0)
+            self.length += 1
             self.pieces += pieces
             self._allow(word, pieces)
             self.words.append(word)
