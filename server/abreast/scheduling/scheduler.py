@@ -11,7 +11,7 @@ from typing import NamedTuple
 from abreast.errors import EngineError
 from abreast.scheduling.tasks import TURN, Call, Priority, Runner, Task, Wait
 
-MAX_BATCH_ROWS = 32
+MAX_BATCH_ROWS = 64
 MAX_BATCH_COST = 128
 _BATCH_TURN_SECONDS = 0.2
 """However many live calls wait, batch work gets a turn this often."""
@@ -40,7 +40,8 @@ class BatchReport(NamedTuple):
 class Scheduler:
     def __init__(self, workers: int) -> None:
         self.observers: list[Callable[[BatchReport], None]] = []
-        self._changed = threading.Condition()
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         # A task is in one of these three, or else in a worker's hands.
         self._ready: deque[Task] = deque()
         self._sleeping: dict[Task, float] = {}
@@ -67,24 +68,24 @@ class Scheduler:
     @property
     def is_quiet(self) -> bool:
         """Asked by a task: whether it is the only one with anything to do."""
-        with self._changed:
+        with self._lock:
             return self._resting >= len(self._workers) - 1 and not (self._ready or self._queues)
 
     @property
     def is_idle(self) -> bool:
         """Whether every task is asleep."""
-        with self._changed:
+        with self._lock:
             return self._resting == len(self._workers) and not (self._ready or self._queues)
 
     def start(self, task: Task) -> None:
-        with self._changed:
+        with self._lock:
             if self._closed:
                 raise EngineError("the engine is closed")
             self._ready.append(task)
             self._changed.notify()
 
     def wake(self, task: Task) -> None:
-        with self._changed:
+        with self._lock:
             if self._sleeping.pop(task, None) is None:
                 task.woken = True  # It may be on its way to sleep.
             else:
@@ -94,19 +95,19 @@ class Scheduler:
     def cancel(self, task: Task) -> None:
         """No more of its calls start. Once none is running, a worker closes its generator."""
         # The queues are left to a worker: the garbage collector may call this while one is looking at them.
-        with self._changed:
+        with self._lock:
             task.cancelled = True
             self._has_cancellations |= task.unanswered > 0
             self.wake(task)
             self._changed.notify()
 
     def close(self) -> None:
-        with self._changed:
+        with self._lock:
             self._closed = True
             self._changed.notify_all()
         for worker in self._workers:
             worker.join()
-        with self._changed:
+        with self._lock:
             queued = [each.task for queue in self._queues.values() for each in queue]
             unfinished = dict.fromkeys([*self._ready, *self._sleeping, *queued])
             for tasks in (self._ready, self._sleeping, self._queues):
@@ -124,7 +125,7 @@ class Scheduler:
     def _take(self) -> Task | list[Queued] | None:
         """A task to start or wake, else a batch of calls; None when closed."""
         worker = threading.current_thread()
-        with self._changed:
+        with self._lock:
             self._not_live.discard(worker)
             while not self._closed:
                 self._ring_alarms()
@@ -198,7 +199,7 @@ class Scheduler:
             for observer in self.observers if call is not TURN else ():
                 waits = [started - each.since for each in batch]
                 _guarded(observer, BatchReport(call.key, waits, perf_counter() - started))
-        with self._changed:
+        with self._lock:
             return self._answered(batch)
 
     def _answered(self, calls: list[Queued]) -> list[Task]:
@@ -221,7 +222,7 @@ class Scheduler:
             return
         if isinstance(step, Wait) and step.future:
             step.future.add_done_callback(lambda _: self.wake(task))
-        with self._changed:
+        with self._lock:
             if not isinstance(step, Wait):
                 self._queue(task, step)
             elif task.woken:
