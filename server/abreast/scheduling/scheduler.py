@@ -152,8 +152,10 @@ class Scheduler:
     def _most_urgent(self, now: float) -> tuple[Priority, str, Runner] | None:
         """Within a priority, the queue that has waited longest."""
         is_last_free = 0 < len(self._not_live) == len(self._workers) - 1
-        expects_words = self._sleeping and now - self._served_at[Priority.LIVE] < _LIVE_MEMORY_SECONDS
-        live_only = is_last_free and expects_words
+        was_live = now - self._served_at[Priority.LIVE] < _LIVE_MEMORY_SECONDS
+        live_only = (
+            is_last_free and was_live and any(x.priority is Priority.LIVE for x in self._sleeping.copy())
+        )
         due = Priority.BATCH if now - self._served_at[Priority.BATCH] > _BATCH_TURN_SECONDS else None
         keys = [key for key in self._queues if key[0] is Priority.LIVE or not live_only]
         return min(keys, key=lambda key: (key[0] is not due, key[0], self._waiting_since(key)), default=None)

@@ -31,8 +31,6 @@ _LETTERS_IN_A_WIDE_CHARACTER = 2.5
 _WORD = regex.compile(r"[\p{L}\p{M}\d]+(?:['’]\p{L}+)?")
 _OTHER_SCRIPT = regex.compile(r"(?!\p{Latin})\p{L}")
 _loading = threading.Lock()
-_language_of = cache(base_language)
-"""Only for the identifier's own codes, which are few."""
 
 
 def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
@@ -41,6 +39,8 @@ def check_source(words: Sequence[str], language: str) -> list[WarningCode]:
         return ["unheard"]
     text = " ".join("".join(span.text for span in find_spans(word) if span.kind == "text") for word in words)
     if len(_WORD.findall(text)) < 2 and not _OTHER_SCRIPT.search(text):
+        return []
+    if _is_likeliest(language, text):
         return []
     scores = language_scores(text)
     stated = scores.get(base_language(language))
@@ -96,14 +96,19 @@ def _is_untranslated(source_words: list[str], words: list[str], source: str, tar
     # Names and titles are rightly copied.
     names = {word for word in source_words[1:] if word[0].isupper()}
     rest = [word for word in words if word not in names]
-    if len(rest) < 2 or not any(map(str.islower, rest)):
+    if len(rest) < 2 or not any(map(str.islower, rest)) or _is_likeliest(target, " ".join(rest)):
         return False
     scores = language_scores(" ".join(rest))
     return source in scores and target in scores and scores[source] - scores[target] > _MARGIN
 
 
+def _is_likeliest(language: str, text: str) -> bool:
+    """As it mostly is. That takes half as long to find as all the scores do."""
+    return base_language(load_identifier().classify(text)[0]) == base_language(language)
+
+
 def language_scores(text: str) -> dict[str, float]:
-    return {_language_of(code): score for code, score in reversed(load_identifier().rank(text))}
+    return {base_language(code): score for code, score in reversed(load_identifier().rank(text))}
 
 
 def length_of(words: Iterable[str]) -> float:

@@ -7,6 +7,7 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from abreast.api.operations.queue_waits import QueueWaits
 from abreast.engine import Engine
 from abreast.pipeline.events import Correction, Delta, Event, Heard, Segment, Voice, VoiceEvent
 from abreast.scheduling.scheduler import BatchReport
@@ -87,9 +88,8 @@ class Metrics:
             "abreast_second_look_corrections_total", "Segments that a second look corrected.", _PAIR
         )
         self.open_streams = Gauge("abreast_open_streams", "Open WebSocket streams.", _PAIR, registry=registry)
-        self._queue_wait = histogram(
-            "abreast_queue_wait_seconds", "A call's wait for a batch.", ("graph",), _SECONDS
-        )
+        self._queue_waits = QueueWaits("abreast_queue_wait_seconds", "A call's wait for a batch.", _SECONDS)
+        registry.register(self._queue_waits)
         self._batch_time = histogram(
             "abreast_batch_duration_seconds", "A batch's run time.", ("graph",), _SECONDS
         )
@@ -111,9 +111,9 @@ class Metrics:
         fetched, failed = fetches.labels("fetched"), fetches.labels("failed")
         engine.registry.fetcher.observers.append(lambda is_fetched: (fetched if is_fetched else failed).inc())
 
-        self._pairs = {
-            pair: PairMetrics(self, pair) for model in engine.models for pair in model.manifest.task.pairs
-        }
+        self._pairs: dict[tuple[str, str], PairMetrics] = {}
+        for pair in (pair for model in engine.models for pair in model.manifest.task.pairs):
+            self.for_pair(pair)
         self._errors.labels("internal_error")  # At zero from the start, so that an alert sees the first one.
         for reason in ("behind", "failed"):
             self._unspoken.labels(reason)
@@ -149,11 +149,11 @@ class Metrics:
     def for_pair(self, pair: LanguagePair) -> "PairMetrics":
         if pair.source == pair.target:  # Captions may be in any language that a client names.
             pair = _CAPTIONS
-        if pair not in self._pairs and len(self._pairs) >= _MOST_PAIRS:
+        if (pair.source, pair.target) not in self._pairs and len(self._pairs) >= _MOST_PAIRS:
             pair = _OTHER
-        if pair not in self._pairs:  # Its model was added while the server ran.
-            self._pairs[pair] = PairMetrics(self, pair)
-        return self._pairs[pair]
+        if (labels := (pair.source, pair.target)) not in self._pairs:
+            self._pairs[labels] = PairMetrics(self, pair)
+        return self._pairs[labels]
 
     def count_error(self, code: str) -> None:
         self._errors.labels(code).inc()
@@ -168,9 +168,7 @@ class Metrics:
     def _observe_batch(self, batch: BatchReport) -> None:
         self._batch_size.labels(batch.graph).observe(len(batch.waits))
         self._batch_time.labels(batch.graph).observe(batch.seconds)
-        queue_wait = self._queue_wait.labels(batch.graph)
-        for wait in batch.waits:
-            queue_wait.observe(wait)
+        self._queue_waits.observe(batch.graph, batch.waits)
         if batch.graph == "backward_decoder":
             self._backward_calls.inc(len(batch.waits))
 

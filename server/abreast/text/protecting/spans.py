@@ -3,6 +3,7 @@
 Matches are not `concurrent`: handing the interpreter to another thread costs more than a word does.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from functools import cache
@@ -35,6 +36,8 @@ _LITERALS = (
     # Codes, in which a digit follows a letter: AB0077712, but not 1960s or 9am-5pm.
     r"(?<![\w-])(?!\d+[ap]m-\d)(?=[A-Za-z\d-]{4})(?=[\d-]*[A-Za-z][A-Za-z-]*\d)[A-Za-z\d]+(?:-[A-Za-z\d]+)*",
 )
+_ORDINARY = re.compile(r"[A-Za-z][a-z]*(?:'[a-z]+)?[.,;:!?]?")
+"""A quick test that none of the above can match."""
 _OPEN_ENDED = regex.compile(r"(?:<[A-Za-z][\w:.-]*(?:\s[^<>]*)?|\{\{[^{}]*|\{\w+,[^{}]*|(?<![\w`])`[^`]+)$")
 _DECORATION = regex.compile(f"{TAG}|{EMOJI}")
 _FINAL_EMOJI = regex.compile(f"{EMOJI}$")
@@ -60,7 +63,7 @@ def is_plain(word: str) -> bool:
 
 
 def find_spans(word: str, stand_in_letter: str = "X") -> Iterator[Span]:
-    if is_plain(word):
+    if is_plain(word) or _ORDINARY.fullmatch(word):
         yield Span("text", word)
         return
     done = 0
@@ -79,7 +82,7 @@ def is_open_ended(text: str) -> bool:
 
 
 def undecorated(word: str) -> str:
-    return word if word.isalpha() and word.isascii() else _DECORATION.sub("", word, concurrent=False)
+    return word if _ORDINARY.fullmatch(word) else _DECORATION.sub("", word, concurrent=False)
 
 
 def ends_in_emoji(word: str) -> bool:

@@ -8,6 +8,8 @@ from abreast.text.values.language import LanguageData, language_of
 from abreast.text.values.tokens import Tokens, tokenize
 from abreast.text.words import Attached, join_words
 
+MARKS = ".,;!?"
+"""After a word, each is a token that starts no value."""
 _REACH = 40
 """In tokens. No value is longer, and it bounds the work for each."""
 
@@ -36,7 +38,7 @@ class ValueScanner(ABC):
     def add(self, word: str | None, is_last: bool = False) -> list[str]:
         """The words that are settled."""
         if word and not self._held and self._is_plain(word):
-            self._last_key = word.lower()
+            self._last_key = word[-1] if word[-1] in MARKS else word.lower()
             return [word]
         if word:
             self._text += word if not self._held or isinstance(word, Attached) else f" {word}"

@@ -9,7 +9,7 @@ from abreast.text.values.expectations import Expectations, Need
 from abreast.text.values.language import language_of
 from abreast.text.values.numbers import is_digits, read_numbers, read_small, read_two_digits
 from abreast.text.values.numerals import HUNDRED, MILLION, THOUSAND
-from abreast.text.values.scanner import Edit, ValueScanner
+from abreast.text.values.scanner import MARKS, Edit, ValueScanner
 from abreast.text.values.tokens import Tokens
 from abreast.text.values.units import Unit
 from abreast.text.values.value import Value
@@ -33,8 +33,9 @@ class SourceValues(ValueScanner):
         # Holding every "a" would add lag to most sentences. A late "a 115" still has the right value.
         if self._is_live and word in language.idioms.articles:
             return self._last_key not in ("", *language.idioms.before_amounts)
-        is_a_word = word.isascii() and word.isalpha() and not word[1:].isupper()
-        return is_a_word and word.lower() not in language.first_keys
+        letters = word[:-1] if word[-1] in MARKS else word
+        is_a_word = letters.isascii() and letters.isalpha() and not letters[1:].isupper()
+        return is_a_word and letters.lower() not in language.first_keys
 
     def _scan(self, tokens: Tokens) -> tuple[int, list[Edit]]:
         if decade := self._scan_decade(tokens):
