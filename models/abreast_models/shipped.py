@@ -14,6 +14,8 @@ FIRST_EDITION = f"{DEFAULT_MODEL}@1"
 FOLDER = Path(__file__).with_name("adapters") / DEFAULT_MODEL
 _BACKWARD_WEIGHTS = {"5": 0.3}
 """By edition, as in the recipes' `[export]`. Earlier ones have no backward model that helps."""
+_BACKWARD_REACHES = {"5": 0.21}
+"""On TED tst2013 at k=5, it overturned none of 665 larger leads that were within its weight."""
 
 _NAME = re.compile(rf"{DEFAULT_MODEL}(?:@(?P<edition>[0-9]+)(?:/(?P<direction>backward))?)?")
 
@@ -27,8 +29,8 @@ def shipped_folder(model: str | Path) -> Path | None:
 
 def shipped_fusion(folder: Path) -> dict[str, Any]:
     """The settings of the bundle that is made from the adapter in `folder`."""
-    weight = _BACKWARD_WEIGHTS.get(folder.parent.name, 0)
-    return {"backward_weight": weight, "whole_sentence_fusion": weight > 0}
+    weight, reach = _BACKWARD_WEIGHTS.get(folder.parent.name, 0), _BACKWARD_REACHES.get(folder.parent.name)
+    return {"backward_weight": weight, "backward_reach": reach, "whole_sentence_fusion": weight > 0}
 
 
 def pinned(model: str) -> str:

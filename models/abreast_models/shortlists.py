@@ -1,16 +1,16 @@
 """Shortlists: the pieces that a target language uses, which are a third of a multilingual vocabulary."""
 
 import base64
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from abreast_models.checkpoint import Checkpoint
 from abreast_models.config import Record
+from abreast_models.errors import ModelError
 from abreast_models.storage import read_versioned
-from abreast_models.tokenizer import Tokenizer
 
 SHORTLISTS_FILE = "shortlists.json"
 SHIPPED = Path(__file__).with_name(SHORTLISTS_FILE)
@@ -41,10 +41,16 @@ def read_shortlists(path: Path) -> Shortlists:
     return read_versioned(path, Shortlists, 1)
 
 
-def shipped_shortlists(tokenizer: Tokenizer, targets: Sequence[str]) -> Shortlists:
-    """Those that ship for this tokenizer and these languages, which may be none."""
-    shipped = read_shortlists(SHIPPED)
-    fitting = shipped.languages if shipped.tokenizer == tokenizer.checksum else {}
-    return Shortlists(
-        tokenizer=tokenizer.checksum, languages={each: fitting[each] for each in targets if each in fitting}
-    )
+def shortlists_for(model: Checkpoint, wanted: bool | Path) -> Shortlists | None:
+    """For the model's languages: those in a file, or else any that ship for its tokenizer."""
+    if not wanted:
+        return None
+    stored = read_shortlists(SHIPPED if wanted is True else wanted)
+    targets = [pair.target for pair in model.config.task.pairs]
+    fitting = {each: stored.languages[each] for each in targets if each in stored.languages}
+    if stored.tokenizer == model.tokenizer.checksum and fitting:
+        return Shortlists(tokenizer=stored.tokenizer, languages=fitting)
+    if wanted is True:
+        return None
+    unwritten = f"{', '.join(stored.languages)}, which the model does not write"
+    raise ModelError(f"the shortlists in {wanted} are for {'another tokenizer' if fitting else unwritten}")

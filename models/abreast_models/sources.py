@@ -30,7 +30,7 @@ from abreast_models.shipped import (
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
 DEFAULT_BASE = "google-t5/t5-small"
-EXPORT_VERSION = 8
+EXPORT_VERSION = 10
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".gz", ".json", ".md", ".model", ".safetensors", ".spm")
 
@@ -77,7 +77,7 @@ def export_model(
     *,
     backward: str | Path | None = None,
     precision: Precision = "int8",
-    shortlists: bool = True,
+    shortlists: bool | Path = True,
 ) -> Bundle:
     """Export to `out`. Without `backward`, the default model gets its own, and an imported T5 its mirror."""
     require_vacant(Path(out))  # Before a download, not after it.
@@ -90,7 +90,7 @@ def _export(
     out: str | Path,
     backward: str | Path | None,
     precision: Precision,
-    shortlists: bool = True,
+    shortlists: bool | Path = True,
     on_progress: Progress | None = None,
 ) -> Bundle:
     from abreast_models.export import export_bundle  # A cached start never needs the ONNX libraries.
@@ -99,12 +99,14 @@ def _export(
     shipped = (
         shipped_folder(model) if isinstance(model, str) and first.config.direction == "forward" else None
     )
-    if shipped and not backward and shipped.with_name("backward").exists():
+    fusion = shipped_fusion(shipped) if shipped else {}
+    if backward:
+        fusion.pop("backward_reach", None)
+    elif shipped and shipped.with_name("backward").exists():
         backward = shipped.with_name("backward")
     imported = not isinstance(source, _Folder) or source.kind == "transformers"
     mirror = family_of(first.config.architecture).mirror if imported else None
     second = _as_backward(load_checkpoint(backward)) if backward else mirror(first) if mirror else None
-    fusion = shipped_fusion(shipped) if shipped else {}
     if first.config.reading.closes_prefix and not backward:  # A mirror would read the prefix unclosed.
         fusion = {"backward_weight": 0}
     return export_bundle(first, out, backward=second, precision=precision, shortlists=shortlists, **fusion)

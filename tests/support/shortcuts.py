@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from abreast.decoding.local.predictors import BackwardPredictor
+from abreast.decoding.local.predictors import BackwardPredictor, OnDemandPredictor
 from abreast_models.runtime import Network
 
 
 def fuse_at_every_step(monkeypatch):
-    monkeypatch.setattr(BackwardPredictor, "can_skip", False)
+    for kind in (BackwardPredictor, OnDemandPredictor):
+        monkeypatch.setattr(kind, "can_skip", False)
 
 
 def ignore_guesses(monkeypatch):

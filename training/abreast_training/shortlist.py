@@ -35,14 +35,15 @@ def main(
     ] = None,
 ) -> None:
     """Keep the pieces with the most weight in the target texts and in the model's own predictions."""
-    tokenizer, random = load_bundle(model).tokenizer, np.random.default_rng(1)
+    bundle, random = load_bundle(model), np.random.default_rng(1)
+    tokenizer, outputs = bundle.tokenizer, bundle.manifest.vocabulary_size
     data = Data(
         source_language=source_language, target_language=to, train_source=source_text[0], distill_from=model
     )
     teacher, predicted = Teacher(model, data), np.zeros(tokenizer.size)
 
     def observe(probabilities: NDArray[np.float32]) -> None:
-        predicted[:] += probabilities[: tokenizer.size]
+        predicted[:outputs] += probabilities[: tokenizer.size]
 
     for path in source_text:
         sentences = [line for line in read_sentences(path) if len(line.split()) in _WORDS]
@@ -54,7 +55,7 @@ def main(
     )
     weights[_spelling_pieces(tokenizer)] = np.inf
     is_listed = np.zeros(tokenizer.size, np.bool_)
-    is_listed[np.argsort(-weights, kind="stable")[:size]] = True
+    is_listed[np.argsort(-weights[:outputs], kind="stable")[:size]] = True
     for path in foreign_text or ():
         is_listed &= ~foreign_pieces(path, [*source_text, *target_text], tokenizer)
     earlier = read_shortlists(out) if out.exists() else Shortlists(tokenizer=tokenizer.checksum, languages={})

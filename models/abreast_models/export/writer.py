@@ -15,7 +15,7 @@ from abreast_models.export.native import fits_kernels
 from abreast_models.export.sentence_ends import sentence_end_graph
 from abreast_models.export.transformer import TransformerGraph
 from abreast_models.families import family_of
-from abreast_models.shortlists import SHORTLISTS_FILE, shipped_shortlists
+from abreast_models.shortlists import SHORTLISTS_FILE, shortlists_for
 from abreast_models.storage import new_folder, sha256
 
 PAGE_SIZE = 16
@@ -28,30 +28,35 @@ def export_bundle(
     backward: Checkpoint | None = None,
     precision: Precision = "int8",
     backward_weight: float = BACKWARD_WEIGHT,
-    shortlists: bool = True,
+    backward_reach: float | None = None,
+    shortlists: bool | Path = True,
     whole_sentence_fusion: bool = True,
 ) -> Bundle:
-    """Write one model, or a forward and a backward one, to `out`, a new or empty folder."""
+    """Write one model, or a forward and a backward one, to `out`, a new or empty folder.
+
+    `shortlists` is whether to use those that ship, or a file of others.
+    """
     checkpoints = [model]
     if backward:
         _check_pair(model, backward)
         checkpoints.append(backward)
     # float32 is for exactness, and for GPUs, where the output layer costs little.
-    targets = [pair.target for pair in model.config.task.pairs if shortlists and precision == "int8"]
-    shipped = shipped_shortlists(model.tokenizer, targets)
-    listed = {language: shipped.pieces(language) for language in shipped.languages}
-    turned = {each.config.direction: found for each in checkpoints if (found := _in_spoken_order(each))}
+    chosen = shortlists_for(model, shortlists) if precision == "int8" else None
+    listed = {language: chosen.pieces(language) for language in chosen.languages} if chosen else {}
+    is_mirrored = backward is not None and _is_mirror(model, backward)
+    # A model's own mirror differs from it only by reading afresh, so it must go on doing that.
+    turned = None if is_mirrored else _in_spoken_order(checkpoints[-1])
     with new_folder(Path(out)) as draft:
-        if listed:
-            (draft / SHORTLISTS_FILE).write_text(shipped.model_dump_json(), encoding="utf-8")
+        if chosen:
+            (draft / SHORTLISTS_FILE).write_text(chosen.model_dump_json(), encoding="utf-8")
         with (draft / bundle.WEIGHTS_FILE).open("wb") as file:
             weights = WeightFile(file, bundle.WEIGHTS_FILE)
-            for checkpoint in checkpoints:
+            for checkpoint in [*checkpoints[:-1], turned or checkpoints[-1]]:
                 direction, architecture = checkpoint.config.direction, checkpoint.config.architecture
                 for native in (
                     (False, True) if precision == "int8" and fits_kernels(architecture) else (False,)
                 ):
-                    settings = (turned.get(direction, checkpoint), precision, PAGE_SIZE, native)
+                    settings = (checkpoint, precision, PAGE_SIZE, native)
                     encoder = TransformerGraph(Graph(weights), *settings).encoder()
                     decoder = TransformerGraph(Graph(weights), *settings).decoder(listed)
                     encoder.save(draft / graph_file(direction, "encoder", native))
@@ -69,12 +74,13 @@ def export_bundle(
                 config.direction: NetworkConfig(
                     architecture=config.architecture,
                     reading=config.reading,
-                    in_spoken_order=config.direction in turned,
+                    in_spoken_order=bool(turned) and config.direction == "backward",
                 )
                 for config in (checkpoint.config for checkpoint in checkpoints)
             },
             backward_weight=backward_weight if backward else 0,
-            mirrored=backward is not None and _is_mirror(model, backward),
+            backward_reach=backward_reach,
+            mirrored=is_mirrored,
             whole_sentence_fusion=whole_sentence_fusion,
             page_size=PAGE_SIZE,
             files={path.name: sha256(path) for path in sorted(draft.iterdir())},

@@ -22,8 +22,15 @@ def export(
     shortlists: Annotated[
         bool, typer.Option(help="In int8, T5 chooses among its target language's pieces and the source's.")
     ] = True,
+    shortlists_file: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Shortlists of your own, for any family."),
+    ] = None,
 ) -> None:
     """Export a model as a bundle of ONNX graphs."""
-    bundle = export_model(model, out, backward=backward, precision=precision.value, shortlists=shortlists)
+    if shortlists_file and not (shortlists and precision is PrecisionChoice.INT8):
+        raise typer.BadParameter("--shortlists-file needs int8, and cannot go with --no-shortlists")
+    wanted = shortlists_file or shortlists
+    bundle = export_model(model, out, backward=backward, precision=precision.value, shortlists=wanted)
     directions = " and ".join(bundle.manifest.directions)
     print(f"Wrote {bundle.manifest.name} to {out}: {precision.value}, {directions}")

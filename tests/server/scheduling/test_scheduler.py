@@ -82,7 +82,7 @@ def test_calls_share_a_batch_if_they_share_key_and_runner(scheduler):
 )
 def test_a_task_may_wait_for_many_calls_and_a_batch_is_bounded(scheduler, cost, size):
     doubler = Doubler()
-    assert finish(scheduler, ask([doubler.call(n, cost=cost) for n in range(50)])) == list(range(0, 100, 2))
+    assert finish(scheduler, ask([doubler.call(n, cost=cost) for n in range(80)])) == list(range(0, 160, 2))
     assert max(map(len, doubler.batches)) == size
     assert finish(scheduler, ask([])) == []
 

@@ -13,10 +13,6 @@ from abreast.decoding.local.source import Source
 from abreast.registry.vocabulary import Allowed
 from abreast_models.runtime import Guess, Prediction
 
-_MOST_SWING = 0.7
-"""How much likelier the partner may find another piece than the leader's best. On TED tst2013, none of 665
-steps at which it would have needed more was changed by asking it."""
-
 
 class FusedModels:
     """A model's networks, with their state for one segment."""
@@ -26,12 +22,16 @@ class FusedModels:
         predictors: list[Predictor],
         source: Source,
         weight: float,
+        reach: float,
         digits_allowed: Callable[[], bool],
         view: LookingBackPredictor | None = None,
     ) -> None:
-        """`view` measures doubt for a leader that has no head for it."""
+        """`reach` is the largest lead that the partner can overturn.
+
+        `view` measures doubt for a leader that has no head for it.
+        """
         self._predictors, self.source, self._vocabulary = predictors, source, source.vocabulary
-        self._weight = weight if len(predictors) > 1 else 0
+        self._weight, self._reach = weight if len(predictors) > 1 else 0, reach
         self._digits_allowed, self._view = digits_allowed, view
         self._last: tuple[Prediction, int]
         """The leader's prediction at the last choice, and its mask."""
@@ -85,10 +85,10 @@ class FusedModels:
 
     def probabilities(self, target: list[int], allowed: Allowed) -> Calls[NDArray[np.float32]]:
         """The whole fused distribution, which always takes both networks."""
-        mask, fused = self._mask(allowed), np.float32(0)
+        mask, fused = self._mask(allowed), np.zeros(len(self._vocabulary.is_boundary), np.float32)
         for predictor, weight in zip(self._predictors, (1, self._weight), strict=False):
-            fused = fused + weight * (yield from _ask(predictor, target, mask)).probabilities
-        return np.asarray(fused / (1 + self._weight))
+            fused += weight * (yield from _ask(predictor, target, mask)).probabilities
+        return fused / np.float32(1 + self._weight)
 
     def fork(self) -> Self:
         """The state of another hypothesis on the same source."""
@@ -115,7 +115,7 @@ class FusedModels:
         """Whether the partner can sit this step out."""
         if not self._predictors[1].can_skip:
             return False
-        reach, is_boundary = _MOST_SWING * self._weight, self._vocabulary.is_boundary
+        reach, is_boundary = self._reach, self._vocabulary.is_boundary
         if first.runner_up + reach < first.lead:
             return True
         if would_wait and reach < first.lead and is_boundary[first.best] and would_wait(first.doubt):

@@ -64,7 +64,8 @@ class Source:
         if self.choices and self._shortlist:
             # German borrows English nouns, and gives them a capital.
             capitalized = self.vocabulary.tokenizer.encode(word.capitalize())
-            if new := {*pieces, *capitalized} - self._shortlist:
+            unlisted = {*pieces, *capitalized} - self._shortlist
+            if new := {piece for piece in unlisted if piece < len(self.vocabulary.is_boundary)}:
                 self.choices = Choices(self.choices.language, sorted(new.union(self.choices.extras)))
 
     def window_start(self, revise: int, read: int) -> int:

@@ -35,7 +35,8 @@ class SourceValues(ValueScanner):
             return self._last_key not in ("", *language.idioms.before_amounts)
         letters = word[:-1] if word[-1] in MARKS else word
         is_a_word = letters.isascii() and letters.isalpha() and not letters[1:].isupper()
-        return is_a_word and letters.lower() not in language.first_keys
+        may_be_cut_short = word[-1] == "." and letters.lower() in language.abbreviations.first_keys
+        return is_a_word and letters.lower() not in language.first_keys and not may_be_cut_short
 
     def _scan(self, tokens: Tokens) -> tuple[int, list[Edit]]:
         if decade := self._scan_decade(tokens):
