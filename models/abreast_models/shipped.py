@@ -29,8 +29,13 @@ def shipped_folder(model: str | Path) -> Path | None:
 
 def shipped_fusion(folder: Path) -> dict[str, Any]:
     """The settings of the bundle that is made from the adapter in `folder`."""
-    weight, reach = _BACKWARD_WEIGHTS.get(folder.parent.name, 0), _BACKWARD_REACHES.get(folder.parent.name)
-    return {"backward_weight": weight, "backward_reach": reach, "whole_sentence_fusion": weight > 0}
+    weight = _BACKWARD_WEIGHTS.get(folder.parent.name, 0)
+    return {"backward_weight": weight, "whole_sentence_fusion": weight > 0}
+
+
+def shipped_reach(folder: Path) -> float | None:
+    """It holds only for the shipped pair of networks."""
+    return _BACKWARD_REACHES.get(folder.parent.name)
 
 
 def pinned(model: str) -> str:

@@ -26,6 +26,7 @@ from abreast_models.shipped import (
     LATEST_EDITION,
     shipped_folder,
     shipped_fusion,
+    shipped_reach,
 )
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
@@ -100,10 +101,8 @@ def _export(
         shipped_folder(model) if isinstance(model, str) and first.config.direction == "forward" else None
     )
     fusion = shipped_fusion(shipped) if shipped else {}
-    if backward:
-        fusion.pop("backward_reach", None)
-    elif shipped and shipped.with_name("backward").exists():
-        backward = shipped.with_name("backward")
+    if shipped and not backward and shipped.with_name("backward").exists():
+        backward, fusion["backward_reach"] = shipped.with_name("backward"), shipped_reach(shipped)
     imported = not isinstance(source, _Folder) or source.kind == "transformers"
     mirror = family_of(first.config.architecture).mirror if imported else None
     second = _as_backward(load_checkpoint(backward)) if backward else mirror(first) if mirror else None

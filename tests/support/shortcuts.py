@@ -11,6 +11,11 @@ def fuse_at_every_step(monkeypatch):
         monkeypatch.setattr(kind, "can_skip", False)
 
 
+def read_afresh(monkeypatch):
+    """With less of a window, a cached partner's states depend on when it was asked."""
+    monkeypatch.setattr("abreast.decoding.local.backend.BACKWARD_WINDOW", 1000)
+
+
 def ignore_guesses(monkeypatch):
     decode = Network.decode
     monkeypatch.setattr(

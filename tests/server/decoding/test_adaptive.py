@@ -15,7 +15,7 @@ from abreast.scheduling.scheduler import Scheduler
 from abreast_models.config import LanguagePair
 from tests.support.remote import Shouter
 from tests.support.running import deltas, eventually, segments, stream_events
-from tests.support.shortcuts import fuse_at_every_step, ignore_guesses
+from tests.support.shortcuts import fuse_at_every_step, ignore_guesses, read_afresh
 from tests.support.text import SENTENCES, TALK
 
 TEXT = " ".join(SENTENCES)
@@ -89,9 +89,12 @@ def test_neither_pauses_nor_other_streams_nor_shortcuts_change_it(either, monkey
         stream.end()
         assert list(stream) == expected
 
-    fuse_at_every_step(monkeypatch)
     ignore_guesses(monkeypatch)
     assert adaptive(either, [TALK], backward_weight=0.5) == expected
+    read_afresh(monkeypatch)
+    lazy = adaptive(either, [TALK], backward_weight=0.5)
+    fuse_at_every_step(monkeypatch)
+    assert adaptive(either, [TALK], backward_weight=0.5) == lazy
     eventually(lambda: either.engine.pages_in_use == 0)
 
 

@@ -19,7 +19,7 @@ from abreast.scheduling.scheduler import Scheduler
 from abreast_models.config import WHOLE_PREFIX
 from tests.support.reference import RecomputedT5
 from tests.support.running import deltas, eventually, segments, stream_events
-from tests.support.shortcuts import fuse_at_every_step, ignore_guesses
+from tests.support.shortcuts import fuse_at_every_step, ignore_guesses, read_afresh
 from tests.support.text import SENTENCES, TALK
 from tests.support.tiny import PREFIX
 
@@ -125,8 +125,7 @@ def test_whole_sentences_equal_greedy_search_in_transformers(exact, bundles, t5_
 @pytest.mark.parametrize("weight", [0.3, 0.9])
 def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
     ignore_guesses(monkeypatch)  # A call for each step.
-    # With less of a window, the partner's states depend on when it was asked.
-    monkeypatch.setattr("abreast.decoding.local.backend.BACKWARD_WINDOW", 1000)
+    read_afresh(monkeypatch)
     calls = Counter()
     observers = [lambda batch: calls.update({batch.graph: len(batch.waits)})]
     monkeypatch.setattr(translator.engine.scheduler, "observers", observers)
