@@ -150,10 +150,13 @@ def _speak_through(disturb: Callable[[], None], url: str, workload: Workload, ki
 
 
 def endurance(model: str, workload: Workload, words: int, drops: int) -> Outcome:
-    """A tenth of each is the warm-up."""
+    """A tenth of each is the warm-up.
+
+    Growth leaves out the mapped weights, of which each new word brings in another page or two.
+    """
     script = cycle(chain.from_iterable(workload.sentences))
 
-    async def long_stream(server: Server) -> tuple[int, int]:
+    async def long_stream(server: Server) -> float:
         async with (
             AsyncClient(server.url) as client,
             client.stream(workload.target, idle_flush_ms=0) as stream,
@@ -164,15 +167,15 @@ def endurance(model: str, workload: Workload, words: int, drops: int) -> Outcome
                     await stream.send_words([word])
                 await stream.end()
 
-            sending, done, warm = asyncio.create_task(send()), 0, 0
+            sending, done, warm = asyncio.create_task(send()), 0, None
             async for event in stream:
                 if isinstance(event, Segment):
                     done += len(event.source.split())
-                    warm = warm or (done > words / 10 and server.resident_bytes)
+                    warm = warm or (_growth_from_now(server) if done > words / 10 else None)
             await sending
-        if done != words:
+        if done != words or not warm:
             raise RuntimeError(f"{words} words were sent but {done} translated")
-        return warm, server.resident_bytes
+        return warm()
 
     async def drop(url: str, count: int) -> None:
         async def caller() -> None:
@@ -186,18 +189,24 @@ def endurance(model: str, workload: Workload, words: int, drops: int) -> Outcome
         await asyncio.gather(*(caller() for _ in range(_STREAMS)))
 
     with closing(Server(model)) as server:
-        stream_warm, stream_end = asyncio.run(long_stream(server))
+        over_stream = asyncio.run(long_stream(server))
         asyncio.run(drop(server.url, drops // 10))
-        drops_warm = server.resident_bytes
+        over_drops = _growth_from_now(server)
         asyncio.run(drop(server.url, drops))
         time.sleep(1)
         left = sum(map(server.metric, ("cache_pages", "open_streams", "speakers", "queued_words")))
-        growths = (stream_end / stream_warm - 1, server.resident_bytes / drops_warm - 1)
+        growths = (over_stream, over_drops())
     return Outcome(
         max(growths) <= 0.1 and not left,
-        f"memory {growths[0]:+.1%} over {words} words and {growths[1]:+.1%} over {drops} drops; "
+        f"own memory {growths[0]:+.1%} over {words} words and {growths[1]:+.1%} over {drops} drops; "
         f"state left: {left:g}",
     )
+
+
+def _growth_from_now(server: Server) -> Callable[[], float]:
+    """Of the server's own memory, as a share of all that is resident now."""
+    own, resident = server.own_bytes, server.resident_bytes
+    return lambda: (server.own_bytes - own) / resident
 
 
 def broken_feed(model: str) -> Outcome:

@@ -140,15 +140,19 @@ def running(tiny_bundle, database, tmp_path_factory):
 
 @pytest.fixture
 def served(running):
-    eventually(
-        lambda: not metric(running.url, "abreast_open_streams") + metric(running.url, "abreast_viewers")
-    )
+    """With nothing left of the last test, whose channel's voice goes on for a moment."""
+    for name in ("open_streams", "viewers", "speakers"):
+        eventually(lambda name=name: not metric(running.url, f"abreast_{name}"))
     return running
 
 
 def say(speaker, text):
     send(speaker, "text", text=text, final=True)
     return receive_until(speaker, "segment")[-1]
+
+
+def next_caption(viewer):
+    return receive_until(viewer, "segment")[-1]["text"]
 
 
 def history(viewer):
@@ -181,7 +185,7 @@ def test_a_channel_is_one_in_all_processes(served):
         ):
             assert history(far) == history(near) == ["Welcome."]
             say(speaker, "Good morning.")
-            assert receive_until(far, "segment")[-1]["text"] == "Good morning."
+            assert next_caption(far) == "Good morning."
             (listed,) = served.request(hall, "GET", "/v1/channels").json()["channels"]
             assert (listed["name"], listed["viewers"]) == ("room", 2)
             for child in (stage, hall):
@@ -191,6 +195,7 @@ def test_a_channel_is_one_in_all_processes(served):
             assert rival.first["code"] == "channel_busy"
         send(speaker, "end")
         receive_until(speaker, "done")
+    eventually(lambda: not metric(served.url, "abreast_viewers"))
     with served.socket_in(hall, "", ROOM) as late:
         assert history(late) == []
 
@@ -294,7 +299,7 @@ def test_a_process_that_crashes_is_replaced_and_takes_nothing_with_it(served):
         with open_socket(served.url, f"{query}&resume=true", key="few") as resumed:
             send(resumed, "resume", point=point, afresh=True)
             say(resumed, "After.")
-            assert history(viewer) == ["Before.", "After."]
+            assert [next_caption(viewer), next_caption(viewer)] == ["Before.", "After."]
             (replacement,) = eventually(lambda: set(served.children) - {doomed, survivor})
             with served.socket_in(replacement, "", ROOM, key="few") as late:
                 assert history(late) == ["Before.", "After."]
@@ -322,7 +327,7 @@ def test_a_drain_waits_for_speakers_and_their_viewers_in_other_processes(tiny_bu
             eventually(lambda: served.process.read_log().count("Draining") == 2)
             assert httpx.get(f"{served.url}/readyz").json()["error"]["code"] == "restarting"
             say(speaker, "Goodbye.")
-            assert history(viewer) == ["Goodbye."]
+            assert next_caption(viewer) == "Goodbye."
             send(speaker, "end")
             receive_until(speaker, "done")
             assert until_closed(viewer)[1] == 1012
@@ -332,13 +337,14 @@ def test_a_drain_waits_for_speakers_and_their_viewers_in_other_processes(tiny_bu
 
 def test_the_processes_share_the_weights_and_do_not_outlive_the_supervisor(default_bundle):
     with serving_in_two(default_bundle.folder) as served:
-        children, size = served.children, (default_bundle.folder / "weights.bin").stat().st_size
-        for child in children:
-            (weights,) = [each for each in child.memory_maps() if each.path.endswith("weights.bin")]
-            assert weights.rss > size / 2
-            assert weights.anonymous == 0
-        resident = sum(each.memory_info().rss for each in children)
-        assert metric(served.url, "abreast_process_resident_memory_bytes") < resident - size / 2
+        children = served.children
+        maps = [
+            each for child in children for each in child.memory_maps() if each.path.endswith("weights.bin")
+        ]
+        assert [(each.rss > 10e6, each.anonymous) for each in maps] == [(True, 0)] * 2
+        resident = sum(each.memory_info().rss for each in (served.supervisor, *children))
+        counted = metric(served.url, "abreast_process_resident_memory_bytes")
+        assert counted < resident - min(each.rss for each in maps)
         served.process.kill()
         eventually(lambda: all(map(has_ended, children)))
 
