@@ -82,6 +82,9 @@ class RemoteDecoder(Decoder):
         if not is_due or self._context.unread() != "nothing":  # One request will do for all that wait.
             return []
         tokens = max(self._tokens_a_word * (room + 1), 0 if self._written else _OPENING_TOKENS)
+        unwritten = self._context.stand_ins()
+        # A term that the model writes out is known only if the answer holds all of it.
+        tokens += sum(len(x.translation) // 2 for name, x in self._terms.items() if name in unwritten)
         if not (answer := (yield from self._ask(prompt := self._prompt(tokens)))):
             return []
         try:

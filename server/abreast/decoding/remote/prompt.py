@@ -106,7 +106,9 @@ class Prompt:
             lines.append("Copy placeholders such as XA unchanged.")
         for name, term in self.terms.items():
             meaning, translation = map(_inert, term)
-            lines.append(f"{name} stands for “{meaning}”, and will be printed as “{translation}”.")
+            lines.append(
+                f"The glossary has “{translation}” for “{meaning}”. {name} stands for “{translation}”."
+            )
         return "\n".join(filter(None, lines))
 
 
