@@ -5,6 +5,7 @@ import re
 import select
 import threading
 from contextlib import contextmanager, suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -31,7 +32,7 @@ DUTCH = "Het huis is klein en het tuin is groot."
 
 class Request(NamedTuple):
     body: dict
-    headers: dict
+    headers: Message
     left: threading.Event
     """Set if the client hangs up while the request is held."""
 
@@ -102,7 +103,7 @@ class FakeServer(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         server, body = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        server.received.append(request := Request(body, dict(self.headers), threading.Event()))
+        server.received.append(request := Request(body, self.headers, threading.Event()))
         answer = (server.answer_probe if request.is_probe else server.misbehave)(request)
         if isinstance(answer, Status):
             self._begin(answer.code, answer.headers)

@@ -56,7 +56,7 @@ class ChatClient:
     def __init__(self, url: str, model: str, key: SecretStr | None) -> None:
         self._model, self._key = model, key
         # A proxy from the environment, or a redirect, would take the text and the key elsewhere.
-        http = openai.DefaultAsyncHttpxClient(
+        http = openai.DefaultAioHttpClient(
             trust_env=False, follow_redirects=False, event_hooks={"request": [self._set_headers]}
         )
         self._client = openai.AsyncOpenAI(
@@ -108,6 +108,7 @@ class ChatClient:
             {
                 "Host": request.url.netloc.decode(),
                 "User-Agent": "abreast",
+                "Accept-Encoding": "identity",
                 "Content-Type": "application/json",
                 "Content-Length": str(len(request.content)),
             }

@@ -246,7 +246,7 @@ def test_nothing_is_taken_from_the_environment_or_sent_elsewhere(key, llm, tiny_
             settings = translator.engine.registry.settings
     assert not elsewhere.received
     assert {each.headers.get("Authorization") for each in llm.received} == {key and f"Bearer {key}"}
-    assert "foreign" not in str([each.headers for each in llm.received])
+    assert "foreign" not in str([each.headers.items() for each in llm.received])
     assert "307" in caplog.text
     assert [x for x in (KEY, "house") if x in f"{caplog.text} {caught.value} {settings!r}"] == []
 
