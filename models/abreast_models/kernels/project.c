@@ -38,7 +38,7 @@ INLINE void multiply_rows(const int count, const uint8_t *rows, int64_t width, c
     const int64_t pace = prefetch->pace;
     for (int64_t input = 0; input < width; input += GROUP, weights += GROUP_BYTES, next += pace) {
         __builtin_prefetch(next, 0, 2);
-        __builtin_prefetch(next + 64, 0, 2);
+        __builtin_prefetch(next + PANEL * width / 2, 0, 2);  // Memory serves the two halves side by side.
         Sums left, right;
         memcpy(&left, weights, sizeof left);
         memcpy(&right, weights + sizeof left, sizeof right);
@@ -93,7 +93,7 @@ static void project_densely(const Call *call, uint8_t *bytes, int64_t start, int
     const int64_t passes = (count + TILE_ROWS - 1) / TILE_ROWS * (VECTORS / 2);
     for (int64_t first = 0; first < call->size['n']; first += PANEL) {
         const int8_t *panel = (const int8_t *)call->in[1] + first * width;
-        Prefetch prefetch = {panel + PANEL * width, (GROUP_BYTES + passes - 1) / passes};
+        Prefetch prefetch = {panel + PANEL * width, (GROUP_BYTES / 2 + passes - 1) / passes};
         for (int64_t top = start; top < start + count; top += TILE_ROWS) {
             int32_t sums[TILE_ROWS * PANEL];
             const int64_t end = least(top + TILE_ROWS, start + count);
