@@ -19,7 +19,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from abreast.cli.load import Crowd
-from abreast_client import Client
+from abreast_client import Client, Segment
 from abreast_models import DEFAULT_MODEL
 from benchmarks.capacity import measure
 from benchmarks.machine import processor
@@ -29,6 +29,8 @@ from benchmarks.workload import Source, Workload
 _SPEAKERS = 10
 _MEGABYTE = 1_000_000
 _PATIENCE_SECONDS = 5
+_SENTENCE = "The house is small, but the garden is large."
+_PAUSE_SECONDS = 0.5
 
 Abuse = Callable[[str, Workload], Awaitable[object]]
 """It goes on until its process is killed, which is how it hangs up."""
@@ -148,15 +150,17 @@ class Harm(NamedTuple):
     p95_ratio: float
     worst_ms: float
     refused: int
+    sentence_seconds: float
+    """The worst wait for a sentence that is sent all at once on another stream."""
     request_seconds: float
-    """For another client's one sentence."""
+    """The same over HTTP."""
     freeing_seconds: float
     memory_growth: float
 
     @property
     def is_acceptable(self) -> bool:
-        is_live = self.p95_ratio <= 2 and self.worst_ms < 300 and not self.refused
-        return is_live and self.freeing_seconds <= 1 and self.memory_growth <= 0.2
+        is_live = self.p95_ratio <= 2 and max(self.worst_ms / 1000, self.sentence_seconds) < 0.3
+        return is_live and not self.refused and self.freeing_seconds <= 1 and self.memory_growth <= 0.2
 
 
 def main(
@@ -176,8 +180,9 @@ def main(
 
 def report(model: str, work: Workload, loads: Sequence[str] | None = None, seconds: float = 15) -> list[Harm]:
     crowd, harms = Crowd(work.sentences, work.target, {"k": work.k}, seconds), []
-    print("| One client sends | p95 | Worst, ms | Refused | A request, s | Freed in, s | Memory | Held |")
-    print("| --- " * 8 + "|")
+    waits = "Worst word, ms | Refused | Worst sentence, s | Worst request, s"
+    print(f"| One client sends | p95 | {waits} | Freed in, s | Memory | Held |")
+    print("| --- " * 9 + "|")
     with _warm_server(model, work, crowd) as server:
         alone = measure(crowd, server.url, _SPEAKERS).milliseconds(95)
     for name in loads or LOADS:
@@ -185,7 +190,7 @@ def report(model: str, work: Workload, loads: Sequence[str] | None = None, secon
             model, work, crowd
         ) as server:  # A new one, or it would have the last load's memory.
             harms.append(harm := _suffer(server, name, work, crowd, alone))
-        figures = "{:.2f} | {:.0f} | {} | {:.2f} | {:.1f} | {:+.0%}".format(*harm)
+        figures = "{:.2f} | {:.0f} | {} | {:.2f} | {:.2f} | {:.1f} | {:+.0%}".format(*harm)
         print(f"| {LOADS[name][0]} | {figures} | {'yes' if harm.is_acceptable else 'NO'} |", flush=True)
     print(f"\nAlone, {_SPEAKERS} speakers' p95 was {alone:.0f} ms, on {processor()}.")
     return harms
@@ -194,7 +199,7 @@ def report(model: str, work: Workload, loads: Sequence[str] | None = None, secon
 @contextmanager
 def _warm_server(model: str, work: Workload, crowd: Crowd) -> Iterator[Server]:
     with closing(Server(model, options=("--drain-seconds", "0"), limited=True)) as server:
-        _time_request(server, work)
+        _worst_waits(server, work, 0)
         measure(replace(crowd, seconds=2), server.url, _SPEAKERS)
         yield server
 
@@ -206,7 +211,7 @@ def _suffer(server: Server, name: str, work: Workload, crowd: Crowd, alone: floa
     try:
         with ThreadPoolExecutor() as pool:
             time.sleep(0.5)
-            request = pool.submit(_time_request, server, work, after=crowd.seconds / 2)
+            waits = pool.submit(_worst_waits, server, work, crowd.seconds)
             heard = measure(crowd, server.url, _SPEAKERS)
         if not abuser.is_alive():
             raise SystemExit(f"the load {name} stopped early")
@@ -217,7 +222,7 @@ def _suffer(server: Server, name: str, work: Workload, crowd: Crowd, alone: floa
     _seconds_until(lambda: server.resident_bytes <= 1.05 * memory)
     growth = server.resident_bytes / memory - 1
     p95, worst = heard.milliseconds(95), heard.milliseconds(100)
-    return Harm(p95 / alone, worst, heard.refused, request.result(), freeing, growth)
+    return Harm(p95 / alone, worst, heard.refused, *waits.result(), freeing, growth)
 
 
 def _abuse(name: str, url: str, work: Workload) -> None:
@@ -227,12 +232,21 @@ def _abuse(name: str, url: str, work: Workload) -> None:
     asyncio.run(run())
 
 
-def _time_request(server: Server, work: Workload, after: float = 0) -> float:
-    time.sleep(after)
-    with Client(server.url) as client:
-        started = time.perf_counter()
-        client.translate(["The house is small, but the garden is large."], work.target)
-        return time.perf_counter() - started
+def _worst_waits(server: Server, work: Workload, seconds: float) -> tuple[float, float]:
+    """For one sentence, on a stream and in a request by turns."""
+    live, requested, until = list[float](), list[float](), time.perf_counter() + seconds
+    with Client(server.url) as client, client.stream(work.target, k=work.k) as stream:
+        while not live or time.perf_counter() < until:
+            started = time.perf_counter()
+            stream.send_words(_SENTENCE.split(), final=True)
+            next(event for event in stream if isinstance(event, Segment))
+            live.append(time.perf_counter() - started)
+            time.sleep(_PAUSE_SECONDS)
+            started = time.perf_counter()
+            client.translate([_SENTENCE], work.target)
+            requested.append(time.perf_counter() - started)
+            time.sleep(_PAUSE_SECONDS)
+    return max(live), max(requested)
 
 
 def _is_at_rest(server: Server) -> bool:
