@@ -22,6 +22,7 @@ from abreast.text.segmenting.segmenter import Read, Segmenter
 from abreast.text.words import CountedWords
 
 _STARTS_A_TURN = 4
+_MOST_WORDS_IF_SHORT = 50
 
 logger = logging.getLogger(__name__)
 
@@ -99,6 +100,7 @@ class Job:
         self.waiting = _parts(texts, segmenter, documents, route.context_segments)
         """Cut as they are needed, so that a large job does not hold up the interpreter."""
         self.words = self.words_left = sum(map(len, texts))
+        self.priority = Priority.SHORT if self.words * self.cost <= _MOST_WORDS_IF_SHORT else Priority.BATCH
         self._results: list[list[Segment]] = [[] for _ in texts]
         if not self.words:
             self.future.set_result(self._results)
@@ -172,14 +174,14 @@ class JobQueue:
         with self._lock:
             self._jobs[job], self._running[job] = None, set()
         job.future.add_done_callback(lambda _: self._forget(job))
-        self._refill_soon()
+        self._refill_soon(job.priority)
 
-    def _refill_soon(self) -> None:
+    def _refill_soon(self, priority: Priority = Priority.BATCH) -> None:
         def refill() -> Steps[None]:
             yield TURN
             yield from self._refill()
 
-        self._begin(Task(refill(), self._fail_waiting, Priority.BATCH))
+        self._begin(Task(refill(), self._fail_waiting, priority))
 
     def _refill(self) -> Steps[None]:
         for started in count(1):
@@ -223,7 +225,7 @@ class JobQueue:
             if not item:
                 self._jobs.pop(job, None)
             elif job in self._running:
-                self._running[job].add(task := Task(translate(item), job.fail, Priority.BATCH))
+                self._running[job].add(task := Task(translate(item), job.fail, job.priority))
                 self._taken += job.cost
                 self._begin(task)
 

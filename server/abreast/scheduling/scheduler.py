@@ -17,6 +17,10 @@ _BATCH_TURN_SECONDS = 0.2
 """However many live calls wait, batch work gets a turn this often."""
 _LIVE_MEMORY_SECONDS = 1.0
 """For this long after a live call, one worker is kept free for the next word, if any stream still waits."""
+_TURNS_SECONDS = 0.01
+"""Once turns have taken this long, they go to the back, since there is no end to a long queue of them."""
+_REST_FOR_TURNS = 2
+"""They hold the interpreter's lock, so beside live work they then rest for this many times as long."""
 
 logger = logging.getLogger(__name__)
 
@@ -49,7 +53,7 @@ class Scheduler:
         """An empty queue is deleted, since its key would keep a model alive."""
         self._next_alarm = math.inf
         self._served_at = dict.fromkeys(Priority, -math.inf)
-        self._turn_at = -math.inf
+        self._turns_ended_at = self._turns_rest_until = self._turns_took = 0.0
         self._not_live: set[threading.Thread] = set()
         """The workers that are running batch work or drafts."""
         self._resting = 0
@@ -117,10 +121,20 @@ class Scheduler:
 
     def _work(self) -> None:
         while work := self._take():
+            started, is_turn = perf_counter(), not isinstance(work, Task) and work[0].call is TURN
             tasks = deque([work] if isinstance(work, Task) else self._run(work))
             del work  # A resting worker must not keep a model alive.
             while tasks:
                 self._advance(tasks.popleft())
+            if is_turn:
+                self._count_turn(started)
+
+    def _count_turn(self, started: float) -> None:
+        with self._lock:
+            self._turns_took += (now := perf_counter()) - started
+            if self._turns_took > _TURNS_SECONDS:
+                self._turns_ended_at, self._turns_rest_until = now, now + _REST_FOR_TURNS * self._turns_took
+                self._turns_took = 0
 
     def _take(self) -> Task | list[Queued] | None:
         """A task to start or wake, else a batch of calls; None when closed."""
@@ -137,33 +151,36 @@ class Scheduler:
                     if priority is not Priority.LIVE:
                         self._not_live.add(worker)
                     batch = _pop_batch(self._queues[key])
-                    if batch[0].call is TURN:
-                        self._turn_at = now
                     if not self._queues[key]:
                         del self._queues[key]
                     if self._queues:
                         self._changed.notify()
                     return batch
                 self._resting += 1
-                self._changed.wait(None if self._next_alarm == math.inf else self._next_alarm - now)
+                are_resting = self._queues and now < self._turns_rest_until
+                until = min(self._next_alarm, self._turns_rest_until if are_resting else math.inf)
+                self._changed.wait(None if until == math.inf else until - now)
                 self._resting -= 1
             return None
 
     def _most_urgent(self, now: float) -> tuple[Priority, str, Runner] | None:
         """Within a priority, the queue that has waited longest."""
-        is_last_free = 0 < len(self._not_live) == len(self._workers) - 1
-        was_live = now - self._served_at[Priority.LIVE] < _LIVE_MEMORY_SECONDS
-        live_only = (
-            is_last_free and was_live and any(x.priority is Priority.LIVE for x in self._sleeping.copy())
-        )
+        keys = list(self._queues)
+        if any(key[0] is not Priority.LIVE for key in keys) and self._expects_words(now):
+            if 0 < len(self._not_live) == len(self._workers) - 1:
+                keys = [key for key in keys if key[0] is Priority.LIVE]
+            elif now < self._turns_rest_until:
+                keys = [key for key in keys if key[:2] != (Priority.BATCH, TURN.key)]
         due = Priority.BATCH if now - self._served_at[Priority.BATCH] > _BATCH_TURN_SECONDS else None
-        keys = [key for key in self._queues if key[0] is Priority.LIVE or not live_only]
         return min(keys, key=lambda key: (key[0] is not due, key[0], self._waiting_since(key)), default=None)
 
+    def _expects_words(self, now: float) -> bool:
+        was_live = now - self._served_at[Priority.LIVE] < _LIVE_MEMORY_SECONDS
+        return was_live and any(task.priority is Priority.LIVE for task in self._sleeping.copy())
+
     def _waiting_since(self, key: tuple[Priority, str, Runner]) -> float:
-        """Turns go to the back after each batch of them, since there is no end to a long queue of those."""
         first = self._queues[key][0]
-        return max(first.since, self._turn_at) if first.call is TURN else first.since
+        return max(first.since, self._turns_ended_at) if first.call is TURN else first.since
 
     def _ring_alarms(self) -> None:
         if (now := perf_counter()) >= self._next_alarm:
@@ -245,7 +262,7 @@ class Scheduler:
             self._ready.append(task)
             return
         task.unanswered = len(calls)
-        priority = max(task.priority, Priority.BATCH) if step is TURN else task.priority
+        priority = Priority.BATCH if step is TURN and task.priority is Priority.LIVE else task.priority
         for each in calls:
             self._queues[priority, each.call.key, each.call.runner].append(each)
 

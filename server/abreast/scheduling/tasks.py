@@ -1,6 +1,7 @@
 """A task is a generator that reads like sequential code: it yields a call, and is resumed with the result."""
 
 import math
+import sys
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -21,8 +22,9 @@ class Call(NamedTuple):
     request: Any
 
 
-TURN = Call("turn", 32, lambda requests: None, None)
-"""Yielded by long work that needs no model, so that all live work and earlier batch work goes first."""
+TURN = Call("turn", sys.maxsize, lambda requests: None, None)
+"""Yielded by long work that needs no model, so that all live work and earlier batch work goes first. At that
+cost, each is a batch of its own."""
 _SHORT_WORD = 32
 """Any word costs about as much as this many more characters do."""
 _WORDS_A_TURN = 16
@@ -46,8 +48,10 @@ Events = Generator[Result | Call | list[Call] | Wait, Any, None]
 
 class Priority(IntEnum):
     LIVE = 0
-    BATCH = 1
-    DRAFT = 2
+    SHORT = 1
+    """A request of a sentence or two, for which somebody waits."""
+    BATCH = 2
+    DRAFT = 3
 
 
 @dataclass(eq=False, slots=True)

@@ -10,7 +10,7 @@ import pytest
 
 from abreast import EngineError
 from abreast.scheduling.scheduler import MAX_BATCH_COST, MAX_BATCH_ROWS, Scheduler
-from abreast.scheduling.tasks import Call, Priority, Task, Wait, gather
+from abreast.scheduling.tasks import TURN, Call, Priority, Task, Wait, gather
 from tests.support.running import PATIENCE, eventually
 
 
@@ -124,7 +124,8 @@ def test_live_calls_go_first_and_batch_work_still_gets_turns(scheduler, monkeypa
         for priority in reversed(Priority):
             start(scheduler, calls(priority), priority)
     assert 3 <= order[:100].count(Priority.BATCH) <= 20
-    assert order[200:] == [Priority.DRAFT] * 100
+    assert Priority.SHORT not in order[:100] and order[100:200].count(Priority.SHORT) >= 80
+    assert order[300:] == [Priority.DRAFT] * 100
 
 
 @pytest.mark.parametrize("priority", list(Priority))
@@ -146,6 +147,45 @@ def test_a_cancelled_task_is_closed_without_waiting_for_its_calls(scheduler, pri
         task, outcome = start(scheduler, cancelled(), priority)
         start(scheduler, canceller())
     assert (order, stale.batches, outcome) == (["closed", "answered"], [], [])
+
+
+def test_a_short_request_waits_for_no_other_jobs_turns(scheduler):
+    order = []
+
+    def turns(name):
+        for _ in range(3):
+            yield TURN
+            order.append(name)
+
+    with occupied(scheduler):
+        for _ in range(20):
+            start(scheduler, turns("long"), Priority.BATCH)
+        start(scheduler, turns("short"), Priority.SHORT)
+    assert order[:20].count("short") == 3
+
+
+@pytest.mark.parametrize(("priority", "rests"), [(Priority.LIVE, True), (Priority.BATCH, False)])
+def test_turns_rest_only_beside_a_stream(scheduler, monkeypatch, priority, rests):
+    now, taken = [1000.0], []
+    monkeypatch.setattr("abreast.scheduling.scheduler.perf_counter", lambda: now[0])
+
+    def sleeper():
+        yield Wait()
+
+    def turns():
+        for _ in range(2):
+            yield TURN
+            taken.append(now[0])
+            now[0] += 0.1
+
+    start(scheduler, sleeper(), priority)
+    finish(scheduler, ask(Doubler().call(1)))
+    start(scheduler, turns(), Priority.BATCH)
+    if rests:
+        eventually(lambda: scheduler._resting and taken)
+        assert len(taken) == 1
+        now[0] += 0.21
+    eventually(lambda: len(taken) == 2)
 
 
 def test_a_task_is_not_closed_while_its_call_runs(scheduler):
