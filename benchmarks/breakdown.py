@@ -16,7 +16,7 @@ import onnxruntime
 import typer
 
 from abreast import Translator
-from abreast.decoding.local.predictors import BackwardPredictor
+from abreast.decoding.local.fusion import FusedModels
 from abreast.options import Options
 from abreast_models import DEFAULT_BASE, export_model, kernels, load_bundle, load_checkpoint, mirror
 from abreast_models.config import Reading
@@ -79,7 +79,7 @@ def _report_techniques(model: str, workload: Workload, folder: Path) -> None:
         "int8, the shortlist and the kernels": (load_bundle(model, "float32").folder, nullcontext()),
         "The shortlist alone": (export_model(model, folder / "b", shortlists=False).folder, nullcontext()),
         "The kernels": (model, patch.dict(os.environ, {kernels.SWITCH: "off"})),
-        "Lazy fusion": (model, patch.object(BackwardPredictor, "can_skip", False)),
+        "Lazy fusion": (model, patch.object(FusedModels, "_is_settled", return_value=False)),
     }
     print("\n| Technique | Words/s with | Without | Ratio |\n| --- | --- | --- | --- |")
     with Translator(model) as complete:

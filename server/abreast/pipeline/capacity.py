@@ -40,7 +40,7 @@ def speaker_capacity(model: Model, threads: int) -> int:
     finally:
         for state in states:
             state.clear()
-    word = (encoding + _DECODER_STEPS * decoding) * fusion_cost(model.backward_weight)
+    word = (encoding + _DECODER_STEPS * decoding) * fusion_cost(model, model.backward_weight)
     cores = min(threads, usable_cores())
     return max(1, int(_HEADROOM * cores / (word + _PYTHON_SECONDS) / WORDS_A_SECOND))
 

@@ -124,7 +124,8 @@ def test_live_calls_go_first_and_batch_work_still_gets_turns(scheduler, monkeypa
         for priority in reversed(Priority):
             start(scheduler, calls(priority), priority)
     assert 3 <= order[:100].count(Priority.BATCH) <= 20
-    assert Priority.SHORT not in order[:100] and order[100:200].count(Priority.SHORT) >= 80
+    assert [each for each in order if each < Priority.BATCH] == [Priority.LIVE] * 100 + [Priority.SHORT] * 100
+    assert order[:250].count(Priority.SHORT) == 100
     assert order[300:] == [Priority.DRAFT] * 100
 
 

@@ -56,14 +56,14 @@ class LocalBackend(Backend):
         prefixes = [each.prefix for each in model.manifest.task.pairs if model.habits.obeys_instructions]
         # Beam search cannot skip the backward model.
         hypotheses = self.beam * len(self.networks) if self.beam > 1 else 1
-        cost = hypotheses if self.beam > 1 else fusion_cost(self.backward_weight)
+        cost = hypotheses if self.beam > 1 else fusion_cost(model, self.backward_weight)
         cost += self._looks_back  # The view does about as much as the leader.
         self.capabilities = Capabilities(
             is_live=self._is_live,
             context_segments=int(model.leader.reading.uses_context),
             measures_doubt=True,
             can_fuse=model.partner is not None,
-            cost=max(1, cost / fusion_cost(model.backward_weight)),
+            cost=max(1, cost / fusion_cost(model, model.backward_weight)),
             hypotheses=hypotheses,
             habits=model.habits,
             instructions=tuple(prefix.removesuffix(":").lower() for prefix in prefixes if prefix),
@@ -136,6 +136,7 @@ class LocalBackend(Backend):
         return isinstance(self.policy, DoubtPolicy) and not self.model.leader.has_doubts
 
 
-def fusion_cost(weight: float) -> float:
+def fusion_cost(model: Model, weight: float) -> float:
     """The heavier the backward model, the more choices it could change. Fitted at weights up to 0.3."""
-    return 1 + 3 * math.sqrt(min(weight, 1))
+    is_cached = model.partner and model.partner.is_in_spoken_order
+    return 1 + (1 if is_cached else 3) * math.sqrt(min(weight, 1))
