@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from concurrent.futures import Future
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +11,7 @@ from abreast import Correction, Draft, InputError, Refused, Translator
 from abreast.decoding.remote import model
 from abreast.options import StreamOptions
 from abreast.pipeline.resume import Committed, Resume
+from abreast.registry.waiting import result_of
 from abreast_models import DEFAULT_BASE
 from tests.support.llm import (
     DUTCH,
@@ -169,6 +171,27 @@ def test_without_a_local_model_a_request_outlasts_a_short_outage_and_fails_at_a_
     llm.fail(Status(503))
     with pytest.raises(InputError, match=r"no local model translates en into nl: .* 503"):
         interpreter.translate([SENTENCE, f"{SENTENCE} {SENTENCE}"], "nl")
+
+
+def test_a_stream_waits_for_its_local_model_only_once_it_needs_it(llm, interpreter, monkeypatch):
+    registry, fetch, waiters = interpreter.engine.registry, Future(), []
+
+    def slow_lease(*arguments, lease=registry.lease):
+        waiters.append(arguments)
+        yield from result_of(fetch)
+        return (yield from lease(*arguments))
+
+    monkeypatch.setattr(registry, "lease", slow_lease)
+    assert (interpreter.translate(SENTENCE, "de"), waiters) == (GERMAN, [])
+    with interpreter.stream("de", idle_flush_ms=0) as stream:
+        stream.send_text(SENTENCE, final=True)
+        assert segments(stream.drain())[0].text == GERMAN
+        eventually(lambda: len(waiters) == 1)
+        llm.fail(Status(500))
+        stream.send_text(SENTENCE, final=True)
+        eventually(lambda: len(waiters) == 2)
+        fetch.set_result(None)
+        assert segments(stream.drain())[0].text not in ("", GERMAN, SENTENCE)
 
 
 def test_requests_drafts_and_corrections_fall_back_too(llm, interpreter, tiny_translator):

@@ -1,6 +1,7 @@
 """A language model behind the server's routes and the commands."""
 
 import json
+from itertools import permutations
 
 import deepl
 import httpx
@@ -8,9 +9,11 @@ import pytest
 from typer.testing import CliRunner
 
 from abreast import InputError
+from abreast.api.operations.metrics import Metrics
 from abreast.cli import app
 from abreast_client import AbreastError, Client, Segment
 from abreast_models import export_model
+from abreast_models.config import LanguagePair
 from tests.support import tiny
 from tests.support.llm import DUTCH, GERMAN, HANG_UP, SENTENCE, Status, interpreting, speak
 from tests.support.running import PATIENCE, deltas, eventually, metric, segments, server_process, serving_here
@@ -76,6 +79,15 @@ def test_it_is_listed_with_its_languages_and_serves_each_of_a_channels(url):
     ):
         stream.send_text(SENTENCE, final=True)
         assert receive_until(viewer, "segment")[-1]["text"] == DUTCH
+
+
+def test_clients_cannot_make_metrics_for_ever_more_pairs(interpreter):
+    metrics, languages = Metrics(interpreter.engine), interpreter.engine.registry.offers.targets[:20]
+    kept = {metrics.for_pair(LanguagePair(source=x, target=y)) for x, y in permutations(languages, 2)}
+    assert len(kept) <= 201
+    assert (
+        metrics.registry.get_sample_value("abreast_open_streams", {"source": "other", "target": "other"}) == 0
+    )
 
 
 def test_deepls_formality_and_context_reach_it(llm, url):
