@@ -21,6 +21,7 @@ _ABOUT_TRANSLATING = regex.compile(
 )
 _ASSENT = r"(?:sure|certainly|of course|okay|ok)"
 _BEGINS_WITH_ASSENT = regex.compile(rf"(?i)\W*{_ASSENT}\b")
+_ENGLISH_ASSENT = regex.compile(r"^(?:Sure|Certainly|Of course)[!.,] +")
 _HANDING_OVER = regex.compile(rf"(?i)\W*(?:{_ASSENT}\W+)?(?:here (?:it is|you go|you are)|answer|output)\W*")
 _COLON = regex.compile(r"：|:(?!\d)")
 _HEAD = regex.compile(r"[^\n:：]{1,120}(?:：|:(?!\d))[*_]*\s*")
@@ -30,6 +31,7 @@ _NOTE = rf"[\s*_]*(?:translator's )?{_NOTE_WORD}[*_]* ?[:：].*"
 _LINE_OF_NOTES = regex.compile(rf"(?i)[(\[（]|{_NOTE}")
 _INLINE_NOTE = regex.compile(rf"(?i)(?:{_AFTER_A_SENTENCE}|\s*[(\[（]){_NOTE}")
 _ASIDE = regex.compile(rf"{_AFTER_A_SENTENCE}\s*[(\[（].*")
+_LONG_TERM = 5
 _QUOTES = '"“”„«»「」'
 _QUESTION_AND_MORE = regex.compile(r"([^?？؟]*[?？؟])[^?？؟]+")
 _TRAILING_OFF = regex.compile(r"\s*(?:\.{2,}|…+)$")
@@ -81,7 +83,7 @@ def _without_preamble(text: str, prompt: Prompt) -> str:
     only_assents = _BEGINS_WITH_ASSENT.match(first) and len(first.split()) <= 2 < len(source.split())
     if rest.strip() and (only_assents or is_about_translating(first)):
         return _without_preamble(rest.strip(), prompt)
-    return text
+    return text if language.startswith("English") else _ENGLISH_ASSENT.sub("", text)
 
 
 def _first_line(text: str) -> tuple[str, bool]:
@@ -127,7 +129,10 @@ def _with_stand_ins(text: str, prompt: Prompt) -> str:
     """The model may write out a term that it was told of, or inflect its stand-in. Either would double it."""
     for name, term in prompt.terms.items():
         if name not in prompt.written and name not in text:
-            spelled = rf"(?i)(?<!\p{{Cased}}){regex.escape(term.translation)}\p{{Ll}}{{0,3}}(?!\p{{Cased}})"
+            spelled = regex.escape(term.translation)
+            if len(term.translation) >= _LONG_TERM:  # "IT" is not "its".
+                spelled = rf"(?i:{spelled})\p{{Ll}}{{0,3}}"
+            spelled = rf"(?<!\p{{Cased}}){spelled}(?!\p{{Cased}})"
             text = regex.sub(spelled, name, text, count=1)
         text = regex.sub(rf"\b{name}[a-z]{{2,}}", name, text)
     return text
@@ -136,6 +141,6 @@ def _with_stand_ins(text: str, prompt: Prompt) -> str:
 def _after(written: Sequence[str], words: list[str]) -> list[str]:
     """Where an answer begins otherwise than it was told, no cut through it is sure to lose nothing."""
     changed = [bare(old) != bare(new) for old, new in zip(written, words, strict=False)]
-    if len(words) >= len(written) > 0 and (changed[-1] or 3 * sum(changed) > len(written)):
+    if written and (len(words) < len(written) or changed[-1] or 3 * sum(changed) > len(written)):
         raise RemoteError("nonsense", "it did not go on from what was committed")
     return words[len(written) :]

@@ -56,7 +56,8 @@ def check(
     slack = _SLACK + _LETTERS_A_DIGIT * sum(map(str.isdigit, said + text))  # Either may spell a number out.
     if length > _LONGEST_SHARE * expected + slack:
         raise RemoteError("nonsense", "it wrote far more than the source")
-    if is_final and (not text or length < _SHORTEST_SHARE * (expected - slack)):
+    least = (_SHORTEST_SHARE if new else 1) * (expected - slack)  # With nothing new, it may have given up.
+    if is_final and (not text or length < least):
         raise RemoteError("nonsense", "it wrote far less than the source")
     if _REFUSAL.search(text) and not _INABILITY.search(said):
         raise RemoteError("nonsense", "it refused")

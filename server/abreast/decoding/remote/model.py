@@ -17,8 +17,9 @@ from abreast.registry.settings import LanguageModelSettings
 
 BATCH_SECONDS = 30
 """The time-out for work that no audience waits for."""
-_PROBE_SECONDS = 120
-"""Ollama loads a model at its first request, and gives that up if the client leaves."""
+_QUICK_PROBE_SECONDS = 5
+_PATIENT_PROBE_SECONDS = 60
+"""They take turns. A connection may be dead for good, but Ollama stops loading a model if a client leaves."""
 PAUSE_SECONDS = 1.0
 _MOST_PAUSES = 60
 """The wait before a probe doubles up to this, while the server fails again soon after each."""
@@ -141,11 +142,12 @@ class LanguageModel:
         self._has_failed.set()
 
     async def _watch(self) -> None:
-        pauses = 1
+        pauses, is_patient = 1, True
         while True:
-            await self._probe()
+            await self._probe(_PATIENT_PROBE_SECONDS if is_patient else _QUICK_PROBE_SECONDS)
             self._is_probed.set()
             probed_at, answers = monotonic(), not self._outages[False]
+            is_patient = not is_patient and bool(self._outages[True])
             if not self._outages[True]:
                 self._has_failed.clear()
                 await self._has_failed.wait()
@@ -155,9 +157,9 @@ class LanguageModel:
             await asyncio.sleep(max(pauses * PAUSE_SECONDS, retry_after))
             pauses = min(2 * pauses, _MOST_PAUSES)
 
-    async def _probe(self) -> None:
+    async def _probe(self, seconds: float) -> None:
         async def ask(prompt: Prompt, abilities: Abilities) -> Answer:
-            return await self._complete(prompt, abilities, max(self.live_seconds, _PROBE_SECONDS))
+            return await self._complete(prompt, abilities, max(self.live_seconds, seconds))
 
         # One that was gone may have come back with another model.
         is_new = any(outage and outage.reason == "unreachable" for outage in self._outages.values())
@@ -168,7 +170,7 @@ class LanguageModel:
             await ask(TRIAL, self.abilities)
         except RemoteError as error:
             outage = error if error.is_outage else RemoteError("error", str(error))
-            self._note_outage(outage, only_live=False)
+            self._note_outage(outage, only_live=error.reason == "timeout" and seconds < BATCH_SECONDS)
             self._log(outage)
             return
         slow = RemoteError("timeout", f"it took more than {self.live_seconds:g} seconds")

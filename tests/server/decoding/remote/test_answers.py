@@ -32,6 +32,7 @@ def shown(text, source=SOURCE, pair="en-de", written="", continues=False, **prom
         "Certainly!\n\n{}",
         "Here is the translation.\n\nGerman: {}",
         "Here you go: {}",
+        "Sure! {}",
         "Hier ist die Übersetzung: „{}“",
         'The translation of "The house is small." is: "{}"',
         "<think>\nThe user wants German: easy.\n</think>\n\n{}",
@@ -122,3 +123,16 @@ def test_an_answer_that_begins_otherwise_is_used_only_if_no_word_can_be_lost():
     assert shown("Dieses Haus ist klein.", written="Das Haus ist") == GERMAN
     with pytest.raises(RemoteError, match="did not go on"):
         shown("Wir mögen nicht das Haus.", "We do not like the house.", written="Wir mögen das")
+    with pytest.raises(RemoteError, match="did not go on"):
+        shown("sehr klein.", written="Das Haus ist")
+
+
+def test_a_model_that_stops_before_the_sentence_is_done_has_failed():
+    source = "The house is small, and the garden behind it is really very big."
+    with pytest.raises(RemoteError, match="far less"):
+        shown("", source, written="Das Haus ist klein, und der Garten", continues=True)
+
+
+def test_a_short_term_is_not_taken_for_a_common_word():
+    terms = {"XA": Term("EDV", "IT")}
+    assert shown("It is its IT.", "Es ist seine XA.", "de-en", terms=terms) == "It is its XA."

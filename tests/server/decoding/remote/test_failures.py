@@ -231,6 +231,18 @@ def test_a_server_that_asks_for_a_pause_is_not_even_probed(llm, interpreter):
     assert len(llm.received) == sent + 1
 
 
+def test_a_probe_that_is_never_answered_does_not_hide_the_servers_return(llm, interpreter, monkeypatch):
+    monkeypatch.setattr(model, "_QUICK_PROBE_SECONDS", 0.1)
+    sent = len(llm.received)
+    speak(interpreter, SENTENCE, failing_at(0, interpreter, llm, HOLD))
+    probe = eventually(lambda: next((each for each in llm.received[sent:] if each.is_probe), None))
+    assert probe.left.wait(PATIENCE)
+    llm.is_closed = True  # It hangs up on whatever it still holds.
+    interpreter.model.live_seconds = PATIENCE
+    llm.fail(None)
+    eventually(lambda: interpreter.model.is_up)
+
+
 def test_it_starts_without_its_server_and_finds_it_later(tiny_bundle, tiny_translator):
     with fake_server() as llm:
         llm.fail(HANG_UP)
