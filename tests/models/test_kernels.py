@@ -107,16 +107,30 @@ def test_rows_whose_short_sums_overflow_are_done_again(operate, kind):
         np.testing.assert_array_equal(found, expected[:count])
 
 
-def test_a_row_that_passes_the_checks_is_not_done_again(tmp_path):
+def in_shorts(folder, inputs, *check_inputs):
+    """Many runs' results, since a matrix that has overflowed sits out some calls."""
     if "avx2" not in builds.compiled():
         pytest.skip("only x86 sums in 16 bits")
+    graph, feed = one_operator(folder, "Project", [*inputs, *check_inputs])
+    session = builds.device_with("avx2").open(graph)
+    return [session.run(None, feed)[0] for _ in range(34)]
+
+
+def test_the_checks_catch_every_overflow(tmp_path):
+    inputs, weights, expected = overflowing_product()
+    for found in in_shorts(tmp_path, inputs, *checks(weights)):
+        np.testing.assert_array_equal(found, expected)
+
+
+def test_only_rows_that_fail_are_done_again_and_their_matrix_then_sits_out(tmp_path):
     inputs, weights, expected = overflowing_product()
     weights[5] = 0  # The checks are made blind to this output, so its overflow shows which way a row went.
     factors, summed = checks(weights)
     factors[:, 5] = 0
-    graph, feed = one_operator(tmp_path, "Project", [*inputs, factors, summed])
-    found = builds.device_with("avx2").open(graph).run(None, feed)[0]
-    assert np.argwhere(found != expected).tolist() == [[2, 5]]
+    wrong = [
+        np.argwhere(found != expected).tolist() for found in in_shorts(tmp_path, inputs, factors, summed)
+    ]
+    assert [each for each in wrong if each] == [[[2, 5]]] * 2
 
 
 @pytest.mark.parametrize("share", [0, 0.01, 0.1])

@@ -104,8 +104,6 @@ static void project_densely(const Call *call, uint8_t *bytes, int64_t start, int
 }
 
 #ifdef SUMS_IN_SHORTS
-enum { FEWEST_ROWS_IN_SHORTS = 4, WIDEST_IN_SHORTS = 8192 };
-
 // Rows that overflow are done again.
 static const char *project_in_shorts(const Call *call, uint8_t *bytes, const float *steps, int zero) {
     const int64_t count = call->size['r'], width = call->size['k'];
@@ -132,10 +130,12 @@ static const char *project_in_shorts(const Call *call, uint8_t *bytes, const flo
             scale_rows_back(call, (const int32_t *)sums, top, end, first, steps, 0);
         }
     }
-    for (int64_t row = 0, end; row < count; row = end + 1) {
+    int64_t overflowed = 0;
+    for (int64_t row = 0, end; row < count; overflowed += end - row, row = end + 1) {
         for (end = row; end < count && !adds_up(call, bytes + end * width, zero, checksums[end]);) end++;
         if (end > row) project_densely(call, bytes, row, end - row, steps, zero);
     }
+    note_overflows(call, overflowed);
     free(checksums);
     return NULL;
 }
@@ -248,7 +248,7 @@ static const char *project(const Call *call, int zero) {
     else if (count >= FEWEST_AMX_ROWS && width % AMX_BYTES == 0)
         project_by_amx(call, bytes, steps, zero);
 #elif defined SUMS_IN_SHORTS
-    else if (call->in[6] && count >= FEWEST_ROWS_IN_SHORTS && width % BLOCK == 0 && width <= WIDEST_IN_SHORTS)
+    else if (should_try_shorts(call))
         failure = project_in_shorts(call, bytes, steps, zero);
 #endif
     else

@@ -1,11 +1,13 @@
 // Without VNNI, x86 spends half of its multiplications on widening sums to 32 bits. Here a whole block of
-// inputs is summed in 16 bits first. Such a sum overflows in under one row of a hundred, so each row's
-// results are checked.
+// inputs is summed in 16 bits first. Such a sum overflows in about one of T5's rows in a hundred, so
+// each row's results are checked.
 #pragma once
+#include <stdatomic.h>
+
 #include "bytes.h"
 #include "operator.h"
 
-enum { BLOCK = 32 };
+enum { BLOCK = 32, FEWEST_ROWS_IN_SHORTS = 4, WIDEST_IN_SHORTS = 8192 };
 typedef uint16_t Shorts __attribute__((vector_size(sizeof(Sums))));
 enum { BLOCK_VECTORS = GROUP_BYTES / sizeof(Shorts) };
 
@@ -75,4 +77,22 @@ static bool adds_up(const Call *call, const uint8_t *row, int zero, const Checks
         if (rest) return false;
     }
     return true;
+}
+
+// Some matrices overflow so often that trying is a loss. They then sit out a number of calls. The counts go by
+// the weights' address, and a mix-up between two matrices or two threads costs only time.
+static atomic_int *calls_to_sit_out(const Call *call) {
+    static atomic_int counts[4093];
+    return counts + (uintptr_t)call->in[1] % (sizeof counts / sizeof *counts);
+}
+
+static void note_overflows(const Call *call, int64_t rows) {
+    if (rows > 1 && 5 * rows > call->size['r']) *calls_to_sit_out(call) = 16;
+}
+
+static bool should_try_shorts(const Call *call) {
+    const int64_t width = call->size['k'];
+    if (!call->in[6] || call->size['r'] < FEWEST_ROWS_IN_SHORTS || width % BLOCK || width > WIDEST_IN_SHORTS)
+        return false;
+    return *calls_to_sit_out(call) <= 0 || --*calls_to_sit_out(call) < 0;
 }

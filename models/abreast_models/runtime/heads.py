@@ -84,7 +84,7 @@ class Head:
         output[each, best] = highest
         ranked = zip(rows, output, best.tolist(), highest.tolist(), runners_up.tolist(), strict=True)
         return {
-            number: Prediction(self, row, extras, self.piece(column, extras), lead, runner_up)
+            number: Prediction(self, _detached(row), extras, self.piece(column, extras), lead, runner_up)
             for (number, _, extras), row, column, lead, runner_up in ranked
         }
 
@@ -137,6 +137,11 @@ class ShortlistHead(Head):
         probabilities[self.listed] = row[:listed]
         probabilities[list(extras)] = row[listed : listed + len(extras)]
         return probabilities
+
+
+def _detached(row: Probabilities) -> Probabilities:
+    """A view would keep its whole batch in memory, and `copy` would give up the interpreter's lock."""
+    return np.frombuffer(bytearray(row.data), np.float32)
 
 
 def _as_biases(allowed: NDArray[np.bool_]) -> NDArray[np.float32]:

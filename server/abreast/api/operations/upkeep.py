@@ -12,10 +12,12 @@ from abreast.engine import Engine
 
 _SWITCH_SECONDS = 0.0005
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
-_LARGE_BLOCK_BYTES = 5 << 20
+_LARGE_BLOCK_BYTES = 6 << 20
 """More than a batch's probabilities, which should not cost new pages each time."""
 _ROUND_SECONDS = 1
 _IDLE_CPU_SECONDS = 0.05
+_BUSY_ROUNDS_A_TRIM = 10
+"""A busy server takes most of the memory again at once, and pays for every page."""
 
 
 def tune_interpreter() -> None:
@@ -30,14 +32,14 @@ def tune_interpreter() -> None:
 
 
 async def look_after_memory(engine: Engine, admission: Admission) -> NoReturn:
-    was_busy = False
+    busy_rounds = 0
     while True:
         before = process_time()
         await asyncio.sleep(_ROUND_SECONDS)
         admission.enforce_cache_limit()
         is_busy = process_time() - before > _IDLE_CPU_SECONDS
-        if was_busy and not is_busy:
+        has_calmed, busy_rounds = busy_rounds and not is_busy, busy_rounds + 1 if is_busy else 0
+        if has_calmed:
             gc.collect()  # A failed request's traceback holds its body, and only new work would free it.
-        if was_busy or is_busy:
+        if has_calmed or (is_busy and not busy_rounds % _BUSY_ROUNDS_A_TRIM):
             await asyncio.to_thread(engine.give_back_memory)
-        was_busy = is_busy

@@ -15,6 +15,8 @@ _Result = TypeVar("_Result")
 Calls = Generator[Call, Any, _Result]
 _TARGET_PIECES_A_WORD = 2
 """The target's revision window, for each word of the source's."""
+_OUTPUTS_A_PIECE = 12_000
+"""Predicting among so many costs like decoding one more piece. That also bounds a batch's probabilities."""
 
 
 class _Step(NamedTuple):
@@ -34,6 +36,7 @@ class Predictor(ABC):
         self._ahead: list[_Step] = []
         """Guessed steps that have been run on that source, in order."""
         self._decoder_key = f"{network.direction}_decoder"
+        self._output_cost = source.outputs // _OUTPUTS_A_PIECE
 
     @abstractmethod
     def follow_source(self) -> Calls[None]:
@@ -106,7 +109,7 @@ class Predictor(ABC):
         target = self._source.in_context(target)
         start = self._first_to_decode(target)
         request = Decode(self.state, start, target[start:], mask, self._choices, guesses)
-        return Call(self._decoder_key, len(target) - start, self._network.decode, request)
+        return Call(self._decoder_key, len(target) - start + self._output_cost, self._network.decode, request)
 
     def _first_to_decode(self, target: list[int]) -> int:
         return min(self.state.decoder.length, len(target) - 1)  # A repeated step replaces its entry.

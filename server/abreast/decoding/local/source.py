@@ -28,6 +28,7 @@ class Source:
         self._shortlist = self.vocabulary.shortlists.get(pair.target)
         self.choices = Choices(pair.target, ()) if self._shortlist else None
         """The pieces that may be written: the language's shortlist, and any of the source's."""
+        self.outputs = len(self._shortlist or vocabulary.is_boundary)
 
     def add_word(self, word: str | None, is_last: bool) -> None:
         self.extend(word or "", self.vocabulary.encode_word(word) if word is not None else [], is_last)
