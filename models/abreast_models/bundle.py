@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
 
 from abreast_models.config import Architecture, Direction, Precision, Reading, Record, Task
 from abreast_models.errors import ModelError
@@ -38,8 +38,6 @@ class Manifest(Record):
     task: Task
     networks: dict[Direction, NetworkConfig] = Field(min_length=1)
     backward_weight: NonNegativeFloat
-    backward_reach: PositiveFloat | None = None
-    """The largest lead that the backward network overturns at that weight, where that has been measured."""
     mirrored: bool = False
     """The backward network is the forward one's mirror, so on a whole sentence the two agree."""
     whole_sentence_fusion: bool = True

@@ -14,8 +14,6 @@ FIRST_EDITION = f"{DEFAULT_MODEL}@1"
 FOLDER = Path(__file__).with_name("adapters") / DEFAULT_MODEL
 _BACKWARD_WEIGHTS = {"5": 0.3}
 """By edition, as in the recipes' `[export]`. Earlier ones have no backward model that helps."""
-_BACKWARD_REACHES = {"5": 0.21}
-"""On TED tst2013 at k=5, it overturned none of 665 larger leads that were within its weight."""
 
 _NAME = re.compile(rf"{DEFAULT_MODEL}(?:@(?P<edition>[0-9]+)(?:/(?P<direction>backward))?)?")
 
@@ -31,11 +29,6 @@ def shipped_fusion(folder: Path) -> dict[str, Any]:
     """The settings of the bundle that is made from the adapter in `folder`."""
     weight = _BACKWARD_WEIGHTS.get(folder.parent.name, 0)
     return {"backward_weight": weight, "whole_sentence_fusion": weight > 0}
-
-
-def shipped_reach(folder: Path) -> float | None:
-    """It holds only for the shipped pair of networks."""
-    return _BACKWARD_REACHES.get(folder.parent.name)
 
 
 def pinned(model: str) -> str:

@@ -26,12 +26,11 @@ from abreast_models.shipped import (
     LATEST_EDITION,
     shipped_folder,
     shipped_fusion,
-    shipped_reach,
 )
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
 DEFAULT_BASE = "google-t5/t5-small"
-EXPORT_VERSION = 10
+EXPORT_VERSION = 11
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".gz", ".json", ".md", ".model", ".safetensors", ".spm")
 
@@ -102,7 +101,7 @@ def _export(
     )
     fusion = shipped_fusion(shipped) if shipped else {}
     if shipped and not backward and shipped.with_name("backward").exists():
-        backward, fusion["backward_reach"] = shipped.with_name("backward"), shipped_reach(shipped)
+        backward = shipped.with_name("backward")
     imported = not isinstance(source, _Folder) or source.kind == "transformers"
     mirror = family_of(first.config.architecture).mirror if imported else None
     second = _as_backward(load_checkpoint(backward)) if backward else mirror(first) if mirror else None

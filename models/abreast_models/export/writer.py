@@ -28,7 +28,6 @@ def export_bundle(
     backward: Checkpoint | None = None,
     precision: Precision = "int8",
     backward_weight: float = BACKWARD_WEIGHT,
-    backward_reach: float | None = None,
     shortlists: bool | Path = True,
     whole_sentence_fusion: bool = True,
 ) -> Bundle:
@@ -79,7 +78,6 @@ def export_bundle(
                 for config in (checkpoint.config for checkpoint in checkpoints)
             },
             backward_weight=backward_weight if backward else 0,
-            backward_reach=backward_reach,
             mirrored=is_mirrored,
             whole_sentence_fusion=whole_sentence_fusion,
             page_size=PAGE_SIZE,

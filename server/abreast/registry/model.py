@@ -33,12 +33,6 @@ class Model:
         self.base_name: str | None = None
         """The model that this one adapts, where a request may ask for that by name."""
 
-    def reach_at(self, weight: float) -> float:
-        """The largest lead that the partner overturns. It adds at most its weight to a piece."""
-        measured = self.manifest.backward_reach
-        is_as_measured = weight == self.manifest.backward_weight and self.name == self.manifest.name
-        return measured if measured and is_as_measured else weight
-
 
 def load_model(name: str | Path, device: DeviceName = "cpu", fusion: bool = True) -> Model:
     """A model that may be served."""

@@ -96,10 +96,7 @@ class LocalBackend(Backend):
         view = (
             LookingBackPredictor(self.model.leader, source, revise=self.revise) if self._looks_back else None
         )
-        weight = self.backward_weight
-        return FusedModels(
-            predictors, source, weight, self.model.reach_at(weight), context.allows_digits, view
-        )
+        return FusedModels(predictors, source, self.backward_weight, context.allows_digits, view)
 
     def wants_context(self, source_words: Sequence[str]) -> bool:
         return self.model.leader.reading.uses_context and refers_back(source_words, self.pair.source)

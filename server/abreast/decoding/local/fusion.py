@@ -22,16 +22,12 @@ class FusedModels:
         predictors: list[Predictor],
         source: Source,
         weight: float,
-        reach: float,
         digits_allowed: Callable[[], bool],
         view: LookingBackPredictor | None = None,
     ) -> None:
-        """`reach` is the largest lead that the partner can overturn.
-
-        `view` measures doubt for a leader that has no head for it.
-        """
+        """`view` measures doubt for a leader that has no head for it."""
         self._predictors, self.source, self._vocabulary = predictors, source, source.vocabulary
-        self._weight, self._reach = weight if len(predictors) > 1 else 0, reach
+        self._weight = weight if len(predictors) > 1 else 0
         self._digits_allowed, self._view = digits_allowed, view
         self._last: tuple[Prediction, int]
         """The leader's prediction at the last choice, and its mask."""
@@ -115,7 +111,8 @@ class FusedModels:
         """Whether the partner can sit this step out."""
         if not self._predictors[1].can_skip:
             return False
-        reach, is_boundary = self._reach, self._vocabulary.is_boundary
+        # It adds at most its weight to a piece, so one further behind cannot win.
+        reach, is_boundary = self._weight, self._vocabulary.is_boundary
         if first.runner_up + reach < first.lead:
             return True
         if would_wait and reach < first.lead and is_boundary[first.best] and would_wait(first.doubt):
