@@ -66,6 +66,7 @@ def main(
                 )
                 figures["memory"].append(max(server.memory_samples)[0] / 1e6)
                 figures["whole"].append(server.translate(workload))
+                figures["other whole"].append(server.translate(workload, other_weight))
                 figures["idle"].append(server.idle_cpu_share())
                 if model == DEFAULT_MODEL:
                     server.stream(lone, streams, model=DEFAULT_BASE)  # Its first request loads it.
@@ -123,6 +124,7 @@ def _report(figures: dict[str, list[float]], streams: int, k: int, other_weight:
         ),
         ("One stream, median word latency, ms", "lone", "re-translating", "peer lone"),
         ("REST, whole sentences, words/s", "whole", "whole sentences", "peer whole"),
+        (f"REST, backward_weight={other_weight}, words/s", "other whole", "whole sentences", "peer whole"),
     ]
     if "stock streams" in figures:
         rows.append((f"{many}, words/s", "streams", "Abreast with the stock model", "stock streams"))

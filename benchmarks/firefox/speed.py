@@ -58,10 +58,10 @@ def main(
         folder = Path(running.enter_context(TemporaryDirectory()))
         (folder / "model.ende.bin").write_bytes(weights)
         (folder / "vocab.spm").write_bytes(vocabulary)
-        bundle = export_model(folder, folder / "bundle", shortlists=False)  # Those are for T5.
-        tiny, default = (
-            running.enter_context(closing(Server(name, threads=1)))
-            for name in (str(bundle.folder), DEFAULT_MODEL)
+        # The shortlists that ship fit its vocabulary, and have the size that one made for it would have.
+        bundles = [export_model(folder, folder / f"{each}", shortlists=each).folder for each in (False, True)]
+        tiny, listed, default = (
+            running.enter_context(closing(Server(str(name), threads=1))) for name in (*bundles, DEFAULT_MODEL)
         )
         written = {"fxtranslate": list(map(peer.translate, texts[::8]))}
         for name, server in (("tiny", tiny), ("default", default)):
@@ -70,6 +70,8 @@ def main(
         systems: dict[str, Callable[[], Speed]] = {
             "streams": lambda: served(tiny, lambda: tiny.stream(workload, streams)),
             "default": lambda: served(default, lambda: default.stream(workload, streams)),
+            "with a shortlist": lambda: served(listed, lambda: listed.stream(workload, streams)),
+            "unfused": lambda: served(default, lambda: default.stream(workload, streams, backward_weight=0)),
             "whole": lambda: served(tiny, lambda: tiny.translate(workload)),
             "fxtranslate": by_peer,
         }
@@ -80,6 +82,8 @@ def main(
     )
     for ours, theirs in (
         ("streams", "default"),
+        ("streams", "unfused"),
+        ("with a shortlist", "default"),
         ("whole", "fxtranslate"),
     ):
         ratios = [turn[ours].by_processor / turn[theirs].by_processor for turn in turns]
