@@ -30,7 +30,7 @@ from abreast_models.shipped import (
 from abreast_models.storage import cache_folder, remove_with_drafts, require_vacant, sha256
 
 DEFAULT_BASE = "google-t5/t5-small"
-EXPORT_VERSION = 11
+EXPORT_VERSION = 7
 """Part of each cached bundle's key. Raise it when the exporter's output changes."""
 _MODEL_SUFFIXES = (".bin", ".gz", ".json", ".md", ".model", ".safetensors", ".spm")
 

@@ -10,7 +10,7 @@ from abreast_models.runtime import Choices, Decode, Encode, State
 
 WORDS_A_SECOND = 2.5
 """A speaker at 150 words a minute."""
-SECOND_LOOK_COST = 1.3
+SECOND_LOOK_COST = 1.4
 """Of a stream with second looks against one without, on TED talks at k=5."""
 
 # A word of TED talks at k=5, as `benchmarks` counts it.
