@@ -55,6 +55,11 @@ export class Client {
     return (await this.#request("/v1/models")).models;
   }
 
+  /** @returns {Promise<types.LanguageModel | undefined>} */
+  async languageModel() {
+    return (await this.#request("/v1/models")).language_model ?? undefined;
+  }
+
   /** @returns {Promise<types.CatalogueEntry[]>} */
   async catalogue() {
     return (await this.#request("/v1/models")).catalogue ?? [];

@@ -154,6 +154,12 @@ export type TokenOptions = ({ role?: "speaker" } | { role: "viewer"; channel: st
   seconds?: number;
 };
 
+export interface LanguageModel {
+  name: string;
+  role: "live" | "second-look";
+  available: boolean;
+}
+
 export interface Model {
   name: string;
   fingerprint: string;
@@ -484,6 +490,7 @@ export class Client {
     options?: Options,
   ) => Promise<Translation[]>;
   models: () => Promise<Model[]>;
+  languageModel: () => Promise<LanguageModel | undefined>;
   catalogue: () => Promise<CatalogueEntry[]>;
   recognizers: () => Promise<Recognizer[]>;
   voices: () => Promise<ListedVoice[]>;

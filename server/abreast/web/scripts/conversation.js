@@ -3,6 +3,7 @@
 /** @import { Caption } from "./captions.js" */
 /** @import { Display } from "./speech.js" */
 import { Access } from "./access.js";
+import { Briefing } from "./briefing.js";
 import { byId, onToggle, setText } from "./dom.js";
 import { Glossary } from "./glossary.js";
 import { languageName } from "./languages.js";
@@ -25,6 +26,7 @@ const recordBox = byId("record", HTMLInputElement);
 const notices = new Notices();
 const access = new Access((isLocked) => notices.locked(isLocked));
 const glossary = new Glossary(() => hasStarted && speech.settingsChanged());
+const briefing = new Briefing(() => hasStarted && speech.settingsChanged());
 const sides = ["first", "second"].map((name) => new Side(name, type));
 /** @type {Caption[]} */
 const turns = acrossReloads("turns", () => turns.slice(-TURNS_KEPT)) ?? [];
@@ -96,6 +98,7 @@ function settings() {
   return {
     ...{ between: sides.map((side) => side.language), source: typedIn ?? "auto", target: "auto" },
     ...{ k: "full", glossary: glossary.terms, voice: isAloud ? "auto" : undefined },
+    ...briefing.options(),
     ...(typedIn ? {} : microphone.streamOptions),
     record: recordBox.checked || undefined,
   };
@@ -182,11 +185,12 @@ function offerControls() {
 }
 
 offerControls();
-restoreControls(["record", "glossary"]);
+restoreControls(["record", "glossary", "context", "formality"]);
 const visitor = connect();
-const [languages, [model], voiced] = await notices.waitFor(() =>
-  Promise.all([visitor.languages(), visitor.models(), visitor.voiced()]),
+const [languages, [model], voiced, languageModel] = await notices.waitFor(() =>
+  Promise.all([visitor.languages(), visitor.models(), visitor.voiced(), visitor.languageModel()]),
 );
+briefing.offerFor(languageModel);
 for (const { code } of languages) if (!voiced.includes(code)) voiceless.add(code);
 await notices.waitFor(() => access.token());
 notices.connection("ready");

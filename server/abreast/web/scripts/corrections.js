@@ -92,9 +92,14 @@ export class Corrections {
     else if (!answer && this.#speech.wasPublished(thread)) showProblem(OUT_OF_REACH);
     if (answer?.language === to) return answer;
     if (!source) return { language: to, text: "" };
-    const { glossary } = this.#settings();
-    const [{ text, warnings }] = await this.#client.translations(source, to, { source: from, glossary });
+    const [{ text, warnings }] = await this.#client.translations(source, to, this.#options(from));
     return { language: to, text, warnings };
+  }
+
+  /** @param {string} source */
+  #options(source) {
+    const { glossary, context, formality } = this.#settings();
+    return { source, glossary, context, formality };
   }
 
   /**
@@ -102,8 +107,7 @@ export class Corrections {
    * @param {object} after @param {number} segment @param {Correction} correction
    */
   async #saveInRecord(after, segment, { source, from, to }) {
-    const { glossary } = this.#settings();
-    const stream = await this.#client.stream(to, { source: from, glossary, record: true, after });
+    const stream = await this.#client.stream(to, { ...this.#options(from), record: true, after });
     stream.correct(segment, source);
     stream.end();
     let answer, refusal;

@@ -2,6 +2,7 @@
 
 /** @import { Display } from "./speech.js" */
 import { Access } from "./access.js";
+import { Briefing } from "./briefing.js";
 import { Captions } from "./captions.js";
 import { Corrections } from "./corrections.js";
 import { Dictation } from "./dictation.js";
@@ -40,6 +41,7 @@ const captions = new Captions({
 });
 const access = new Access((isLocked) => notices.locked(isLocked));
 const glossary = new Glossary(settingsChanged);
+const briefing = new Briefing(settingsChanged);
 const publishing = new Publishing(
   endSentence,
   (isTakeover) => {
@@ -107,9 +109,10 @@ const inputs = {
 const transcript = new Transcript(acrossReloads("transcript", () => transcript.captions));
 
 const visitor = connect();
-const listings = await notices.waitFor(() =>
-  Promise.all([visitor.models(), visitor.catalogue(), visitor.languages()]),
+const [languageModel, ...listings] = await notices.waitFor(() =>
+  Promise.all([visitor.languageModel(), visitor.models(), visitor.catalogue(), visitor.languages()]),
 );
+briefing.offerFor(languageModel);
 const pair = new PairChoice(...listings, () => {
   showPair();
   settingsChanged();
@@ -126,6 +129,7 @@ function settings() {
   const { source, target, model } = pair;
   return {
     ...{ source, target, model, k: chosenK(), glossary: glossary.terms },
+    ...briefing.options(model),
     policy: adaptiveBox.checked ? "adaptive" : "wait-k",
     ...(mode === "dictate" ? Dictation.streamOptions : inputs.microphone.streamOptions),
     ...publishing.streamOptions(target),
@@ -263,7 +267,7 @@ offerInputs();
 offerDownloads();
 offerPresenting(focusInput);
 restoreControls([
-  ...["source", "target", "model", "k", "adaptive", "glossary"],
+  ...["source", "target", "model", "k", "adaptive", "glossary", "context", "formality"],
   ...[...MODES.map((name) => `${name}-mode`), "script", "pace"],
 ]);
 captions.restore(transcript.captions);

@@ -200,9 +200,11 @@ export class Speech {
   settingsChanged() {
     if (this.#passages[0]?.isBlocked) {
       const { source, target, between, model, k, policy, glossary, voice, languages } = this.#settings();
+      const { context, formality } = this.#settings();
       for (const passage of this.#passages) {
         const published = passage.settings.channel ? { languages } : {};
         passage.change({ source, target, between, model, k, policy, glossary, voice, ...published });
+        passage.change({ context, formality });
       }
       this.#show();
     }
