@@ -8,6 +8,7 @@ import platform
 import shlex
 import subprocess
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,15 @@ class KernelHook(BuildHookInterface[Any]):
             build_data["force_include"]["clients/js"] = "abreast/web/client"
         if os.name != "posix":
             return
-        for build, flags in _BUILDS.get(platform.machine(), {}).items():
-            library = KERNELS / f"lib{build}.so"
+        builds = _BUILDS.get(platform.machine(), {})
+        libraries = {build: KERNELS / f"lib{build}.so" for build in builds}
+        with ThreadPoolExecutor() as pool:
+            compiled = {
+                x: pool.submit(compile_kernels, Path(self.root, libraries[x]), builds[x]) for x in builds
+            }
+        for build, library in libraries.items():
             try:
-                compile_kernels(Path(self.root, library), flags)
+                compiled[build].result()
             except (OSError, subprocess.CalledProcessError) as error:
                 self.app.display_warning(f"The {build} kernels were not compiled: {error}")
                 continue

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Final, Literal, Self, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveInt, StringConstraints
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, StringConstraints
 
 from abreast_models.config import Architecture, Direction, Precision, Reading, Record, Task
 from abreast_models.errors import ModelError
@@ -27,8 +27,8 @@ FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.-]*$")]
 class NetworkConfig(Record):
     architecture: Architecture
     reading: Reading
-    in_spoken_order: bool = False
-    """Backward: its graphs take the source from the first word on, so that its states can be cached."""
+    window: NonNegativeInt | None = None
+    """Backward: it keeps its states, and reads so many words again. Its graphs take them unreversed."""
 
 
 class Manifest(Record):

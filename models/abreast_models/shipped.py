@@ -12,7 +12,7 @@ DEFAULT_MODEL = "t5-small-live"
 LATEST_EDITION = 5
 FIRST_EDITION = f"{DEFAULT_MODEL}@1"
 FOLDER = Path(__file__).with_name("adapters") / DEFAULT_MODEL
-_BACKWARD_WEIGHTS = {"5": 0.3}
+_FUSION = {"5": {"backward_weight": 0.3, "backward_window": 4, "whole_sentence_fusion": True}}
 """By edition, as in the recipes' `[export]`. Earlier ones have no backward model that helps."""
 
 _NAME = re.compile(rf"{DEFAULT_MODEL}(?:@(?P<edition>[0-9]+)(?:/(?P<direction>backward))?)?")
@@ -27,8 +27,7 @@ def shipped_folder(model: str | Path) -> Path | None:
 
 def shipped_fusion(folder: Path) -> dict[str, Any]:
     """The settings of the bundle that is made from the adapter in `folder`."""
-    weight = _BACKWARD_WEIGHTS.get(folder.parent.name, 0)
-    return {"backward_weight": weight, "whole_sentence_fusion": weight > 0}
+    return {"backward_weight": 0, "whole_sentence_fusion": False} | _FUSION.get(folder.parent.name, {})
 
 
 def pinned(model: str) -> str:

@@ -100,7 +100,9 @@ def _export(
         shipped_folder(model) if isinstance(model, str) and first.config.direction == "forward" else None
     )
     fusion = shipped_fusion(shipped) if shipped else {}
-    if shipped and not backward and shipped.with_name("backward").exists():
+    if backward:
+        fusion.pop("backward_window", None)  # It was tuned for the shipped partner.
+    elif shipped and shipped.with_name("backward").exists():
         backward = shipped.with_name("backward")
     imported = not isinstance(source, _Folder) or source.kind == "transformers"
     mirror = family_of(first.config.architecture).mirror if imported else None

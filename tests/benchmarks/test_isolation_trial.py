@@ -2,7 +2,15 @@ import pytest
 
 from benchmarks.isolation import Harm
 
-BEARABLE = Harm(p95_ratio=2, worst_ms=299, refused=0, request_seconds=1, freeing_seconds=1, memory_growth=0.2)
+BEARABLE = Harm(
+    p95_ratio=2,
+    worst_ms=299,
+    refused=0,
+    sentence_seconds=0.29,
+    request_seconds=1,
+    freeing_seconds=1,
+    memory_growth=0.2,
+)
 
 
 @pytest.mark.parametrize(
@@ -11,6 +19,7 @@ BEARABLE = Harm(p95_ratio=2, worst_ms=299, refused=0, request_seconds=1, freeing
         {"p95_ratio": 2.1},
         {"worst_ms": 300},
         {"refused": 1},
+        {"sentence_seconds": 0.3},
         {"freeing_seconds": 1.1},
         {"memory_growth": 0.21},
     ],

@@ -11,9 +11,10 @@ def fuse_at_every_step(monkeypatch):
         monkeypatch.setattr(kind, "can_skip", False)
 
 
-def read_afresh(monkeypatch):
+def read_afresh(monkeypatch, translator):
     """With less of a window, a cached partner's states depend on when it was asked."""
-    monkeypatch.setattr("abreast.decoding.local.backend.BACKWARD_WINDOW", 1000)
+    if (partner := translator.engine.models[0].partner).window is not None:
+        monkeypatch.setattr(partner, "window", 1000)
 
 
 def ignore_guesses(monkeypatch):

@@ -39,6 +39,7 @@ def test_a_fine_tune_of_the_default_keeps_its_parts(train, default_bundle):
 
     manifests = [bundle.manifest for bundle in (load_bundle(out / "bundle"), default_bundle)]
     assert len({(each.backward_weight, each.whole_sentence_fusion, each.mirrored) for each in manifests}) == 1
+    assert [each.networks["backward"].window for each in manifests] == [4, 4]
     with Translator(out / "bundle") as translator:
         assert translator.engine.models[0].sentence_ends
         assert "Haus" in translator.translate("The house is small.", "de", k=2, policy="adaptive")

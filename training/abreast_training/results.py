@@ -44,6 +44,8 @@ class Results:
     def export(self, first: Checkpoint, backward: Checkpoint | None = None) -> None:
         export = self._recipe.export
         inherited = self._pretrained.fusion if self._pretrained else {}
+        if backward and backward.config.reading.sees_future:
+            inherited.pop("backward_window", None)
         settings = export.model_dump() | inherited | export.model_dump(exclude_unset=True)
         with replacing(folder := self._folder / "bundle") as draft:
             export_bundle(first, draft, backward=backward, **settings)

@@ -28,6 +28,7 @@ def export_bundle(
     backward: Checkpoint | None = None,
     precision: Precision = "int8",
     backward_weight: float = BACKWARD_WEIGHT,
+    backward_window: int | None = None,
     shortlists: bool | Path = True,
     whole_sentence_fusion: bool = True,
 ) -> Bundle:
@@ -42,15 +43,14 @@ def export_bundle(
     # float32 is for exactness, and for GPUs, where the output layer costs little.
     chosen = shortlists_for(model, shortlists) if precision == "int8" else None
     listed = {language: chosen.pieces(language) for language in chosen.languages} if chosen else {}
-    is_mirrored = backward is not None and _is_mirror(model, backward)
-    # A model's own mirror differs from it only by reading afresh, so it must go on doing that.
-    turned = None if is_mirrored else _in_spoken_order(checkpoints[-1])
+    is_cached = backward_window is not None
+    in_graphs = [model, _in_spoken_order(backward)] if backward and is_cached else checkpoints
     with new_folder(Path(out)) as draft:
         if chosen:
             (draft / SHORTLISTS_FILE).write_text(chosen.model_dump_json(), encoding="utf-8")
         with (draft / bundle.WEIGHTS_FILE).open("wb") as file:
             weights = WeightFile(file, bundle.WEIGHTS_FILE)
-            for checkpoint in [*checkpoints[:-1], turned or checkpoints[-1]]:
+            for checkpoint in in_graphs:
                 direction, architecture = checkpoint.config.direction, checkpoint.config.architecture
                 for native in (
                     (False, True) if precision == "int8" and fits_kernels(architecture) else (False,)
@@ -73,12 +73,12 @@ def export_bundle(
                 config.direction: NetworkConfig(
                     architecture=config.architecture,
                     reading=config.reading,
-                    in_spoken_order=bool(turned) and config.direction == "backward",
+                    window=backward_window if backward and config.direction == "backward" else None,
                 )
                 for config in (checkpoint.config for checkpoint in checkpoints)
             },
             backward_weight=backward_weight if backward else 0,
-            mirrored=is_mirrored,
+            mirrored=backward is not None and _is_mirror(model, backward),
             whole_sentence_fusion=whole_sentence_fusion,
             page_size=PAGE_SIZE,
             files={path.name: sha256(path) for path in sorted(draft.iterdir())},
@@ -87,11 +87,12 @@ def export_bundle(
     return Bundle(Path(out), manifest, model.tokenizer)
 
 
-def _in_spoken_order(model: Checkpoint) -> Checkpoint | None:
-    """A backward model's mirror, where it has one, computes the same from pieces that are not reversed."""
-    config, mirror = model.config, family_of(model.config.architecture).mirror
-    is_cacheable = config.direction == "backward" and not config.reading.sees_future
-    return mirror(model) if mirror and is_cacheable else None
+def _in_spoken_order(backward: Checkpoint) -> Checkpoint:
+    """Its mirror computes the same from pieces that are not reversed, so a new word moves no others."""
+    config, mirror = backward.config, family_of(backward.config.architecture).mirror
+    if not mirror or config.reading.sees_future:
+        raise ModelError(f"{config.name} cannot have a backward_window: that needs a T5 that reads prefixes")
+    return mirror(backward)
 
 
 def _is_mirror(forward: Checkpoint, backward: Checkpoint) -> bool:

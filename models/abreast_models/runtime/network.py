@@ -123,7 +123,7 @@ class Network:
         device.require_support(manifest.precision)
         architecture = manifest.networks[direction].architecture
         self.direction, self.reading = direction, manifest.networks[direction].reading
-        self.is_in_spoken_order = manifest.networks[direction].in_spoken_order
+        self.window = manifest.networks[direction].window
         self.summaries = int(architecture.enhanced_source)
         """An enhanced source takes one more layer of the encoder's cache, and one more memory position."""
         self._copier = device.open(bundle.folder / COPY_GRAPH_FILE)

@@ -91,7 +91,7 @@ def test_neither_pauses_nor_other_streams_nor_shortcuts_change_it(either, monkey
 
     ignore_guesses(monkeypatch)
     assert adaptive(either, [TALK], backward_weight=0.5) == expected
-    read_afresh(monkeypatch)
+    read_afresh(monkeypatch, either)
     lazy = adaptive(either, [TALK], backward_weight=0.5)
     fuse_at_every_step(monkeypatch)
     assert adaptive(either, [TALK], backward_weight=0.5) == lazy

@@ -1,16 +1,18 @@
 """A backward T5 keeps its states between the steps at which it is asked."""
 
 import random
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from abreast.decoding.local.backend import BACKWARD_WINDOW, LocalBackend
-from abreast.decoding.local.predictors import OnDemandPredictor
+from abreast.decoding.local.backend import LocalBackend
 from abreast.options import Options
 from abreast.registry.model import load_model
 from abreast.registry.vocabulary import Allowed
-from abreast_models import export_model, load_bundle
+from abreast_models import ModelError, load_bundle, load_checkpoint, mirror
+from abreast_models.export import export_bundle
 from tests.support import tiny
 from tests.support.reference import RecomputedT5
 from tests.support.text import TALK
@@ -23,9 +25,11 @@ def paired(tiny_t5, tmp_path_factory):
     """A back end, and its partner in `transformers`."""
     folder = tmp_path_factory.mktemp("paired")
     partner = tiny.save_t5(folder / "partner", seed=1)
-    model = load_model(
-        export_model(tiny_t5, folder / "bundle", backward=folder / "partner", precision="float32").folder
+    backward = mirror(load_checkpoint(folder / "partner"))
+    export_bundle(
+        load_checkpoint(tiny_t5), folder / "bundle", backward=backward, precision="float32", backward_window=4
     )
+    model = load_model(folder / "bundle")
     return LocalBackend.of(model, model.manifest.task.pairs[0], Options(target="de", k=3)), partner
 
 
@@ -59,7 +63,7 @@ def test_it_reads_what_is_new_and_a_window_before_it(paired):
         target += [rng.randrange(3, 90) for _ in range(2)]
         if count % 3 == 0:
             found, cost = ask(predictor, target)
-            reference.encode(source.pieces, starts[max(0, read - BACKWARD_WINDOW)])
+            reference.encode(source.pieces, starts[max(0, read - 4)])
             assert_alike(found, reference.decode(target, min(decoded, max(0, len(target) - 9))))
             read, decoded = count, len(target)
             costs.append(cost)
@@ -79,8 +83,13 @@ def test_a_word_that_was_dropped_leaves_no_trace(paired):
     predictor.state.clear()
 
 
-def test_the_default_partner_is_cached_and_a_models_own_mirror_is_not(paired, tiny_t5):
-    backend, _ = paired
-    assert isinstance(backend.predictor(backend.model.partner, backend.new_source()), OnDemandPredictor)
-    assert load_bundle().manifest.networks["backward"].in_spoken_order
-    assert not load_bundle(tiny_t5).manifest.networks["backward"].in_spoken_order
+def test_the_default_partner_has_a_window_and_a_mirror_has_none(tiny_t5):
+    assert load_bundle().manifest.networks["backward"].window == 4
+    assert load_bundle(tiny_t5).manifest.networks["backward"].window is None
+
+
+def test_a_window_is_refused_for_a_model_whose_positions_are_absolute(tmp_path):
+    forward = load_checkpoint(Path(__file__).parents[2] / "models/marian/shared")
+    backward = replace(forward, config=forward.config.model_copy(update={"direction": "backward"}))
+    with pytest.raises(ModelError, match="needs a T5"):
+        export_bundle(forward, tmp_path, backward=backward, backward_window=4)

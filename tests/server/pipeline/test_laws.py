@@ -125,7 +125,7 @@ def test_whole_sentences_equal_greedy_search_in_transformers(exact, bundles, t5_
 @pytest.mark.parametrize("weight", [0.3, 0.9])
 def test_lazy_fusion_equals_eager(translator, monkeypatch, weight):
     ignore_guesses(monkeypatch)  # A call for each step.
-    read_afresh(monkeypatch)
+    read_afresh(monkeypatch, translator)
     calls = Counter()
     observers = [lambda batch: calls.update({batch.graph: len(batch.waits)})]
     monkeypatch.setattr(translator.engine.scheduler, "observers", observers)

@@ -183,7 +183,7 @@ def test_either_hop_of_a_pivot_may_regret_and_a_shared_one_is_asked_once(engine,
 
 def test_sound_gets_second_looks_too(engine, slow, monkeypatch):
     tiny_recognizer()
-    monkeypatch.setitem(Hasty.BETTER, FIRST.split()[1], "BETTER")
+    monkeypatch.setitem(Hasty.BETTER, "house", "BETTER")
     options = OPTIONS.model_copy(update={"audio": "pcm16"})
     stream = engine.open_stream(options, (events := SimpleQueue()).put)
     stream.send_audio(spoken(FIRST))

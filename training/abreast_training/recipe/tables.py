@@ -186,6 +186,7 @@ class Training(Record):
 class Export(Record):
     precision: Precision = "int8"
     backward_weight: NonNegativeFloat = BACKWARD_WEIGHT
+    backward_window: NonNegativeInt | None = None
     whole_sentence_fusion: bool = True
 
 

@@ -27,9 +27,6 @@ from abreast.text.words import UnspacedWords, is_unspaced
 from abreast_models.config import LanguagePair
 from abreast_models.runtime import Network
 
-BACKWARD_WINDOW = 4
-"""How many words a cached backward model reads again. Tuned on TED tst2013."""
-
 
 @dataclass(eq=False)
 class LocalBackend(Backend):
@@ -112,8 +109,8 @@ class LocalBackend(Backend):
         return max((yield from review.regrets(judge, words, target))) > review.MOST_REGRET
 
     def predictor(self, network: Network, source: Source) -> Predictor:
-        if network.is_in_spoken_order:
-            return OnDemandPredictor(network, source, revise=BACKWARD_WINDOW)
+        if network.window is not None:
+            return OnDemandPredictor(network, source, revise=network.window)
         if network.direction == "backward":
             return BackwardPredictor(network, source)
         is_leader = network is self.model.leader
@@ -135,5 +132,5 @@ class LocalBackend(Backend):
 
 def fusion_cost(model: Model, weight: float) -> float:
     """The heavier the backward model, the more choices it could change. Fitted at weights up to 0.3."""
-    is_cached = model.partner and model.partner.is_in_spoken_order
+    is_cached = model.partner and model.partner.window is not None
     return 1 + (1 if is_cached else 3) * math.sqrt(min(weight, 1))
