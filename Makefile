@@ -50,10 +50,9 @@ $(BIN)/pip:
 	$(BIN)/pip install --quiet --editable ".[voice]"
 	touch $@
 
-# Compiling all of PyTorch and Ray takes a minute, and the tests import little of them.
 # SimulEval pins old releases of packages that we need new, so it comes without its dependencies.
 .venv/dev-installed: $(PACKAGING) | $(BIN)/pip
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	$(BIN)/pip install --quiet --no-deps simuleval==1.1.4
 	touch $@ .venv/installed
 

@@ -16,6 +16,12 @@ def box(page):
     return page.get_by_label("Text to translate")
 
 
+def type_in(page, text):
+    """Key by key. Playwright does not wait for the box to show, and the first keys would be lost."""
+    box(page).wait_for()
+    box(page).press_sequentially(text)
+
+
 def sources(page):
     """Of finished and unfinished rows alike."""
     return page.locator("#rows li .source")

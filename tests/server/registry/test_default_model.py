@@ -30,7 +30,8 @@ def test_the_adapters_are_small_and_fit_their_recipe(default_bundle):
     recipe, manifest = load_recipe(RECIPE), default_bundle.manifest
     assert [pair.target for pair in manifest.task.pairs] == recipe.data.target_languages
     assert (manifest.name, manifest.mirrored) == (recipe.name, False)
-    assert recipe.export.model_dump().items() <= manifest.model_dump().items()
+    exported = manifest.model_dump() | {"backward_window": manifest.networks["backward"].window}
+    assert recipe.export.model_dump().items() <= exported.items()
     for each in (recipe, load_recipe(RECIPE.with_stem(f"{DEFAULT_MODEL}-backward"))):
         (direction,) = each.directions
         adapter = Adapter.load(SHIPPED / DEFAULT_MODEL / str(LATEST_EDITION) / direction)

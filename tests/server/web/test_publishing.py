@@ -18,7 +18,7 @@ from tests.support.pages import (
     say,
 )
 from tests.support.running import eventually, metric, serving_here
-from tests.support.speaking import box, edit, expect_recorded, record, sources, stop_publishing
+from tests.support.speaking import box, edit, expect_recorded, record, sources, stop_publishing, type_in
 
 
 def test_reloads_in_mid_sentence_lose_and_double_nothing(visit, url):
@@ -27,7 +27,7 @@ def test_reloads_in_mid_sentence_lose_and_double_nothing(visit, url):
     say(page, "Good morning.")
     for typed in ("We need clean water, good schools and bet", "ter ro", "ads.", " Thank "):
         box(page).press("End")
-        box(page).press_sequentially(typed)
+        type_in(page, typed)
         expect(viewer.locator("#rows")).to_contain_text("Wir")
         page.reload()
         expect(page.locator("#on-air")).to_be_visible()
@@ -60,7 +60,7 @@ def test_a_reload_keeps_corrections_however_far_they_had_got(visit, url):
 def test_a_closed_tabs_last_word_is_recorded(visit, url):
     page = visit(url)
     record(page, "hall")
-    box(page).press_sequentially("Thank you all")
+    type_in(page, "Thank you all")
     expect(page.locator("#rows .open .target")).not_to_be_empty()
     page.close()
     expect_recorded(url, ["Thank you all"])
@@ -198,12 +198,12 @@ def test_words_of_an_outage_are_recorded_though_publishing_has_stopped(visit, ur
 def test_stop_ends_the_sitting_with_its_last_word_and_publish_begins_another(visit, url, is_down):
     with Cable(url) as cable:
         page = visit(cable.url)
-        box(page).press_sequentially("Sound check")
+        type_in(page, "Sound check")
         link = record(page, "hall")[0].replace(cable.url, url)
         say(page, "This is secret.")
         page.get_by_label("Wait for").press("End")
         page.reload()
-        box(page).press_sequentially("Tell nobody")
+        type_in(page, "Tell nobody")
         expect(finished(visit(link), "source")).to_have_text(["This is secret."])
         if is_down:
             cable.unplug()
