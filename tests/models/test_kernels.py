@@ -111,7 +111,8 @@ def in_shorts(folder, inputs, *check_inputs):
     """Many runs' results, since a matrix that has overflowed sits out some calls."""
     if "avx2" not in builds.compiled():
         pytest.skip("only x86 sums in 16 bits")
-    graph, feed = one_operator(folder, "Project", [*inputs, *check_inputs])
+    # The runtime would copy a strided array at each run, and the calls are counted by its address.
+    graph, feed = one_operator(folder, "Project", map(np.ascontiguousarray, [*inputs, *check_inputs]))
     session = builds.device_with("avx2").open(graph)
     return [session.run(None, feed)[0] for _ in range(34)]
 
