@@ -114,7 +114,7 @@ static const char *project_in_shorts(const Call *call, uint8_t *bytes, const flo
     for (int64_t first = 0; first < call->size['n']; first += PANEL) {
         const int8_t *panel = (const int8_t *)call->in[1] + first * width;
         Prefetch prefetch = {panel + PANEL * width, (BLOCK * PANEL + passes - 1) / passes};
-        Shorts starts[WIDEST_IN_SHORTS / BLOCK * BLOCK_VECTORS];
+        Shorts starts[WIDEST_IN_SHORTS / BLOCK * VECTORS];
         find_starts(panel, width, zero, starts);
         for (int64_t top = 0; top < count; top += TILE_ROWS) {
             Sums sums[TILE_ROWS * VECTORS];

@@ -9,7 +9,6 @@
 
 enum { BLOCK = 32, FEWEST_ROWS_IN_SHORTS = 4, WIDEST_IN_SHORTS = 8192 };
 typedef uint16_t Shorts __attribute__((vector_size(sizeof(Sums))));
-enum { BLOCK_VECTORS = GROUP_BYTES / sizeof(Shorts) };
 
 INLINE Shorts pair_products(Sums inputs, const int8_t *weights) {
     BITS loaded;
@@ -20,10 +19,10 @@ INLINE Shorts pair_products(Sums inputs, const int8_t *weights) {
 // Where each block's sums must start, to end as if `zero` had been taken from every input.
 static void find_starts(const int8_t *panel, int64_t width, int zero, Shorts *starts) {
     const Sums zeros = (Sums)SIMD(set1_epi8)(zero);
-    for (int64_t block = 0; block < width; block += BLOCK, starts += BLOCK_VECTORS) {
-        Shorts sums[BLOCK_VECTORS] = {0};
+    for (int64_t block = 0; block < width; block += BLOCK, starts += VECTORS) {
+        Shorts sums[VECTORS] = {0};
         for (int input = 0; input < BLOCK; input += GROUP)
-            for (int i = 0; i < BLOCK_VECTORS; i++, panel += sizeof *sums) sums[i] -= pair_products(zeros, panel);
+            for (int i = 0; i < VECTORS; i++, panel += sizeof *sums) sums[i] -= pair_products(zeros, panel);
         memcpy(starts, sums, sizeof sums);
     }
 }
@@ -32,7 +31,7 @@ static void find_starts(const int8_t *panel, int64_t width, int zero, Shorts *st
 INLINE void multiply_in_shorts(const int count, const uint8_t *rows, int64_t width, const int8_t *weights,
                                const Shorts *starts, Prefetch *prefetch, Sums *out) {
     for (int row = 0; row < count; row++) out[row * VECTORS] = out[row * VECTORS + 1] = (Sums){0};
-    for (int64_t block = 0; block < width; block += BLOCK, starts += BLOCK_VECTORS) {
+    for (int64_t block = 0; block < width; block += BLOCK, starts += VECTORS) {
         for (int64_t at = 0; at < prefetch->pace; at += 64)
             __builtin_prefetch(prefetch->next + at, 0, 2);
         prefetch->next += prefetch->pace;

@@ -225,7 +225,7 @@ class Network:
         return [found[numbers[0]] for numbers in steps]
 
     def _layout(self, starts: Sequence[int], pieces: Sequence[Sequence[int]], single: bool = False) -> Layout:
-        return NativeLayout(starts, pieces) if self.kernels else TiledLayout(starts, pieces, single)
+        return NativeLayout(starts, pieces) if self.is_native else TiledLayout(starts, pieces, single)
 
     def _binding(self, stack: Stack) -> Binding:
         with self._opening:

@@ -1,10 +1,8 @@
 """Estimates how many speakers this machine carries, by timing a full batch of each of a model's graphs."""
 
-from time import perf_counter
-
 from abreast.decoding.local.backend import fusion_cost
 from abreast.registry.model import Model
-from abreast.scheduling.clock import least_seconds, work_clock
+from abreast.scheduling.clock import clock_for, least_seconds
 from abreast.scheduling.cores import usable_cores
 from abreast_models.runtime import Choices, Decode, Encode, State
 
@@ -30,8 +28,7 @@ def speaker_capacity(model: Model, threads: int) -> int:
     network, piece = model.leader, model.vocabulary.end
     choices = Choices(model.manifest.task.pairs[0].target, ())
     states = [State(network) for _ in range(_ROWS)]
-    # A thread's own clock is not misled by whatever else is starting, but it does not see a GPU work.
-    clock = work_clock() if model.device == "cpu" else perf_counter
+    clock = clock_for(model.device)
     windows = [Encode(state, 0, [piece] * _WINDOW_PIECES) for state in states]
     steps = [Decode(state, 0, [piece], choices=choices) for state in states]
     try:

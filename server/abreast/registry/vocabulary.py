@@ -36,7 +36,7 @@ class Vocabulary:
             piece for piece in self.tokenizer.encode_attached("...") if piece != self.tokenizer.unknown
         ]
         # Models have more outputs than pieces. The extra ones, T5's sentinels among them, are not text.
-        outputs = bundle.manifest.vocabulary_size
+        outputs = self.size = bundle.manifest.vocabulary_size
         # Or they have fewer, where the last pieces are for the source alone.
         spellings = self.tokenizer.spellings[:outputs] + [None] * (outputs - self.tokenizer.size)
         self._space = spellings.index(WORD_START) if WORD_START in spellings else None

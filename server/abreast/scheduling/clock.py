@@ -16,6 +16,11 @@ def work_clock() -> Callable[[], float]:
     return thread_time if min(_tick(), _tick()) < _LONGEST_TICK else perf_counter
 
 
+def clock_for(device: str) -> Callable[[], float]:
+    """To time a model by. A thread's own clock does not see a GPU work."""
+    return work_clock() if device == "cpu" else perf_counter
+
+
 def least_seconds(run: Callable[[], object], tries: int, clock: Callable[[], float]) -> float:
     times = []
     for _ in range(tries):

@@ -101,7 +101,7 @@ def test_a_larger_model_carries_fewer_speakers(translator, tiny_translator):
 
 
 def test_a_heavier_backward_model_leaves_room_for_fewer_speakers(translator, monkeypatch):
-    monkeypatch.setattr("abreast.pipeline.capacity.work_clock", lambda: itertools.count(step=0.01).__next__)
+    monkeypatch.setattr("abreast.scheduling.clock.work_clock", lambda: itertools.count(step=0.01).__next__)
     model, capacities = translator.engine.models[0], []
     for weight in (0, 0.05, 0.3):
         monkeypatch.setattr(model, "backward_weight", weight)

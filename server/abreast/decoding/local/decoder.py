@@ -114,17 +114,16 @@ class LocalDecoder(Decoder):
         end, target, models = self._vocabulary.end, self._target, self._models
         guess, self._guess, self._can_guess = self._guess, [], False
         start, doubt = len(target), 0.0  # Of the word that is being spelled.
-        weighs_doubt = self._doubt_test is not None
         if self._is_full():
             return
         # This repeats the step that showed the last word complete, now with more of the source.
         piece = yield from models.choose(target, self._allowed([]), self._is_too_doubtful, guess)
         while piece != end:
-            if weighs_doubt and self._is_too_doubtful(math.inf):
+            if self._is_too_doubtful(math.inf):
                 doubt += yield from models.doubt(target)
             target.append(piece)
             pieces = target[start:]
-            if weighs_doubt and self._is_too_doubtful(doubt):
+            if self._is_too_doubtful(doubt):
                 self._guess, self._can_guess = pieces[:_LONGEST_GUESS], True
                 del target[start:]
                 return

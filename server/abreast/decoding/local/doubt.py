@@ -17,6 +17,5 @@ def doubt_by_view(
     """The total variation between the forward prediction and the backward view's."""
     if prediction.lead >= SURE:
         return 0
-    yield from view.catch_up()
-    other = yield from view.predict(target, mask)
+    other = yield from view.ask(target, mask)
     return MOST_DOUBT * float(np.abs(prediction.probabilities - other.probabilities).sum()) / 2

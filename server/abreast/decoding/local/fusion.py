@@ -57,18 +57,15 @@ class FusedModels:
         If the caller `would_wait` at the leader's doubt, it does not matter which word would start next.
         The steps after each piece of `guess` may be run along with this one.
         """
-        leader, vocabulary, digits = self._predictors[0], self._vocabulary, self._digits_allowed()
-        if leader.is_behind:
-            yield from leader.catch_up()
-        mask = vocabulary.mask(allowed, digits)
-        guesses = (
-            [Guess(x, vocabulary.mask(vocabulary.allowed_after(x), digits)) for x in guess] if guess else ()
-        )
+        leader = self._predictors[0]
+        yield from leader.catch_up()
+        mask = self._mask(allowed)
+        guesses = [Guess(piece, self._mask(self._vocabulary.allowed_after(piece))) for piece in guess]
         first = yield from leader.predict(target, mask, guesses)
         self._last = first, mask
         if not self._weight or self._is_settled(first, would_wait):
             return first.best
-        return first.best_with((yield from _ask(self._predictors[1], target, mask)), self._weight)
+        return first.best_with((yield from self._predictors[1].ask(target, mask)), self._weight)
 
     def doubt(self, target: list[int]) -> Calls[float]:
         """The leader's, about the last choice, which followed `target`."""
@@ -81,9 +78,9 @@ class FusedModels:
 
     def probabilities(self, target: list[int], allowed: Allowed) -> Calls[NDArray[np.float32]]:
         """The whole fused distribution, which always takes both networks."""
-        mask, fused = self._mask(allowed), np.zeros(len(self._vocabulary.is_boundary), np.float32)
+        mask, fused = self._mask(allowed), np.zeros(self._vocabulary.size, np.float32)
         for predictor, weight in zip(self._predictors, (1, self._weight), strict=False):
-            fused += weight * (yield from _ask(predictor, target, mask)).probabilities
+            fused += weight * (yield from predictor.ask(target, mask)).probabilities
         return fused / np.float32(1 + self._weight)
 
     def fork(self) -> Self:
@@ -112,14 +109,9 @@ class FusedModels:
         if not self._predictors[1].can_skip:
             return False
         # It adds at most its weight to a piece, so one further behind cannot win.
-        reach, is_boundary = self._weight, self._vocabulary.is_boundary
-        if first.runner_up + reach < first.lead:
+        weight, is_boundary = self._weight, self._vocabulary.is_boundary
+        if first.runner_up + weight < first.lead:
             return True
-        if would_wait and reach < first.lead and is_boundary[first.best] and would_wait(first.doubt):
-            return all(is_boundary[piece] for piece in first.rivals(reach))
+        if would_wait and weight < first.lead and is_boundary[first.best] and would_wait(first.doubt):
+            return all(is_boundary[piece] for piece in first.rivals(weight))
         return False
-
-
-def _ask(predictor: Predictor, target: list[int], mask: int) -> Calls[Prediction]:
-    yield from predictor.catch_up()
-    return (yield from predictor.predict(target, mask))

@@ -68,9 +68,14 @@ class Predictor(ABC):
             return step.prediction
         prediction: Prediction = yield self._decoder_call(target, mask, guesses)
         self._ahead = []
-        for guess, following in zip(guesses, prediction.following, strict=False) if guesses else ():
+        for guess, following in zip(guesses, prediction.following, strict=False):
             self._ahead.append(_Step(target := [*target, guess.piece], guess.mask, following))
         return prediction
+
+    def ask(self, target: list[int], mask: int) -> Calls[Prediction]:
+        """On the source as it is now."""
+        yield from self.catch_up()
+        return (yield from self.predict(target, mask))
 
     def guess(self, target: list[int], mask: int) -> Calls[Prediction]:
         """A step past those that were run, which is kept in case it is asked for."""

@@ -28,7 +28,7 @@ class Source:
         self._shortlist = self.vocabulary.shortlists.get(pair.target)
         self.choices = Choices(pair.target, ()) if self._shortlist else None
         """The pieces that may be written: the language's shortlist, and any of the source's."""
-        self.outputs = len(self._shortlist or vocabulary.is_boundary)
+        self.outputs = len(self._shortlist) if self._shortlist else vocabulary.size
 
     def add_word(self, word: str | None, is_last: bool) -> None:
         self.extend(word or "", self.vocabulary.encode_word(word) if word is not None else [], is_last)
@@ -66,7 +66,7 @@ class Source:
             # German borrows English nouns, and gives them a capital.
             capitalized = self.vocabulary.tokenizer.encode(word.capitalize())
             unlisted = {*pieces, *capitalized} - self._shortlist
-            if new := {piece for piece in unlisted if piece < len(self.vocabulary.is_boundary)}:
+            if new := {piece for piece in unlisted if piece < self.vocabulary.size}:
                 self.choices = Choices(self.choices.language, sorted(new.union(self.choices.extras)))
 
     def window_start(self, revise: int, read: int) -> int:

@@ -1,10 +1,8 @@
 """Estimates what a live speaker costs on this machine, by timing the calls of a typical step."""
 
-from time import perf_counter
-
 import numpy as np
 
-from abreast.scheduling.clock import least_seconds, work_clock
+from abreast.scheduling.clock import clock_for, least_seconds
 from abreast.speech.recognition.options import LIVE
 from abreast.speech.recognition.recognizer import Recognizer
 from abreast.speech.recognition.window import to_frames
@@ -36,7 +34,7 @@ def cores_for_a_speaker(recognizer: Recognizer) -> float:
     batch = [
         Decode(state, [Branch(state.new_slots(rows), [0] * rows, [Mask.TEXT] * rows)]) for _ in range(_BATCH)
     ]
-    clock = work_clock() if network.device == "cpu" else perf_counter  # A thread's does not see a GPU work.
+    clock = clock_for(network.device)
     try:
         encoding = least_seconds(lambda: network.encode([Encode(state, frames, spectra)]), _TRIES, clock)
         decoding = least_seconds(lambda: network.decode(batch), _TRIES, clock) / _BATCH

@@ -199,12 +199,11 @@ export class Speech {
   /** They take effect from the next sentence, since one that is cut in two translates badly. */
   settingsChanged() {
     if (this.#passages[0]?.isBlocked) {
-      const { source, target, between, model, k, policy, glossary, voice, languages } = this.#settings();
-      const { context, formality } = this.#settings();
+      const { source, target, between, model, k, policy, glossary, context, formality, voice, languages } =
+        this.#settings();
+      const changes = { source, target, between, model, k, policy, glossary, context, formality, voice };
       for (const passage of this.#passages) {
-        const published = passage.settings.channel ? { languages } : {};
-        passage.change({ source, target, between, model, k, policy, glossary, voice, ...published });
-        passage.change({ context, formality });
+        passage.change(passage.settings.channel ? { ...changes, languages } : changes);
       }
       this.#show();
     }
